@@ -1,0 +1,3 @@
+from seqodds.cli.main import run_and_exit
+
+run_and_exit()

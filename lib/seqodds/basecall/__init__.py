@@ -1,0 +1,1 @@
+"""From a tile of intensities to calls."""

@@ -1,0 +1,1 @@
+"""Called bases: the stored format, and what reads it."""

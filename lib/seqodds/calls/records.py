@@ -1,0 +1,50 @@
+"""What a base-caller says of one tile."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seqodds.calls import odds
+from seqodds.intensities.tile import TileIdentity
+
+NO_CALL = 4  # in `bases`, after A, C, G, T: a missing cycle, printed as N
+
+
+@dataclass
+class ReadCalls:
+    """One read of every cluster in a tile: a stretch of cycles that was fitted by itself."""
+
+    bases: np.ndarray  # (clusters, cycles) uint8: 0 to 3, or NO_CALL
+    odds: np.ndarray  # (clusters, cycles, 4) uint8: calibrated probabilities, coded by `odds.encode`
+    # Each (clusters,) float32. Every model gives snr, entropy (bits, summed over the read) and expected_errors.
+    cluster_values: dict[str, np.ndarray]
+    parameters: dict[str, np.ndarray]  # fitted to the tile, of any shape; every model gives crosstalk
+    is_index: bool = False
+    # The published model's own posteriors, which are not calibrated. Its `bases` follow these, not `odds`.
+    raw_odds: np.ndarray | None = None
+
+    @property
+    def cycles(self) -> int:
+        return self.bases.shape[1]
+
+    def probabilities(self, clusters: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """(clusters, cycles, 4) float32 probabilities of A, C, G, T."""
+        return odds.decode(self.odds[clusters])
+
+
+@dataclass
+class TileCalls:
+    identity: TileIdentity
+    model: str
+    reads: list[ReadCalls]
+    # Raw intensities of a few clusters, for reports: their indices, and (all cycles, channels, sample) float32.
+    sample_clusters: np.ndarray
+    sample_intensities: np.ndarray
+    positions: np.ndarray | None = None  # (clusters, 2) float32; without them, neighbours were not modelled
+    annotations: dict[str, np.ndarray] = field(default_factory=dict)
+    dyes: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)  # what the caller told the user about this tile
+
+    @property
+    def clusters(self) -> int:
+        return len(self.reads[0].bases)

@@ -1,0 +1,39 @@
+"""Argument types and options that several commands share."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float)
+
+
+def input_path(text: str) -> Path:
+    """The type of every argument that is read; `main` keeps outputs from overwriting these."""
+    return Path(text)
+
+
+def output_path(text: str) -> Path:
+    """The type of every argument that is written."""
+    return Path(text)
+
+
+def bounded(kind: type[Number], low: float = -math.inf, high: float = math.inf) -> Callable[[str], Number]:
+    """A finite `int` or `float` from `low` to `high`, both included."""
+
+    def parse(text: str) -> Number:
+        try:
+            value = kind(text)
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {'whole ' * (kind is int)}number") from None
+        if not (math.isfinite(value) and low <= value <= high):
+            wanted = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            raise argparse.ArgumentTypeError(f"must be {wanted}, not {text}")
+        return value
+
+    return parse
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=bounded(int, 0, 2**63 - 1), default=1, help="random seed (default: 1)")

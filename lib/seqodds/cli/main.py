@@ -1,0 +1,101 @@
+"""Choose the command, run it, and turn foreseeable failures into one line."""
+
+import argparse
+import importlib
+import logging
+import os
+import pkgutil
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from seqodds import __version__
+from seqodds.cli import commands
+from seqodds.cli.arguments import bounded, input_path, output_path
+from seqodds.errors import SeqOddsError, UsageError
+
+log = logging.getLogger("seqodds")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see '{self.prog} --help')")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="seqodds", description="Honest odds on base calls and alignments.")
+    parser.add_argument("--version", action="version", version=f"seqodds {__version__}")
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        command = choices.add_parser(found.name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(command)
+        command.add_argument(
+            "--threads", type=bounded(int, 1, 1024), metavar="N", help="threads to use (default: the usable cores)"
+        )
+        command.add_argument("--quiet", action="store_true", help="print only warnings and errors")
+        command.set_defaults(run=module.run, parser=command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. The status is 0, 1 for bad data, 2 for bad usage, or 130 for an interrupt."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("seqodds: %(message)s"))
+    log.addHandler(handler)
+    try:
+        args = build_parser().parse_args(arguments)
+        log.setLevel(logging.WARNING if args.quiet else logging.INFO)
+        refuse_overwriting(_paths(args, input_path), _paths(args, output_path))
+        args.run(args)
+        sys.stdout.flush()
+    except SeqOddsError as error:
+        return _fail(str(error), error.exit_status)
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def run_and_exit() -> NoReturn:
+    # Our own threads do the sharing out, so BLAS must not add to them. It reads these when it loads.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    # A job runner's polite kill unwinds like an interrupt, so partial outputs are removed.
+    for polite_kill in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(polite_kill) is not signal.SIG_IGN:
+            signal.signal(polite_kill, signal.default_int_handler)
+    status = main()
+    if status:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails again, loudly
+    sys.exit(status)
+
+
+def refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    outputs = [path for path in outputs if path.is_file() or not path.exists()]
+    for index, output in enumerate(outputs):
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise UsageError(f"{output} is an input, and would be overwritten; name another output")
+        if any(output.resolve() == other.resolve() for other in outputs[:index]):
+            raise UsageError(f"{output} is named for two outputs")
+
+
+def _paths(args: argparse.Namespace, kind: Callable[[str], Path]) -> list[Path]:
+    values = [getattr(args, action.dest) for action in args.parser._actions if action.type is kind]
+    return [path for value in values if value for path in (value if isinstance(value, list) else [value])]
+
+
+def _fail(message: str, status: int) -> int:
+    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    log.error("error: %s", printable)
+    return status

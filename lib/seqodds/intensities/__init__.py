@@ -1,0 +1,1 @@
+"""Files of raw intensities, read as tiles."""
