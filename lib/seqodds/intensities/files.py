@@ -1,0 +1,98 @@
+"""An input file, on disk or inside an archive, compressed or not."""
+
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePath
+from typing import IO
+
+from isal import igzip_lib
+from xopen import xopen
+
+from seqodds.errors import InputError
+
+MAX_CLUSTERS = 50_000_000  # in a tile
+MAX_TILE_BYTES = 16 << 30  # of a tile's intensities in memory
+
+_HEAD_BYTES = 1 << 16  # holds a whole Firecrest row of 2,000 cycles
+_DAMAGE = (
+    OSError,
+    zlib.error,
+    igzip_lib.IsalError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    NotImplementedError,  # zipfile's answer to a method that it lacks
+    UnicodeDecodeError,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class InputFile:
+    path: PurePath  # a Path on disk; for a member of an archive, the archive's path and then the member's name
+    open_stored: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    @classmethod
+    def on_disk(cls, path: Path) -> "InputFile":
+        return cls(path, partial(path.open, "rb"))
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turn the complaints of decompressors into one line about this file."""
+        try:
+            yield
+        except EOFError:
+            raise self.error("truncated: the compressed data stops short") from None
+        except _DAMAGE as error:
+            if isinstance(error, OSError) and error.errno:
+                raise  # the system's fault, not the content's
+            raise self.error(f"truncated or damaged: {error}") from None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The content, decompressed."""
+        # xopen trusts a file's extension over its content, so it gets a stream without a name.
+        with self.blamed(), self.open_stored() as stored, xopen(_Nameless(stored), "rb", threads=0) as stream:
+            yield stream
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(512)
+
+    def first_line(self) -> str:
+        """The first line that is not blank, as far as it lies near the start."""
+        with self.open() as stream:
+            text = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
+        return next(iter(text.lstrip().splitlines()), "")
+
+    def read(self, limit: int) -> bytes:
+        """The whole content, if it is no longer than `limit`."""
+        pieces, size = [], 0
+        with self.open() as stream:
+            while piece := stream.read(1 << 22):
+                pieces.append(piece)
+                if (size := size + len(piece)) > limit:
+                    raise self.error(f"longer than the limit of {limit:,} bytes")
+        return b"".join(pieces)
+
+    def check_size(self, clusters: int, values_each: int) -> None:
+        if clusters > MAX_CLUSTERS:
+            raise self.error(f"claims {clusters:,} clusters; the limit is {MAX_CLUSTERS:,} in a tile")
+        if 4 * clusters * values_each > MAX_TILE_BYTES:
+            raise self.error(
+                f"claims {clusters * values_each:,} values; the limit is {MAX_TILE_BYTES // 4:,} in a tile"
+            )
+
+
+class _Nameless(io.BufferedReader):
+    name = None
