@@ -12,7 +12,7 @@ from seqodds.errors import InputError
 from seqodds.intensities.files import InputFile
 from seqodds.outputs import PathLike, atomic_output
 
-MAGIC = b"CIF"
+_MAGIC = b"CIF"
 _HEADER = struct.Struct("<3sBBHHI")
 
 
@@ -29,6 +29,10 @@ class Cif:
     @property
     def last_cycle(self) -> int:
         return self.first_cycle + self.cycles - 1
+
+
+def is_cif(file: InputFile) -> bool:
+    return file.head.startswith(_MAGIC) and file.head[3:4] < b"\t"  # a version, not a text that starts so
 
 
 def read_header(file: InputFile) -> Cif:
@@ -90,5 +94,5 @@ def write_cif(target: PathLike | IO[bytes], intensities: np.ndarray, first_cycle
     if not -(2**31) <= low <= high < 2**31:
         raise InputError("a CIF holds only finite values that fit in four bytes")
     width = 2 if low >= -(2**15) and high < 2**15 else 4
-    target.write(_HEADER.pack(MAGIC, 1, width, first_cycle, values.shape[0], values.shape[2]))
+    target.write(_HEADER.pack(_MAGIC, 1, width, first_cycle, values.shape[0], values.shape[2]))
     target.write(np.ascontiguousarray(values, f"<i{width}").data)

@@ -1,10 +1,7 @@
 """An input file, on disk or inside an archive, compressed or not."""
 
+import errno
 import io
-import lzma
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -12,7 +9,6 @@ from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO
 
-from isal import igzip_lib
 from xopen import xopen
 
 from seqodds.errors import InputError
@@ -21,26 +17,20 @@ MAX_CLUSTERS = 50_000_000  # in a tile
 MAX_TILE_BYTES = 16 << 30  # of a tile's intensities in memory
 
 _HEAD_BYTES = 1 << 16  # holds a whole Firecrest row of 2,000 cycles
-_DAMAGE = (
-    OSError,
-    zlib.error,
-    igzip_lib.IsalError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    NotImplementedError,  # zipfile's answer to a method that it lacks
-    UnicodeDecodeError,
-)
 
 
 @dataclass(frozen=True, eq=False)
 class InputFile:
     path: PurePath  # a Path on disk; for a member of an archive, the archive's path and then the member's name
+    stored_bytes: int
     open_stored: Callable[[], AbstractContextManager[IO[bytes]]]
 
     @classmethod
     def on_disk(cls, path: Path) -> "InputFile":
-        return cls(path, partial(path.open, "rb"))
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(f"{path}: not a regular file; it is read more than once, so a pipe will not do")
+        return cls(path, size, partial(path.open, "rb"))
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
@@ -52,10 +42,12 @@ class InputFile:
             yield
         except EOFError:
             raise self.error("truncated: the compressed data stops short") from None
-        except _DAMAGE as error:
-            if isinstance(error, OSError) and error.errno:
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # each decompressor and archive library has kinds of its own
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise  # the system's fault, not the content's
-            raise self.error(f"truncated or damaged: {error}") from None
+            raise self.error(f"truncated or damaged: {error}") from error
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -69,11 +61,11 @@ class InputFile:
         with self.open() as stream:
             return stream.read(512)
 
-    def first_line(self) -> str:
-        """The first line that is not blank, as far as it lies near the start."""
+    def first_fields(self) -> list[str]:
+        """The words of the first line that is not blank, as far as it lies near the start."""
         with self.open() as stream:
             text = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
-        return next(iter(text.lstrip().splitlines()), "")
+        return next(iter(text.lstrip().splitlines()), "").split()
 
     def read(self, limit: int) -> bytes:
         """The whole content, if it is no longer than `limit`."""

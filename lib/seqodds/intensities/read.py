@@ -1,17 +1,106 @@
-"""Paths to tiles."""
+"""Files, run folders and archives, read as tiles."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import os
+import zlib
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
-from seqodds.intensities.cif import read_cifs, read_header
+from seqodds.errors import InputError
+from seqodds.intensities import archives, names
+from seqodds.intensities.cif import Cif, read_cifs
 from seqodds.intensities.files import InputFile
+from seqodds.intensities.firecrest import read_firecrest
+from seqodds.intensities.formats import Format
+from seqodds.intensities.ipar import read_ipar
 from seqodds.intensities.positions import read_positions
-from seqodds.intensities.tile import Tile, TileIdentity
+from seqodds.intensities.runs import PositionFinder, group_cycles
+from seqodds.intensities.selection import Source, folder_files, found_sources, named_source, without_copies
+from seqodds.intensities.tile import Tile
+from seqodds.intensities.tilefile import read_tile_file
 from seqodds.outputs import PathLike
+
+log = logging.getLogger("seqodds")
+
+_Found = tuple[Tile, InputFile, InputFile | None]  # a tile, its file, and the positions that go with it
 
 
 def read_tiles(paths: Sequence[PathLike], *, positions: PathLike | None = None) -> Iterator[Tile]:
-    for path in map(Path, paths):
-        beside = Path(positions) if positions else path.with_name(f"{path.stem}_pos.txt")
-        places = read_positions(InputFile.on_disk(beside)) if positions or beside.exists() else None
-        yield Tile(read_cifs([read_header(InputFile.on_disk(path))]), TileIdentity(source=path.name), places)
+    """Yield the tiles of files, folders and archives, one at a time, in the order given.
+
+    `positions` serves a single tile, in place of any found with it. Bad input raises `InputError`.
+    """
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    given = None if positions is None else InputFile.on_disk(Path(positions))
+    seen: dict[Hashable, InputFile] = {}
+    empty = []
+    for tile, file, beside in _read_sources(*_survey(paths)):
+        if not tile.clusters:
+            empty.append(file)
+            continue
+        if (key := _fingerprint(tile)) in seen:
+            raise file.error(f"the same tile twice: {tile.identity} is also in {seen[key].path}")
+        if given and seen:
+            raise given.error("gives the positions of one tile, but the input holds several")
+        seen[key] = file
+        if places := given or beside:
+            tile.positions = read_positions(places)
+            if (count := len(tile.positions)) != tile.clusters:
+                raise places.error(f"has {count:,} positions, but {file.path} has {tile.clusters:,} clusters")
+        yield tile
+        del tile  # before the next is read
+    if not seen:
+        raise empty[0].error("empty: it has no clusters") if empty else InputError("no input was given")
+    for file in empty:
+        log.warning("%s: passed over, as the tile has no clusters", file.path)
+
+
+def _survey(paths: Sequence[PathLike]) -> tuple[list[Source], list[InputFile]]:
+    """The files with intensities, and all the files met."""
+    sources, files = [], []
+    inputs = [Path(path) for path in paths]
+    tiles = {names.tile_key(path) for path in inputs if names.role(path) in names.INTENSITY_ROLES}
+    for path in inputs:
+        if path.is_dir():
+            found = folder_files(path)
+            files += found
+            sources += found_sources(path, found)
+        else:
+            files.append(InputFile.on_disk(path))
+            if names.role(path) != "positions" or names.tile_key(path) not in tiles:  # as `s_1_0001*` brings them
+                sources.append(named_source(files[-1]))
+    return sources, files
+
+
+def _read_sources(sources: list[Source], files: list[InputFile]) -> Iterator[_Found]:
+    sources = without_copies(sources)
+    groups = group_cycles([source.file for source in sources if source.format is Format.CIF])
+    cycles = {parts[0].file: parts for parts in groups}
+    finder = PositionFinder(files)
+    for source in sources:
+        yield from _read_source(source, cycles, finder)
+
+
+def _read_source(source: Source, cycles: dict[InputFile, list[Cif]], finder: PositionFinder) -> Iterator[_Found]:
+    file = source.file
+    match source.format:
+        case Format.CIF if file in cycles:  # the file of the first cycle stands for its tile
+            yield Tile(read_cifs(cycles[file]), names.identity(file.path)), file, finder.find(file)
+        case Format.IPAR:
+            yield Tile(read_ipar(file), names.identity(file.path)), file, finder.find(file)
+        case Format.FIRECREST:
+            yield from ((tile, file, None) for tile in read_firecrest(file))
+        case Format.TILE_FILE:
+            yield read_tile_file(file), file, None
+        case Format.ARCHIVE:
+            if not isinstance(file.path, Path):
+                raise file.error("an archive within an archive; unpack the outer one first")
+            with archives.members(file) as members:
+                yield from _read_sources(found_sources(file.path, members), members)
+
+
+def _fingerprint(tile: Tile) -> Hashable:
+    """A tile is known by its place in the run or, once renamed, by its content."""
+    place = (tile.identity.lane, tile.identity.well, tile.identity.tile)
+    return place if any(place) else (tile.intensities.shape, zlib.crc32(tile.intensities.data))

@@ -1,0 +1,61 @@
+"""Firecrest's `_int.txt` and `_sig2.txt`: a row per cluster of lane, tile, x, y, then A, C, G, T for each cycle."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.positions import check_positions
+from seqodds.intensities.text import are_numbers, blocks
+from seqodds.intensities.tile import Tile, TileIdentity
+
+_LEADING = 4  # lane, tile, x, y
+_MAX_LABEL = 1 << 24  # float32 keeps whole numbers below this
+_IN_MEMORY_BYTES = 1 << 28
+
+
+def is_firecrest(file: InputFile) -> bool:
+    # Bustard's `_prb.txt` has the same shape, but of a base's four scores at most one is positive.
+    fields = file.first_fields()
+    return len(fields) > _LEADING and fields[0].isdigit() and fields[1].isdigit() and are_numbers(fields[:5])
+
+
+def read_firecrest(file: InputFile) -> Iterator[Tile]:
+    """Tiles in order of first appearance. Their rows may be mixed, so all are parsed and set aside first."""
+    columns = len(file.first_fields())
+    if columns % 4:
+        raise file.error(f"truncated: the first row has {columns - _LEADING} intensities, not four for each cycle")
+    pieces: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # lane, tile -> offset, rows
+    clusters: dict[tuple[int, int], int] = defaultdict(int)
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as aside:
+        for block in blocks(file):
+            for key, rows in _by_tile(block.numbers(columns), file):
+                pieces[key].append((aside.tell(), len(rows)))
+                clusters[key] += len(rows)
+                file.check_size(clusters[key], columns)
+                aside.write(rows.tobytes())
+        for (lane, tile), places in pieces.items():
+            table = np.empty((columns, clusters[lane, tile]), np.float32)
+            start = 0
+            for offset, count in places:
+                aside.seek(offset)
+                rows = np.frombuffer(aside.read(4 * columns * count), np.float32).reshape(count, columns)
+                table[:, start : start + count] = rows.T
+                start += count
+            if len(pieces) == 1:
+                aside.close()  # frees its memory while the tile is worked on
+            positions = table[2:_LEADING].T.copy()
+            check_positions(positions, file)
+            identity = TileIdentity(lane=str(lane), tile=str(tile), source=file.path.name)
+            yield Tile(table[_LEADING:].reshape(-1, 4, start), identity, positions)
+
+
+def _by_tile(rows: np.ndarray, file: InputFile) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+    labels = rows[:, :2]
+    if not (valid := (labels >= 0) & (labels < _MAX_LABEL) & (labels == np.floor(labels))).all():
+        raise file.error(f"{labels[~valid][0]:g} is not a lane or tile number")
+    codes = labels.astype(np.int64) @ [_MAX_LABEL, 1]
+    for code in dict.fromkeys(codes.tolist()):
+        yield divmod(code, _MAX_LABEL), rows[codes == code]

@@ -1,0 +1,33 @@
+"""The one place where formats are told apart, by content alone."""
+
+from collections.abc import Callable
+from enum import Enum
+
+from seqodds.intensities.archives import is_archive
+from seqodds.intensities.cif import is_cif
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.firecrest import is_firecrest
+from seqodds.intensities.ipar import is_ipar
+from seqodds.intensities.tilefile import is_tile_file
+
+
+class Format(Enum):
+    CIF = "CIF"
+    TILE_FILE = "a tile from 'seqodds split'"
+    ARCHIVE = "a tar or zip of a run"
+    IPAR = "IPAR text"
+    FIRECREST = "Firecrest text"
+
+
+# The first test that passes decides. Each format also has a case in `read._read_source`.
+_TESTS: dict[Format, Callable[[InputFile], bool]] = {
+    Format.CIF: is_cif,
+    Format.TILE_FILE: is_tile_file,
+    Format.ARCHIVE: is_archive,
+    Format.IPAR: is_ipar,
+    Format.FIRECREST: is_firecrest,
+}
+
+
+def recognise(file: InputFile) -> Format | None:
+    return next((kind for kind, test in _TESTS.items() if test(file)), None)

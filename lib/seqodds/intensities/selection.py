@@ -1,0 +1,109 @@
+"""Which of the files that were named, or found in a folder or archive, hold the intensities to read."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import NamedTuple, NoReturn
+
+from seqodds.errors import InputError
+from seqodds.intensities import names
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.formats import Format, recognise
+from seqodds.intensities.positions import holds_positions
+
+log = logging.getLogger("seqodds")
+
+_EXPECTED = "expected " + ", ".join(kind.value for kind in Format)
+
+
+class Source(NamedTuple):
+    file: InputFile
+    format: Format
+
+
+def folder_files(folder: Path) -> list[InputFile]:
+    """Every file below, but hidden ones. Links are followed, each folder once."""
+    files, visited = [], set()
+    for parent, folders, entries in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not names.is_hidden(PurePath(name)))
+        paths = [Path(parent, name) for name in entries if not names.is_hidden(PurePath(name))]
+        files += [
+            InputFile.on_disk(path) for path in paths if path.is_file() or names.role(path) in names.INTENSITY_ROLES
+        ]
+    return files
+
+
+def _raise(error: OSError) -> NoReturn:
+    raise error
+
+
+def named_source(file: InputFile) -> Source:
+    """A file that must hold intensities."""
+    # Noise files have the very format of intensities; only the name gives them away.
+    if names.role(file.path) == "noise":
+        raise file.error("holds noise estimates, not intensities")
+    if kind := recognise(file):
+        return Source(file, kind)
+    if not file.head.strip():
+        raise file.error("empty")
+    if holds_positions(file):
+        raise file.error("holds positions, not intensities; give it with --positions")
+    raise file.error(f"not an intensity file; {_EXPECTED}")
+
+
+def found_sources(container: PurePath, files: Sequence[InputFile]) -> list[Source]:
+    """The intensities among the files of a folder or archive, in natural order."""
+    ordered = sorted(files, key=lambda file: names.natural_order(file.path))
+    sources = _least_processed([source for file in ordered if (source := _unless_stray(file))])
+    if not sources:
+        raise InputError(f"{container}: holds no intensity files; {_EXPECTED}")
+    # A run also holds packed logs, and tables of offsets that have the shape of intensities.
+    sure = [source for source in sources if not _is_doubtful(source)]
+    for source in filter(_is_doubtful, sources if sure else []):
+        log.warning("%s: passed over; name it as an input if it holds intensities", source.file.path)
+    return sure or sources
+
+
+def without_copies(sources: Sequence[Source]) -> list[Source]:
+    """Of a file that is there both plain and compressed, keep the plain one."""
+    chosen: dict[PurePath, PurePath] = {}
+    for path in sorted((source.file.path for source in sources), key=lambda path: path.name):
+        chosen.setdefault(path.parent / names.plain_name(path), path)
+    kept = set(chosen.values())
+    return [source for source in sources if source.file.path in kept]
+
+
+def _unless_stray(file: InputFile) -> Source | None:
+    role = names.role(file.path)
+    if role in names.INTENSITY_ROLES:
+        return named_source(file)  # so that a broken one is an error, not a tile silently lost
+    if role is not None:
+        return None
+    try:
+        kind = recognise(file)
+    except (InputError, PermissionError) as error:
+        log.warning("passed over %s", error)
+        return None
+    return Source(file, kind) if kind else None
+
+
+def _is_doubtful(source: Source) -> bool:
+    certain = source.format in (Format.CIF, Format.IPAR, Format.TILE_FILE)
+    return not certain and names.role(source.file.path) is None
+
+
+def _least_processed(sources: list[Source]) -> list[Source]:
+    """A run may hold a tile at several stages: CIF, `_int.txt`, `_sig2.txt`."""
+    stages = [(names.tile_key(source.file.path), names.role(source.file.path)) for source in sources]
+    present = set(stages)
+    order = names.INTENSITY_ROLES
+    return [
+        source
+        for source, (tile, role) in zip(sources, stages, strict=True)
+        if role not in order or not any((tile, earlier) in present for earlier in order[: order.index(role)])
+    ]
