@@ -1,0 +1,106 @@
+"""Export calls files as FASTQ."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from xopen import xopen
+
+from seqodds.calls.fastq_records import RecordMaker, is_index, read_labels
+from seqodds.calls.names import Namer
+from seqodds.calls.read_filter import REASONS, ReadFilter
+from seqodds.calls.reader import stored_tiles
+from seqodds.calls.records import ReadCalls
+from seqodds.errors import InputError, UsageError
+from seqodds.intensities.tile import TileIdentity
+from seqodds.outputs import PathLike, atomic_output
+from seqodds.threads import ordered_map
+
+READ_FIELD = "{read}"
+COUNTS = ("clusters", "kept", *REASONS, "bases_written", "bases_trimmed")
+DEFAULT_FILTER = ReadFilter()
+
+TileCounts = list[tuple[TileIdentity, Counter[str]]]
+_Piece = tuple[Counter[str], np.ndarray, list[ReadCalls], dict[str, np.ndarray]]
+
+
+class FastqExport:
+    """An export, checked and planned before anything is written.
+
+    `output` is None for standard output; if it holds {read}, each read gets a file. `limits` is None to keep every
+    cluster whole. Index reads are always in the headers; by default they are also records where that cannot be in
+    an aligner's way (files of their own) or where everything is wanted (no limits).
+    """
+
+    def __init__(
+        self,
+        calls: Sequence[PathLike],
+        output: PathLike | None,
+        *,
+        limits: ReadFilter | None = DEFAULT_FILTER,
+        quality: str = "calibrated",
+        index_reads: bool | None = None,
+        gzip: bool = False,
+    ) -> None:
+        if quality not in ("calibrated", "entropy"):
+            raise UsageError(f"quality must be 'calibrated' or 'entropy', not {quality!r}")
+        apart = READ_FIELD in str(output)
+        labels = _common_labels(calls, (apart or limits is None) if index_reads is None else index_reads)
+        self.outputs = [Path(str(output).replace(READ_FIELD, label)) for label in labels] if apart else []
+        if output is not None and not apart:
+            self.outputs = [Path(output)]
+        self._calls, self._gzip = calls, gzip
+        self._maker = RecordMaker([[label] for label in labels] if apart else [labels], limits, quality == "entropy")
+
+    def write(self, threads: int | None = None) -> TileCounts:
+        """Write every file or none, and return each tile's COUNTS."""
+        tiles: TileCounts = []
+        with ExitStack() as outputs, ExitStack() as writers:
+            partials = [outputs.enter_context(atomic_output(path)) for path in self.outputs]
+            handles = [writers.enter_context(self._open(path)) for path in partials or [None]]
+            for totals, texts, counts in ordered_map(self._make, self._pieces(tiles), threads):
+                totals.update(counts)
+                for handle, text in zip(handles, texts, strict=True):
+                    handle.write(text)
+        return tiles
+
+    def _pieces(self, tiles: TileCounts) -> Iterator[_Piece]:
+        namer = Namer()
+        for tile in stored_tiles(self._calls):
+            totals: Counter[str] = Counter()
+            tiles.append((tile.identity, totals))
+            names = namer.name_tile(tile.identity, tile.clusters, tile.positions())
+            for piece in tile.pieces():
+                reads = tile.reads(piece, parameters=False, raw_odds=self._maker.by_entropy)
+                yield totals, names.rows(piece), reads, tile.annotations(piece)
+
+    def _make(self, piece: _Piece) -> tuple[Counter[str], list[bytes], Counter[str]]:
+        return piece[0], *self._maker.make(*piece[1:])
+
+    @contextmanager
+    def _open(self, path: Path | None) -> Iterator[IO[bytes]]:
+        if path is None and not self._gzip:
+            yield sys.stdout.buffer
+            return
+        compression = "gz" if self._gzip or (path and path.suffix.lower() == ".gz") else None
+        with xopen(path or sys.stdout.buffer, "wb", compresslevel=1, threads=0, format=compression) as handle:
+            yield handle
+
+
+def _common_labels(calls: Sequence[PathLike], index_reads: bool) -> list[str]:
+    """The reads to write. Every tile must have the same, or mates would fall out of step."""
+    common: list[str] = []
+    for path in calls:
+        for tile in stored_tiles([path]):
+            labels = [label for label in read_labels(tile.is_index) if index_reads or not is_index(label)]
+            if common and labels != common:
+                raise InputError(
+                    f"{path}: {tile.identity} has reads {', '.join(labels)}, but earlier tiles have "
+                    f"{', '.join(common)}; export them separately"
+                )
+            common = labels
+    return common or ["1"]

@@ -1,0 +1,88 @@
+"""Export calls as FASTQ, filtered and trimmed for alignment and SNP calling."""
+
+import argparse
+import logging
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import astuple, fields
+
+from seqodds.calls.read_filter import REASONS, ReadFilter
+from seqodds.cli.arguments import bounded, input_path, output_path
+from seqodds.errors import UsageError
+
+log = logging.getLogger("seqodds")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("calls", nargs="+", type=input_path, metavar="CALLS", help="files made by 'seqodds call'")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=output_path,
+        metavar="FILE",
+        help="FASTQ file, compressed if it ends in .gz; with {read} in the name, one for each read: 1, 2, I1, I2 "
+        "(default: standard output)",
+    )
+    parser.add_argument("--gzip", action="store_true", help="compress, whatever the output's name")
+    parser.add_argument(
+        "--quality",
+        choices=["calibrated", "entropy"],
+        default="calibrated",
+        help="the chance of error, or the published model's entropy score (default: calibrated)",
+    )
+    parser.add_argument(
+        "--index-reads",
+        action=argparse.BooleanOptionalAction,
+        help="write index reads as records, besides in the headers (default: only with --keep-all or {read})",
+    )
+    parser.add_argument("--counts", type=output_path, metavar="FILE", help="table of what each tile kept and lost")
+
+    limits = parser.add_argument_group("filters", "A cluster is kept only if all its reads, index reads apart, pass.")
+    limits.add_argument("--keep-all", action="store_true", help="write every cluster, untrimmed, in input order")
+    for option, kind, metavar, meaning, unset in [
+        ("trim-quality", bounded(int, 0, 60), "Q", "cut the tail that falls below this quality; 0 cuts nothing", ""),
+        ("min-length", bounded(int, 1), "N", "fewest called bases after trimming", "half of the read"),
+        ("max-error-rate", bounded(float, 0, 1), "P", "most expected errors per base after trimming", "no limit"),
+        ("max-expected-errors", bounded(float, 0), "E", "most expected errors per read after trimming", "no limit"),
+        ("max-entropy", bounded(float, 0, 2), "BITS", "most entropy per cycle, over the whole read", "no limit"),
+        ("min-snr", bounded(float), "SNR", "least signal-to-noise ratio", "no limit"),
+    ]:
+        default = getattr(ReadFilter, option.replace("-", "_"))
+        described = f"{meaning} (default: {unset if default is None else default})"
+        limits.add_argument(f"--{option}", type=kind, metavar=metavar, help=described)
+
+
+def run(args: argparse.Namespace) -> None:
+    from seqodds.calls.fastq import COUNTS, FastqExport
+    from seqodds.cli.main import refuse_overwriting
+    from seqodds.intensities.tile import TileIdentity
+    from seqodds.tables import text_output, write_rows
+
+    given = {limit.name: value for limit in fields(ReadFilter) if (value := getattr(args, limit.name)) is not None}
+    if args.keep_all and given:
+        raise UsageError(f"--keep-all cannot be combined with --{next(iter(given)).replace('_', '-')}")
+    export = FastqExport(
+        args.calls,
+        args.output,
+        limits=None if args.keep_all else ReadFilter(**given),
+        quality=args.quality,
+        index_reads=args.index_reads,
+        gzip=args.gzip,
+    )
+    refuse_overwriting(args.calls, [*export.outputs, *filter(None, [args.counts])])
+    with ExitStack() as stack:
+        table = stack.enter_context(text_output(args.counts)) if args.counts else None
+        tiles = export.write(args.threads)
+        if table:
+            write_rows(table, [[*(part.name for part in fields(TileIdentity)), *COUNTS]])
+            write_rows(table, ([*astuple(tile), *(counts[name] for name in COUNTS)] for tile, counts in tiles))
+    _report(sum((counts for _, counts in tiles), Counter[str]()))
+
+
+def _report(counts: Counter[str]) -> None:
+    kept, clusters = counts["kept"], counts["clusters"]
+    parts = [f"kept {kept:,} of {clusters:,} clusters ({kept / max(clusters, 1):.1%})"]
+    if dropped := [f"{counts[reason]:,} {words}" for reason, words in REASONS.items() if counts[reason]]:
+        parts.append(f"dropped {', '.join(dropped)}")
+    parts.append(f"wrote {counts['bases_written']:,} bases and trimmed {counts['bases_trimmed']:,}")
+    log.log(logging.INFO if 2 * kept >= clusters else logging.WARNING, "%s", "; ".join(parts))
