@@ -1,0 +1,112 @@
+"""Simulate the raw intensities of Illumina tiles whose true bases are known."""
+
+import argparse
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+
+from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
+from seqodds.errors import UsageError
+from seqodds.simulate.settings import Settings
+
+log = logging.getLogger("seqodds")
+
+_FORMAT_BY_SUFFIX = {".cif": "cif", ".tar": "tar", "": "folder"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("outputs").add_argument
+    add("-o", "--output", type=output_path, required=True, help="a .cif file, a .tar of a run folder, or a new folder")
+    add("--format", choices=_FORMAT_BY_SUFFIX.values(), help="what to write (default: by the output's extension)")
+    add("--positions", type=output_path, metavar="FILE", help="a CIF's positions (default: NAME_pos.txt beside it)")
+    add("--truth", type=output_path, metavar="FASTA", help="each cluster's true reads")
+    add("--genome", type=output_path, metavar="FASTA", help="the reference that was used, without the variants")
+    add("--variant-table", type=output_path, metavar="TSV", help="the planted variants")
+
+    add = parser.add_argument_group("the run").add_argument
+    add("--tiles", type=bounded(int, 1, 9999), default=1, metavar="N", help="number of tiles (default: 1)")
+    add("--reads", default=Settings.reads, help="cycles in each read, such as 37,I8,37 (default: %(default)s)")
+    add("--reference", type=input_path, metavar="FASTA", help="the DNA to sequence (default: a random genome)")
+    add("--amplicon", action="store_true", help="every fragment is the first --insert-size bases of a record")
+    add("--bad-cycles", type=_cycles, default=(), metavar="N,N", help="cycles that are dim over part of the tile")
+    for setting in fields(Settings):
+        if about := setting.metadata:
+            add(
+                "--" + setting.name.replace("_", "-"),
+                type=bounded(int if setting.type is int else float, about["low"], about["high"]),
+                default=setting.default,
+                metavar="N" if setting.type is int else "X",
+                help=f"{about['meaning']} (default: %(default)s)",
+            )
+    add_seed(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from seqodds.cli.main import refuse_overwriting
+    from seqodds.intensities.cif import write_cif
+    from seqodds.intensities.positions import write_positions
+    from seqodds.intensities.tile import Tile
+    from seqodds.outputs import atomic_output
+    from seqodds.simulate import files
+    from seqodds.simulate.library import draw_library
+    from seqodds.simulate.tile import simulate_tile
+    from seqodds.tables import text_output, write_rows
+
+    settings = Settings(**{setting.name: getattr(args, setting.name) for setting in fields(Settings)})
+    kind = _format(args)
+    if kind == "cif" and not args.positions:
+        args.positions = args.output.with_name(f"{args.output.stem}_pos.txt")
+        others = [path for path in (args.truth, args.genome, args.variant_table) if path]
+        refuse_overwriting([args.reference] if args.reference else [], [*others, args.positions])
+    library = draw_library(settings, args.seed)
+
+    with ExitStack() as outputs:
+
+        def partial(path: Path) -> Path:
+            return outputs.enter_context(atomic_output(path))
+
+        truth, genome, variants = (path and partial(path) for path in (args.truth, args.genome, args.variant_table))
+        output = outputs.enter_context(files.new_folder(args.output)) if kind == "folder" else partial(args.output)
+        truth_handle = truth and outputs.enter_context(text_output(truth))
+
+        def tiles() -> Iterator[Tile]:
+            for number in range(1, args.tiles + 1):
+                tile, bases = simulate_tile(settings, args.seed, number=number, library=library, threads=args.threads)
+                if truth_handle:
+                    files.write_fasta(truth_handle, files.true_reads(tile, bases, settings))
+                log.info("simulated %s: %d clusters, %d cycles", tile.identity, tile.clusters, tile.cycles)
+                yield tile
+
+        if genome:
+            with text_output(genome) as handle:
+                files.write_fasta(handle, library.records())
+        if variants:
+            with text_output(variants) as handle:
+                write_rows(handle, [("record", "position", "reference", "variant"), *library.variants()])
+        if kind == "cif":
+            positions = partial(args.positions)
+            (tile,) = tiles()
+            assert tile.positions is not None
+            write_cif(output, tile.intensities)
+            write_positions(positions, tile.positions)
+        else:
+            (files.write_run_tar if kind == "tar" else files.write_run_folder)(output, tiles())
+        if truth_handle:
+            truth_handle.flush()  # a full disk must show before any output does
+
+
+def _format(args: argparse.Namespace) -> str:
+    kind = args.format or _FORMAT_BY_SUFFIX.get(args.output.suffix.lower())
+    if kind is None:
+        raise UsageError(f"{args.output}: name the output .cif, .tar or with no extension, or give --format")
+    if kind == "cif" and args.tiles > 1:
+        raise UsageError("a CIF file holds one tile; write several to a .tar or a folder")
+    if kind != "cif" and args.positions:
+        raise UsageError("--positions is for a CIF file; a run holds its own")
+    return kind
+
+
+def _cycles(text: str) -> tuple[int, ...]:
+    return tuple(map(bounded(int, 1), text.replace(",", " ").split()))

@@ -1,0 +1,1 @@
+"""Simulated tiles whose true bases are known: `tile.simulate_tile(settings.Settings(...), seed)`."""

@@ -1,0 +1,73 @@
+"""Simulated tiles and their truth as files."""
+
+import io
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from seqodds.errors import UsageError
+from seqodds.intensities.cif import write_cif
+from seqodds.intensities.positions import write_locs
+from seqodds.intensities.tile import Tile
+from seqodds.simulate.library import letters
+from seqodds.simulate.settings import Settings
+
+
+def write_run_folder(folder: Path, tiles: Iterable[Tile]) -> None:
+    for name, content in _run_files(tiles):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def write_run_tar(path: Path, tiles: Iterable[Tile]) -> None:
+    """The same tiles always give the same bytes: no time or owner is stored."""
+    with path.open("wb") as handle, tarfile.open(fileobj=handle, mode="w|") as archive:
+        for name, content in _run_files(tiles):
+            member = tarfile.TarInfo(f"run/{name}")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
+def write_fasta(handle: TextIO, records: Iterable[tuple[str, str]]) -> None:
+    handle.writelines(f">{name}\n{sequence}\n" for name, sequence in records)
+
+
+def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tuple[str, str]]:
+    """A name and sequence for each cluster's reads in turn, which is the order of `fastq --keep-all`."""
+    bounds = list(pairwise(accumulate((cycles for cycles, _ in settings.layout), initial=0)))
+    for cluster, sequence in enumerate(map(letters, bases), 1):
+        for read, (start, end) in enumerate(bounds, 1):
+            yield f"{tile.identity.lane}:{tile.identity.tile}:{cluster}/{read}", sequence[start:end]
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden folder that becomes `path` if the block ends without error. Nothing is ever deleted for it."""
+    final = path.resolve()
+    if final.exists() and (not final.is_dir() or any(final.iterdir())):
+        raise UsageError(f"{path} exists; a run is written only to a new or empty folder")
+    if not final.parent.is_dir():
+        raise UsageError(f"{path}: the folder above it does not exist")
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=final.parent) as private:
+        partial = Path(private) / "run"
+        partial.mkdir()
+        yield partial
+        partial.replace(final)
+
+
+def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
+    """The instrument's layout: a CIF for each cycle and tile, and a file of positions for each tile."""
+    for tile in tiles:
+        lane, stem = f"Data/Intensities/L{tile.identity.lane:0>3}", f"s_{tile.identity.lane}_{tile.identity.tile}"
+        if tile.positions is not None:
+            write_locs(content := io.BytesIO(), tile.positions)
+            yield f"{lane}/{stem}.locs", content.getvalue()
+        for cycle in range(1, tile.cycles + 1):
+            write_cif(content := io.BytesIO(), tile.intensities[cycle - 1 : cycle], first_cycle=cycle)
+            yield f"{lane}/C{cycle}.1/{stem}.cif", content.getvalue()
