@@ -1,0 +1,79 @@
+"""The package works away from the checkout, and the Galaxy suite stays in step with it."""
+
+import configparser
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from packaging.requirements import Requirement
+
+from seqodds import __version__
+
+ROOT = Path(__file__).resolve().parents[1]
+MACROS = ElementTree.parse(ROOT / "macros.xml")
+CONDA_NAMES = {"isal": "python-isal", "matplotlib": "matplotlib-base"}
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def package_files(lib):
+    files = (path for path in (lib / "seqodds").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(lib) for path in files}
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_install_runs_outside_the_checkout(tmp_path, route):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT / "lib/seqodds", source / "lib/seqodds", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+    if route == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
+        (package,) = tmp_path.glob("seqodds-*-py3-none-any.whl")
+    else:
+        git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        for action in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Test"]):
+            run(*git, *action)
+        package = f"git+{source.as_uri()}"
+    run(*pip, "install", *offline, "--no-compile", "--target", site, package)
+    assert package_files(site) == package_files(source / "lib")
+    shutil.rmtree(source)
+
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert run(sys.executable, "-c", "import seqodds; print(seqodds.__file__)", **away).startswith(str(site))
+    run(site / "bin/seqodds", "simulate", "--clusters", "10", "-o", "tile.cif", **away)
+    assert (tmp_path / "tile.cif").read_bytes().startswith(b"CIF")
+
+
+def test_the_wrappers_have_the_package_version():
+    assert MACROS.find("token[@name='@TOOL_VERSION@']").text == __version__
+
+
+def test_the_wrappers_pin_every_requirement_within_its_range():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    wanted = ["python" + setup["options"]["python_requires"], *setup["options"]["install_requires"].strip().split("\n")]
+    ranges = {CONDA_NAMES.get(each.name, each.name): each.specifier for each in map(Requirement, wanted)}
+    pins = {pin.text: pin.get("version") for pin in MACROS.iter("requirement")}
+    assert pins.keys() == ranges.keys()
+    assert [name for name in pins if pins[name] not in ranges[name]] == []
+
+
+def test_the_tool_shed_gets_the_whole_library():
+    patterns = re.findall(r"^- (lib/.*)", (ROOT / ".shed.yml").read_text(), re.M)
+    shipped = {path.relative_to(ROOT / "lib") for pattern in patterns for path in ROOT.glob(pattern)}
+    assert package_files(ROOT / "lib") - shipped == {Path("seqodds/py.typed")}
+
+
+def test_test_data_is_small():
+    assert max(path.stat().st_size for path in (ROOT / "test-data").rglob("*")) < 1_000_000
