@@ -40,11 +40,10 @@ def _is_zip(file: InputFile) -> bool:
 @contextmanager
 def _seekable(archive: InputFile) -> Iterator[IO[bytes]]:
     """Each step back in compressed data starts over, so that is expanded once, to a temporary file with no name."""
-    with archive.open_stored() as stored:
-        if isinstance(archive.path, Path) and stored.read(len(archive.head)) == archive.head:
-            stored.seek(0)
+    if isinstance(archive.path, Path) and not archive.is_compressed():
+        with archive.open_stored() as stored:
             yield stored
-            return
+        return
     with tempfile.TemporaryFile() as expanded:
         with archive.open() as stream:
             while piece := stream.read(1 << 20):

@@ -30,6 +30,9 @@ class Cif:
     def last_cycle(self) -> int:
         return self.first_cycle + self.cycles - 1
 
+    def misfit(self, cause: str) -> InputError:
+        return self.file.error(f"{cause} the header's {self.clusters:,} clusters × {self.cycles} cycles")
+
 
 def is_cif(file: InputFile) -> bool:
     return file.head.startswith(_MAGIC) and file.head[3:4] < b"\t"  # a version, not a text that starts so
@@ -46,7 +49,10 @@ def read_header(file: InputFile) -> Cif:
     if not cycles:
         raise file.error("empty: the CIF header gives no cycles")
     file.check_size(clusters, 4 * cycles)
-    return Cif(file, width, first_cycle, cycles, clusters)
+    cif = Cif(file, width, first_cycle, cycles, clusters)
+    if file.stored_bytes < _HEADER.size + 4 * width * cycles * clusters and not file.is_compressed():
+        raise cif.misfit("truncated: too short for")
+    return cif
 
 
 def read_cifs(parts: Sequence[Cif]) -> np.ndarray:
@@ -69,17 +75,16 @@ def read_cifs(parts: Sequence[Cif]) -> np.ndarray:
 
 def _fill(intensities: np.ndarray, part: Cif) -> None:
     stored = np.dtype(f"<i{part.width}")
-    claim = f"the header's {part.clusters:,} clusters × {part.cycles} cycles"
     with part.file.open() as stream:
         stream.read(_HEADER.size)
         for cycle in intensities:
             values = cycle if cycle.dtype == stored else np.empty(cycle.shape, stored)
             if stream.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
-                raise part.file.error(f"truncated: too short for {claim}")
+                raise part.misfit("truncated: too short for")
             if values is not cycle:
                 cycle[:] = values
         if stream.read(1):
-            raise part.file.error(f"damaged: data goes on after {claim}")
+            raise part.misfit("damaged: data goes on after")
 
 
 def write_cif(target: PathLike | IO[bytes], intensities: np.ndarray, first_cycle: int = 1) -> None:

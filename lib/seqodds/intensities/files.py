@@ -5,9 +5,9 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any, cast
 
 from xopen import xopen
 
@@ -30,7 +30,7 @@ class InputFile:
         size = path.stat().st_size
         if not path.is_file():
             raise InputError(f"{path}: not a regular file; it is read more than once, so a pipe will not do")
-        return cls(path, size, partial(path.open, "rb"))
+        return cls(path, size, lambda: path.open("rb"))
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
@@ -53,13 +53,22 @@ class InputFile:
     def open(self) -> Iterator[IO[bytes]]:
         """The content, decompressed."""
         # xopen trusts a file's extension over its content, so it gets a stream without a name.
-        with self.blamed(), self.open_stored() as stored, xopen(_Nameless(stored), "rb", threads=0) as stream:
+        with (
+            self.blamed(),
+            self.open_stored() as stored,
+            xopen(_Nameless(cast(Any, stored)), "rb", threads=0) as stream,
+        ):
             yield stream
 
     @cached_property
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(512)
+
+    def is_compressed(self) -> bool:
+        head = self.head
+        with self.blamed(), self.open_stored() as stored:
+            return stored.read(len(head)) != head
 
     def first_fields(self) -> list[str]:
         """The words of the first line that is not blank, as far as it lies near the start."""
