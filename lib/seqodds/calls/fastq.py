@@ -61,7 +61,8 @@ class FastqExport:
         tiles: TileCounts = []
         with ExitStack() as outputs, ExitStack() as writers:
             partials = [outputs.enter_context(atomic_output(path)) for path in self.outputs]
-            handles = [writers.enter_context(self._open(path)) for path in partials or [None]]
+            destinations: Sequence[Path | None] = [*partials] or [None]
+            handles = [writers.enter_context(self._open(path)) for path in destinations]
             for totals, texts, counts in ordered_map(self._make, self._pieces(tiles), threads):
                 totals.update(counts)
                 for handle, text in zip(handles, texts, strict=True):

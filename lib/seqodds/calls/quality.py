@@ -31,9 +31,9 @@ def entropies(odds: np.ndarray) -> np.ndarray:
 
 def entropy_phred(bits: np.ndarray) -> np.ndarray:
     """Entropies -> the uint8 Phred score of a call that has this entropy when its three rivals are equally likely."""
-    errors = 10 ** (-(np.arange(MAX_PHRED - 1, 0, -1) + 0.5) / 10)  # where rounding moves to the next score
-    steps = (-(1 - errors) * np.log2(1 - errors) - errors * np.log2(errors / 3)).astype(np.float32)
-    return _in_blocks(lambda block: MAX_PHRED - np.searchsorted(steps, block), np.uint8, bits)
+    return _in_blocks(
+        lambda block: _entropy_table().take(np.abs(block, dtype=np.float32).view(np.uint32) >> 15), np.uint8, bits
+    )
 
 
 def _errors(bases: np.ndarray, packed: np.ndarray) -> np.ndarray:
@@ -61,6 +61,15 @@ def _pair_tables() -> tuple[np.ndarray, np.ndarray]:
     """For every two codes side by side: the sum of their odds, and of -odds × log2(odds)."""
     surprise = (ODDS_OF_CODE * np.arange(256) / STEPS_PER_NAT / np.log(2)).astype(np.float32)
     return np.add.outer(ODDS_OF_CODE, ODDS_OF_CODE).ravel(), np.add.outer(surprise, surprise).ravel()
+
+
+@cache
+def _entropy_table() -> np.ndarray:
+    """Scores by the top 17 bits of a float32 entropy, which fix it to 0.2%."""
+    errors = 10 ** (-(np.arange(MAX_PHRED - 1, 0, -1) + 0.5) / 10)  # where rounding moves to the next score
+    steps = -(1 - errors) * np.log2(1 - errors) - errors * np.log2(errors / 3)
+    middles = np.arange(1 << 14, 1 << 31, 1 << 15, dtype=np.uint32).view(np.float32)
+    return (MAX_PHRED - np.searchsorted(steps.astype(np.float32), middles)).astype(np.uint8)
 
 
 def _sum_of_four(pair_table: np.ndarray, packed: np.ndarray) -> np.ndarray:

@@ -14,12 +14,12 @@ import numpy as np
 
 from seqodds import __version__
 from seqodds.calls.records import ReadCalls, TileCalls
+from seqodds.calls.safe_hdf5 import hdf5_writer
 from seqodds.errors import UsageError
 from seqodds.outputs import PathLike, atomic_output
 
 FORMAT = "seqodds-calls"
 FORMAT_VERSION = 1
-_HDF5_VERSION = ("v110", "v110")  # the oldest that puts a checksum on all of its own structures
 _MOST_CHUNK_ROWS = 8192
 
 
@@ -28,13 +28,10 @@ def write_calls(path: PathLike, tiles: Iterable[TileCalls], provenance: Mapping[
     with atomic_output(path) as partial:
         if not partial.is_file():
             raise UsageError(f"{path}: a calls file cannot be written to a pipe or a device")
-        # Through Python's file object a full disk is an ordinary OSError, and no lock is asked of a network disk.
-        with partial.open("w+b") as handle, h5py.File(handle, "w", libver=_HDF5_VERSION) as file:
-            _set_text(file, format=FORMAT, provenance=json.dumps(_portable({**provenance, "version": __version__})))
-            file.attrs["format_version"] = FORMAT_VERSION
-            stored = file.create_group("tiles")
+        with hdf5_writer(partial) as write:
+            write(_write_header, provenance)
             for tile in tiles:
-                _write_tile(stored.create_group(str(len(stored))), tile)
+                write(_write_tile, tile)
                 del tile  # or it stays in memory while the next is called
 
 
@@ -43,7 +40,14 @@ def chunk_rows(rows: int) -> int:
     return math.ceil(rows / math.ceil(rows / _MOST_CHUNK_ROWS)) if rows else 1
 
 
-def _write_tile(group: h5py.Group, tile: TileCalls) -> None:
+def _write_header(file: h5py.File, provenance: Mapping[str, object]) -> None:
+    _set_text(file, format=FORMAT, provenance=json.dumps(_portable({**provenance, "version": __version__})))
+    file.attrs["format_version"] = FORMAT_VERSION
+    file.create_group("tiles")
+
+
+def _write_tile(file: h5py.File, tile: TileCalls) -> None:
+    group = file.create_group(f"tiles/{len(file['tiles'])}")
     _set_text(group, **asdict(tile.identity), model=tile.model, notes=json.dumps(tile.notes))
     for name in ("positions", "dyes", "sample_clusters", "sample_intensities"):
         _write_array(group, name, getattr(tile, name))
