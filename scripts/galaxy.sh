@@ -162,10 +162,9 @@ step_install() { :; }
 step_lint() {
     local strict=(--report_level warn --fail_level warn)
     # RequiredFilesExist does not follow the link tools/lib; shed_lint runs it on the tree that ships.
-    # The other skipped checks would ask outside hosts.
+    # The other skipped checks would ask outside hosts. Add --ensure_metadata once .shed.yml has a public address.
     planemo lint "${strict[@]}" --skip RequiredFilesExist,BioToolsValid "${wrappers[@]}"
-    planemo shed_lint "${strict[@]}" --tools --ensure_metadata \
-        --skip version_bumped,shed_remote_repository_url,BioToolsValid "$repo"
+    planemo shed_lint "${strict[@]}" --tools --skip version_bumped,BioToolsValid "$repo"
     [ ${#workflows[@]} = 0 ] || planemo workflow_lint "${strict[@]}" "${workflows[@]}"
     say "lint passed"
 }
@@ -174,7 +173,7 @@ step_test() {
     start_galaxy checkout "${wrappers[@]}"
     planemo_test tools "${tested[@]}"
     planemo_test workflows "${workflows[@]}"
-    python "$repo/scripts/galaxy_real_run.py" "$galaxy_url" "$repo/../shared/data/illumina/rta_run"
+    python "$repo/scripts/galaxy_real_run.py" "$galaxy_url" $key "$repo/../shared/data/illumina/rta_run"
     stop_servers
 }
 

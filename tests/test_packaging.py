@@ -1,11 +1,14 @@
 """The package works away from the checkout, and the Galaxy suite stays in step with it."""
 
+import argparse
 import configparser
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,9 +16,11 @@ import pytest
 from packaging.requirements import Requirement
 
 from seqodds import __version__
+from seqodds.calls.read_filter import ReadFilter
 
 ROOT = Path(__file__).resolve().parents[1]
 MACROS = ElementTree.parse(ROOT / "macros.xml")
+WRAPPERS = sorted(path for path in (ROOT / "tools").glob("*.xml") if path.name != "macros.xml")
 CONDA_NAMES = {"isal": "python-isal", "matplotlib": "matplotlib-base"}
 
 
@@ -67,6 +72,18 @@ def test_the_wrappers_pin_every_requirement_within_its_range():
     pins = {pin.text: pin.get("version") for pin in MACROS.iter("requirement")}
     assert pins.keys() == ranges.keys()
     assert [name for name in pins if pins[name] not in ranges[name]] == []
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
+def test_a_form_has_the_options_and_defaults_of_its_command(wrapper):
+    parser = argparse.ArgumentParser()
+    import_module(f"seqodds.cli.commands.{wrapper.stem}").add_arguments(parser)
+    if wrapper.stem == "fastq":
+        parser.set_defaults(**asdict(ReadFilter()))
+    for param in ElementTree.parse(wrapper).iterfind("inputs//param[@argument]"):
+        option = parser._option_string_actions[param.get("argument")]
+        if param.get("type") in ("integer", "float") and param.get("value") and option.default is not None:
+            assert float(param.get("value")) == option.default, option.dest
 
 
 def test_the_tool_shed_gets_the_whole_library():

@@ -8,6 +8,7 @@ from Bio.Seq import reverse_complement
 from scipy import stats
 
 from seqodds.errors import UsageError
+from seqodds.intensities.read import read_tiles
 from seqodds.intensities.tile import is_missing
 from seqodds.simulate.chemistry import phasing_matrix
 from seqodds.simulate.library import draw_library, letters
@@ -162,8 +163,6 @@ def test_settings_are_checked_in_python_too():
 
 @pytest.mark.parametrize(("name", "tiles"), [("tile.cif", 1), ("run.tar", 2), ("run", 2)])
 def test_each_format_reads_back(seqodds, tmp_path, name, tiles):
-    from seqodds.intensities.read import read_tiles
-
     output, truth, table = tmp_path / name, tmp_path / "truth.fa", tmp_path / "variants.tsv"
     options = ["--clusters", 40, "--reads", "5,I2", "--variants", 2, "--tiles", tiles, "--seed", 7]
     seqodds("simulate", "-o", output, "--truth", truth, "--variant-table", table, *options)

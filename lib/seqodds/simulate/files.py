@@ -71,3 +71,4 @@ def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
         for cycle in range(1, tile.cycles + 1):
             write_cif(content := io.BytesIO(), tile.intensities[cycle - 1 : cycle], first_cycle=cycle)
             yield f"{lane}/C{cycle}.1/{stem}.cif", content.getvalue()
+        del tile  # before the next is made

@@ -78,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
                     files.write_fasta(truth_handle, files.true_reads(tile, bases, settings))
                 log.info("simulated %s: %d clusters, %d cycles", tile.identity, tile.clusters, tile.cycles)
                 yield tile
+                del tile, bases  # before the next is made
 
         if genome:
             with text_output(genome) as handle:
