@@ -4,7 +4,6 @@ python benchmarks/readers.py [CLUSTERS] [CYCLES]
 """
 
 import gzip
-import io
 import shutil
 import sys
 import tarfile
@@ -64,7 +63,7 @@ def bare_gzip(path: Path) -> np.ndarray:
 
 
 def bare_zip(path: Path) -> list[np.ndarray]:
-    with np.load(io.BytesIO(path.read_bytes())) as members:
+    with np.load(path) as members:
         return [np.frombuffer(members[name], np.uint8) for name in members]
 
 

@@ -67,6 +67,8 @@ def test_writers_give_the_formats_bytes(tmp_path):
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: b"\n" + data.replace(b"\n", b" \n\t\n"),
         lambda data: data.replace(b"\t", b" ").replace(b".0 ", b" "),
+        lambda data: data.replace(b" ", b"\t"),
+        lambda data: data.replace(b"1\t1\t", b"1.0\t1e0\t"),
         bytes.rstrip,
     ],
 )
@@ -118,6 +120,8 @@ BROKEN = {
     "last row": (FIRECREST[:-30], "truncated: line 7 has 12 values, not 16"),
     "last number": (FIRECREST[:-4], "truncated: line 7 ends within a number"),
     "word": (FIRECREST + b"1 1 2 3 " + b"x " * 12, "line 8: 'x' is not a number"),
+    "word in the first row": (FIRECREST.replace(b"\t1\t", b"\t1\tNA", 1), "line 1: 'NA"),
+    "blank cycle": (b"1\t1\t5\t5\t1 2 3 4\t\t1 2 3 4\n", "empty cell"),
     "lane": (FIRECREST + firecrest(VALUES, XY, lane=1.5), "1.5 is not a lane"),
     "position": (firecrest(VALUES, XY * np.nan), "position of cluster 1"),
     "IPAR end": (IPAR[:-42], "truncated"),

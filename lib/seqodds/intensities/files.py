@@ -70,11 +70,11 @@ class InputFile:
         with self.blamed(), self.open_stored() as stored:
             return stored.read(len(head)) != head
 
-    def first_fields(self) -> list[str]:
-        """The words of the first line that is not blank, as far as it lies near the start."""
+    def first_line(self) -> str:
+        """The first line that is not blank, as far as it lies near the start."""
         with self.open() as stream:
             text = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
-        return next(iter(text.lstrip().splitlines()), "").split()
+        return next(iter(text.lstrip().splitlines()), "")
 
     def read(self, limit: int) -> bytes:
         """The whole content, if it is no longer than `limit`."""

@@ -1,5 +1,6 @@
 """Firecrest's `_int.txt` and `_sig2.txt`: a row per cluster of lane, tile, x, y, then A, C, G, T for each cycle."""
 
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,15 +19,13 @@ _IN_MEMORY_BYTES = 1 << 28
 
 def is_firecrest(file: InputFile) -> bool:
     # Bustard's `_prb.txt` has the same shape, but of a base's four scores at most one is positive.
-    fields = file.first_fields()
-    return len(fields) > _LEADING and fields[0].isdigit() and fields[1].isdigit() and are_numbers(fields[:5])
+    fields = file.first_line().split()
+    return len(fields) > _LEADING + 1 and are_numbers(fields[:2]) and all(float(label) >= 0 for label in fields[:2])
 
 
 def read_firecrest(file: InputFile) -> Iterator[Tile]:
     """Tiles in order of first appearance. Their rows may be mixed, so all are parsed and set aside first."""
-    columns = len(file.first_fields())
-    if columns % 4:
-        raise file.error(f"truncated: the first row has {columns - _LEADING} intensities, not four for each cycle")
+    columns = _count_columns(file)
     pieces: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # lane, tile -> offset, rows
     clusters: dict[tuple[int, int], int] = defaultdict(int)
     with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as aside:
@@ -50,6 +49,15 @@ def read_firecrest(file: InputFile) -> Iterator[Tile]:
             check_positions(positions, file)
             identity = TileIdentity(lane=str(lane), tile=str(tile), source=file.path.name)
             yield Tile(table[_LEADING:].reshape(-1, 4, start), identity, positions)
+
+
+def _count_columns(file: InputFile) -> int:
+    line = file.first_line().strip()
+    if " " in line and re.search(r"\t *\t", line):  # tabs part the cycles, so later ones would shift
+        raise file.error("the first row has an empty cell; write a missing cycle as four zeros")
+    if (columns := len(line.split())) % 4:
+        raise file.error(f"truncated: the first row has {columns - _LEADING} intensities, not four for each cycle")
+    return columns
 
 
 def _by_tile(rows: np.ndarray, file: InputFile) -> Iterator[tuple[tuple[int, int], np.ndarray]]:

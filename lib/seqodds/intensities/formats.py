@@ -16,7 +16,7 @@ class Format(Enum):
     TILE_FILE = "a tile from 'seqodds split'"
     ARCHIVE = "a tar or zip of a run"
     IPAR = "IPAR text"
-    FIRECREST = "Firecrest text"
+    FIRECREST = "Firecrest text (numbers split by white space, with no heading)"
 
 
 # The first test that passes decides. Each format also has a case in `read._read_source`.

@@ -42,7 +42,7 @@ def read_ipar(file: InputFile) -> np.ndarray:
 
 
 def _header(file: InputFile) -> tuple[int, int] | None:
-    found = _HEADER.fullmatch("".join(file.first_fields()))
+    found = _HEADER.fullmatch("".join(file.first_line().split()))
     return (int(found[1]), int(found[2])) if found else None
 
 

@@ -43,7 +43,7 @@ def check_positions(positions: np.ndarray, file: InputFile) -> None:
 
 
 def _is_text(file: InputFile) -> bool:
-    fields = file.first_fields()
+    fields = file.first_line().split()
     return len(fields) == 2 and are_numbers(fields)
 
 
