@@ -22,15 +22,26 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, inline: bool = False, fast: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, inline: bool = False, fast: bool = False) -> Any:
-    """Compile on first call, without the interpreter lock, and keep the result on disk where that is safe."""
+def kernel(*, inner: bool = False, inline: bool = False, fast: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, inner: bool = False, inline: bool = False, fast: bool = False) -> Any:
+    """Compile on first call, without the interpreter lock, and keep the result on disk where that is safe.
+
+    An `inner` or `inline` kernel is called only by other kernels, and allocates nothing. It needs no entry from
+    Python, no reference counts and no cache of its own, which halves its compile time.
+    """
+    is_entry = not (inner or inline)
 
     def decorate(function: Function) -> Function:
         compiled = numba.njit(
-            nogil=True, error_model="numpy", fastmath=_FAST_MATH if fast else False, forceinline=inline
+            nogil=True,
+            error_model="numpy",
+            fastmath=_FAST_MATH if fast else False,
+            forceinline=inline,
+            no_cpython_wrapper=not is_entry,
+            no_cfunc_wrapper=True,
+            _nrt=is_entry,
         )(function)
-        root = cache_root()
+        root = cache_root() if is_entry else None
         if root is not None and not numba.config.DISABLE_JIT and function.__module__.startswith("seqodds."):
             # numba reads this setting only here; other users of numba in the process keep their own.
             theirs = numba.config.CACHE_DIR

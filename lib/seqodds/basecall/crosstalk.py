@@ -1,0 +1,103 @@
+"""Crosstalk with no calls to go by: the method of Li and Speed (1999), then a polish."""
+
+from itertools import permutations
+
+import numpy as np
+
+from seqodds.intensities.tile import is_missing
+
+_POINTS = 6000
+_EARLY_CYCLES = 48  # enough to hold every base after a fixed linker; phasing blurs the later ones
+_FEWEST_POINTS = 40
+_SETTLED_SLOPE = 0.01
+_WORST_CONDITION = 50
+
+
+def estimate_crosstalk(intensities: np.ndarray, dyes: np.ndarray | None = None) -> np.ndarray:
+    """(cycles, channels, clusters) -> M, whose columns are each dye's typical light: observed = M @ dye amounts."""
+    early = intensities[:_EARLY_CYCLES]
+    early = early[:, :, :: max(1, early.shape[0] * early.shape[2] // _POINTS)].astype(np.float64)
+    points = early.transpose(1, 0, 2)[:, ~is_missing(early)]
+    if points.shape[1] < 2:
+        return np.eye(len(points))
+    if dyes is not None:
+        # Dyes that light together look like crosstalk, so the model has to learn it from its calls.
+        return np.diag(_dye_brightness(points))
+    crosstalk = li_speed(points)
+    crosstalk = crosstalk * _dye_brightness(np.linalg.solve(crosstalk, points))
+    return _polish(crosstalk, points)
+
+
+def li_speed(points: np.ndarray) -> np.ndarray:
+    """(channels, points) -> M with a unit diagonal.
+
+    Where channel i is bright, the least of channel j is what dye i alone leaks into it. Unmixing by those slopes
+    is repeated until none is left.
+    """
+    channels = len(points)
+    crosstalk = np.eye(channels)
+    if points.shape[1] < _FEWEST_POINTS:
+        return crosstalk
+    scale = _dye_brightness(points)[:, None]  # bounds on slopes make sense only between like channels
+    points = points / scale
+    for _ in range(8):
+        unmixed = np.linalg.solve(crosstalk, points)
+        bins = [_bright_bins(channel) for channel in unmixed]
+        dye, other = np.array(list(permutations(range(channels), 2))).T
+        chosen = np.array(bins)[dye]
+        slopes = np.zeros((channels, channels))
+        slopes[other, dye] = _lower_edge_slopes(
+            unmixed[dye[:, None, None], chosen], unmixed[other[:, None, None], chosen]
+        )
+        # No dye takes light away: a falling edge comes from clusters that mix two templates.
+        updated = np.maximum(crosstalk @ (np.eye(channels) + np.clip(slopes, -0.9, 0.9)), 0)
+        if np.diag(updated).min() <= 0.05 or np.linalg.cond(updated) > _WORST_CONDITION:
+            break  # the channels cannot be told apart, as in a failed tile
+        previous, crosstalk = crosstalk, updated / np.diag(updated)
+        if np.abs(crosstalk - previous).max() < _SETTLED_SLOPE:
+            break
+    return crosstalk * scale / scale.T
+
+
+def _bright_bins(channel: np.ndarray) -> np.ndarray:
+    """Indices of the points between the 60th and 99th centiles, as (bins, points per bin)."""
+    bright = np.argsort(channel)[int(0.6 * len(channel)) : int(0.99 * len(channel))]
+    size = max(4, min(24, len(bright) // 30))
+    return bright[len(bright) % size :].reshape(-1, size)
+
+
+def _lower_edge_slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(pairs, bins, points) -> least absolute deviations through each bin's lowest point, by reweighting."""
+    lowest = y.argmin(axis=2, keepdims=True)
+    x, y = (np.take_along_axis(values, lowest, 2)[..., 0] for values in (x, y))
+    weights = np.ones_like(x)
+    for _ in range(8):
+        dx, dy = (values - np.average(values, 1, weights, keepdims=True) for values in (x, y))
+        slopes = (weights * dx * dy).sum(axis=1) / ((weights * dx * dx).sum(axis=1) + 1e-30)
+        weights = 1 / (np.abs(dy - slopes[:, None] * dx) + 1e-3)
+    return slopes
+
+
+def _dye_brightness(points: np.ndarray) -> np.ndarray:
+    """How far each channel rises above its floor. One that holds only noise gets the others' brightness."""
+    low, floor, middle, high = np.quantile(points, [0.05, 0.25, 0.45, 0.95], axis=1)
+    is_lit = high - middle > 1.5 * (middle - low)
+    rise = np.maximum(high - floor, 1e-6 * np.abs(points).max())
+    return np.where(is_lit, rise, np.maximum(rise, np.median(rise[is_lit]))) if is_lit.any() else rise
+
+
+def _polish(crosstalk: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Move each column to the median of the points that it wins. Lower edges alone rest on too few points."""
+    rows = np.abs(crosstalk).max(axis=1, keepdims=True)
+    for _ in range(3):
+        winner = np.linalg.solve(crosstalk, points).argmax(axis=0)
+        is_seen = np.bincount(winner, minlength=len(points)) >= max(3, 0.04 * len(winner))
+        if not is_seen.any():
+            break
+        medians = np.stack([np.median(points[:, winner == dye], axis=1) for dye in np.flatnonzero(is_seen)], axis=1)
+        updated = crosstalk * (np.abs(medians).sum() / np.abs(crosstalk[:, is_seen]).sum())
+        updated[:, is_seen] = medians
+        if np.diag(updated).min() <= 0 or np.linalg.cond(updated / rows) > _WORST_CONDITION:
+            break
+        crosstalk = updated
+    return crosstalk

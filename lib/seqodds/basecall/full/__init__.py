@@ -1,0 +1,1 @@
+"""The full model: phasing, dye build-up, neighbours, local faults and heavy-tailed noise."""

@@ -1,0 +1,201 @@
+"""Each cluster's own effects, by Bayesian linear regression of its whitened intensities on the calls."""
+
+import numpy as np
+
+from seqodds.basecall.full.layout import (
+    BACKGROUND,
+    BRIGHTNESS,
+    DOUBT,
+    EXTRA,
+    FIRST_OTHER,
+    GAIN,
+    LEVEL,
+    LEVEL_BEFORE,
+    LIT,
+    MEASURED,
+    PARTNER_LEVEL,
+    SLOPE,
+    TAPS,
+    VARIANCE,
+    WEIGHT,
+    Chunk,
+    Scratch,
+    Tables,
+)
+from seqodds.basecall.quads import LANES, QUAD, row, same, times, total
+from seqodds.jit import kernel
+from seqodds.simd import Vec, load, maximum, minimum, sqrt, store
+
+
+@kernel(inline=True)
+def uncertainty(probabilities: Vec) -> Vec:
+    """The chance that two draws differ."""
+    return maximum(1 - total(probabilities * probabilities), 0.0)
+
+
+@kernel(inner=True)
+def _whiten(series: np.ndarray, table: np.ndarray, design: np.ndarray, column: int) -> None:
+    for t in range(len(series)):
+        value = times(load(series, t, QUAD), table, t * TAPS)
+        for lag in range(1, min(TAPS, t + 1)):
+            value += times(load(series, t - lag, QUAD), table, t * TAPS + lag)
+        store(design, (t, column), value)
+
+
+@kernel(inner=True)
+def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+    """One whitened column per effect, then the data; and the noise that doubt about the others' bases adds."""
+    at, cycles, sources = block * LANES, len(tables.time), 1 + chunk.others[block]
+    design, cycle, shaped, calls = scratch.design, scratch.cycle, scratch.held_out, scratch.calls
+    _whiten(scratch.clean, tables.whiten, design, FIRST_OTHER - 1 + sources)
+    squared = load(chunk.effects, (BRIGHTNESS, at), LANES) * load(chunk.effects, (BRIGHTNESS, at), LANES)
+    reach = tables.unphase.shape[1] // 2
+    for t in range(cycles):
+        extra = squared * tables.spill[t]
+        for s in range(max(t - 1, 0), min(t + 2, cycles)):
+            if s != t:  # made-up light leaks into the cycles beside it
+                leak = (1 - load(cycle, (GAIN, s), LANES)) * (tables.unphase[t, reach + s - t] * tables.phase[s, 1])
+                extra += squared * leak * leak * uncertainty(load(calls, (0, s), QUAD)) * (tables.contrast[t] / 2)
+        store(cycle, (EXTRA, t), extra)
+    for source in range(sources):
+        column = FIRST_OTHER - 1 + source if source else BRIGHTNESS
+        drift, level = load(chunk.drift, (source, at), LANES), load(chunk.effects, (column, at), LANES)
+        for t in range(cycles):
+            probabilities = load(calls, (source, t), QUAD)
+            if source == 0:
+                store(shaped, t, probabilities * load(cycle, (LIT, t), LANES))
+                continue
+            store(shaped, t, probabilities * (1 + drift * tables.time[t]))
+            if source > is_mixed:
+                doubt = level * level * uncertainty(probabilities) * (tables.contrast[t] / tables.channels)
+                store(cycle, (EXTRA, t), load(cycle, (EXTRA, t), LANES) + doubt)
+        _whiten(shaped, tables.response, design, column)
+    for t in range(cycles):
+        store(design, (t, SLOPE), load(design, (t, BRIGHTNESS), QUAD) * tables.time[t])
+        for k in range(4):
+            store(design, (t, BACKGROUND + k), row(tables.background, 4 * t + k))
+
+
+@kernel(inline=True)
+def _residual(design: np.ndarray, effects: np.ndarray, at: int, count: int, t: int) -> Vec:
+    residual = load(design, (t, count), QUAD)
+    for k in range(count):
+        residual -= load(design, (t, k), QUAD) * load(effects, (k, at), LANES)
+    return residual
+
+
+@kernel(inner=True)
+def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+    """Fill `gram` with the posterior precision, and its last row with the gradient at the present effects."""
+    at, count = block * LANES, FIRST_OTHER + chunk.others[block]
+    design, gram, cycle, effects = scratch.design, scratch.gram, scratch.cycle, chunk.effects
+    for i in range(count + 1):
+        for j in range(count):
+            store(gram, (i, j), same(0.0))
+    noise, brightness = load(chunk.noise, at, LANES), load(effects, (BRIGHTNESS, at), LANES)
+    own_doubt = slope_doubt = partner_doubt = same(0.0)
+    for t in range(len(design)):
+        residual, own = _residual(design, effects, at, count, t), load(design, (t, BRIGHTNESS), QUAD)
+        jitter = (load(cycle, (DOUBT, t), LANES) + tables.jitter[t]) * brightness * brightness * total(own * own)
+        scale = noise + load(cycle, (EXTRA, t), LANES) + jitter * (1 / tables.channels)
+        weight = (2 * tables.tail_power) * load(cycle, (MEASURED, t), LANES)
+        weight /= (2 * tables.tail_power - tables.channels) * scale + total(residual * residual)
+        store(cycle, (WEIGHT, t), weight)
+        for i in range(count):
+            weighted = load(design, (t, i), QUAD) * weight
+            store(gram, (count, i), load(gram, (count, i), LANES) + total(weighted * residual))
+            for j in range(i + 1):
+                store(gram, (i, j), load(gram, (i, j), LANES) + total(weighted * load(design, (t, j), QUAD)))
+        # A cluster's own calls were drawn toward its own noise: EM counts their variance too.
+        lit = load(cycle, (LIT, t), LANES)
+        doubt = weight * lit * lit * uncertainty(load(scratch.calls, (0, t), QUAD)) * tables.contrast[t]
+        own_doubt, slope_doubt = own_doubt + doubt, slope_doubt + doubt * (tables.time[t] * tables.time[t])
+        if is_mixed:
+            partner_doubt += weight * uncertainty(load(scratch.calls, (1, t), QUAD)) * tables.contrast[t]
+    for k in range(count):
+        doubt = own_doubt if k == BRIGHTNESS else slope_doubt if k == SLOPE else partner_doubt * (k == FIRST_OTHER)
+        effect, precision = load(effects, (k, at), LANES), load(chunk.prior_precision, (k, at), LANES)
+        pull = precision * (load(chunk.prior_mean, (k, at), LANES) - effect) - doubt * effect
+        store(gram, (count, k), load(gram, (count, k), LANES) + pull)
+        # The ridge keeps float32 safe where neighbours read the same bases.
+        store(gram, (k, k), load(gram, (k, k), LANES) * 1.00002 + precision + doubt)
+        for j in range(k):
+            store(gram, (j, k), load(gram, (k, j), LANES))
+
+
+@kernel(inline=True)
+def _row_times(matrix: np.ndarray, i: int, vectors: np.ndarray, which: int, count: int) -> Vec:
+    product = same(0.0)
+    for j in range(count):
+        product += load(matrix, (i, j), LANES) * load(vectors, (which, j), LANES)
+    return product
+
+
+@kernel(inner=True)
+def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+    """Update the effects, draw them from their posterior, and leave its covariance in `gram`."""
+    at, count, gram, step = block * LANES, FIRST_OTHER + chunk.others[block], scratch.gram, scratch.step
+    _normal_equations(tables, chunk, scratch, block, is_mixed)
+    for k in range(count):
+        store(step, (0, k), same(0.0))
+    for k in range(count):
+        # Gauss-Jordan. Its pivot rows are also a square root of the precision, which the draw needs.
+        inverse = 1 / maximum(load(gram, (k, k), LANES), load(chunk.prior_precision, (k, at), LANES))
+        kick = load(chunk.random, (k, at), LANES) * sqrt(inverse)
+        for j in range(k, count):
+            store(step, (0, j), load(step, (0, j), LANES) + load(gram, (k, j), LANES) * kick)
+        store(gram, (k, k), same(1.0))
+        for j in range(count):
+            store(gram, (k, j), load(gram, (k, j), LANES) * inverse)
+        for i in range(count):
+            if i != k:
+                factor = load(gram, (i, k), LANES)
+                store(gram, (i, k), same(0.0))
+                for j in range(count):
+                    store(gram, (i, j), load(gram, (i, j), LANES) - factor * load(gram, (k, j), LANES))
+    for k in range(count):
+        effect = load(chunk.effects, (k, at), LANES) + _row_times(gram, k, gram, count, count)
+        store(chunk.effects, (k, at), effect)
+        store(chunk.effect_variance, (k, at), load(gram, (k, k), LANES))
+        store(chunk.drawn_effects, (k, at), effect + _row_times(gram, k, step, 0, count))
+
+
+@kernel(inner=True)
+def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+    """What the trellis needs for each cycle, with effects fitted to the other cycles alone.
+
+    Effects that had seen the cycle would lean toward its last call, and make it look surer than it is.
+    """
+    at, count = block * LANES, FIRST_OTHER + chunk.others[block]
+    design, gram, step, cycle, effects = scratch.design, scratch.gram, scratch.step, scratch.cycle, chunk.effects
+    used, observations = same(0.0), same(0.0)
+    for k in range(count):
+        used += 1 - load(gram, (k, k), LANES) * load(chunk.prior_precision, (k, at), LANES)
+    for t in range(len(design)):
+        observations += load(cycle, (MEASURED, t), LANES) * tables.channels
+    inflation = 1 / (1 - minimum(maximum(used, 0.0) / maximum(observations, 1.0), 0.7))
+    noise, vagueness = load(chunk.noise, at, LANES), load(gram, (BRIGHTNESS, BRIGHTNESS), LANES)
+    for t in range(len(design)):
+        residual = _residual(design, effects, at, count, t)
+        weighted = residual * (load(cycle, (WEIGHT, t), LANES) * inflation)
+        for k in range(count):
+            store(step, (0, k), total(load(design, (t, k), QUAD) * weighted))
+        for k in range(count):
+            change = _row_times(gram, k, step, 0, count)
+            residual += load(design, (t, k), QUAD) * change
+            store(step, (1, k), load(effects, (k, at), LANES) - change)
+        fitted = load(step, (1, BRIGHTNESS), LANES) + load(step, (1, SLOPE), LANES) * tables.time[t]
+        level = (fitted + sqrt(fitted * fitted + vagueness)) * 0.5  # light cannot be negative
+        before = max(t - 1, 0)
+        lit, lit_before = load(cycle, (LIT, t), LANES), load(cycle, (LIT, before), LANES)
+        own = times(load(scratch.calls, (0, t), QUAD) * lit, tables.response, t * TAPS)
+        own += times(load(scratch.calls, (0, before), QUAD) * lit_before, tables.response, t * TAPS + 1)
+        residual += own * fitted
+        if is_mixed:
+            partner = load(step, (1, FIRST_OTHER), LANES) * (1 + load(chunk.drift, (1, at), LANES) * tables.time[t])
+            residual += times(load(scratch.calls, (1, t), QUAD), tables.response, t * TAPS) * partner
+            store(cycle, (PARTNER_LEVEL, t), minimum(maximum(partner, 0.0), level) * lit)
+        store(scratch.held_out, t, residual)
+        store(cycle, (LEVEL, t), level * lit)
+        store(cycle, (LEVEL_BEFORE, t), level * lit_before)
+        store(cycle, (VARIANCE, t), (noise + load(cycle, (EXTRA, t), LANES)) * inflation)

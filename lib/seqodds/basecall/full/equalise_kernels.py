@@ -1,0 +1,102 @@
+"""From a block's raw intensities to dye amounts per base position: undo the tile's linear map."""
+
+import numpy as np
+
+from seqodds.basecall.full.layout import (
+    BRIGHTNESS,
+    DOUBT,
+    FIRST_OTHER,
+    GAIN,
+    LIT,
+    MEASURED,
+    SLOPE,
+    Chunk,
+    Scratch,
+    Tables,
+)
+from seqodds.basecall.quads import LANES, QUAD, is_measured, largest, quad, row, same, times, total, unpack
+from seqodds.jit import kernel
+from seqodds.simd import Vec, any_lane, convert, load, maximum, minimum, store
+
+
+@kernel(inner=True)
+def read_calls(messages: np.ndarray, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """Fetch the last sweep's probabilities for the block's clusters and their neighbours."""
+    words, calls = scratch.words, scratch.calls
+    for source in range(1 + chunk.others[block]):
+        for lane in range(LANES):
+            cluster = chunk.sources[source, block * LANES + lane]
+            for t in range(len(words)):
+                words[t, lane] = messages[cluster, t]
+        for t in range(len(words)):
+            store(calls, (source, t), unpack(load(words, t, LANES)) * (1 / 255))
+
+
+@kernel(inner=True)
+def expected_light(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, effects: np.ndarray, t: int) -> Vec:
+    """Dye amounts at base position t, from the cluster and the other templates."""
+    at, time = block * LANES, tables.time[t]
+    level = load(effects, (BRIGHTNESS, at), LANES) + load(effects, (SLOPE, at), LANES) * time
+    bases = load(scratch.calls, (0, t), QUAD) * level
+    for source in range(1, 1 + chunk.others[block]):
+        level = load(effects, (FIRST_OTHER - 1 + source, at), LANES) * (
+            1 + load(chunk.drift, (source, at), LANES) * time
+        )
+        bases += load(scratch.calls, (source, t), QUAD) * level
+    return times(bases, tables.dyes, 0)
+
+
+@kernel(inner=True)
+def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """Fill `scratch.clean`. Light lost to a dim or missing cycle is first made up from the last calls, so that
+    undoing the phasing does not spread the hole; what that adds at the cycle itself is then taken back."""
+    cycles, band = tables.unphase.shape
+    at, reach, light, cycle = block * LANES, band // 2, scratch.light, scratch.cycle
+    zero = quad(same(0.0), same(0.0), same(0.0), same(0.0))
+    so_far = previous = zero
+    for t in range(cycles):
+        raw = load(chunk.raw, (block, t), QUAD)
+        gain = measured = is_measured(raw)
+        doubt = same(0.0)
+        if tables.fault_row[t] >= 0:
+            gain = measured * load(chunk.faults, (tables.fault_row[t], 0, at), LANES)
+            doubt = load(chunk.faults, (tables.fault_row[t], 1, at), LANES)
+        left_over = row(tables.build_up, t) * so_far + row(tables.carry_over, t) * previous
+        previous = times(raw - row(tables.offset, t), tables.unmix, t) * measured - left_over * gain
+        if any_lane(gain != 1):
+            for s in range(max(t - 1, 0), min(t + 2, cycles)):
+                share = (1 - gain) * tables.phase[t, s - t + 1]
+                previous += expected_light(tables, chunk, scratch, block, chunk.effects, s) * share
+        so_far += previous
+        store(light, t + reach, previous)
+        store(cycle, (MEASURED, t), measured)
+        store(cycle, (GAIN, t), gain)
+        store(cycle, (DOUBT, t), doubt)
+    brightness, slope = load(chunk.effects, (BRIGHTNESS, at), LANES), load(chunk.effects, (SLOPE, at), LANES)
+    for t in range(cycles):
+        clean = zero
+        for k in range(band):
+            clean += load(light, t + k, QUAD) * tables.unphase[t, k]
+        made_up = minimum((1 - load(cycle, (GAIN, t), LANES)) * (tables.unphase[t, reach] * tables.phase[t, 1]), 1.0)
+        own = times(load(scratch.calls, (0, t), QUAD), tables.dyes, 0) * (brightness + slope * tables.time[t])
+        store(scratch.clean, t, clean - own * made_up)
+        store(cycle, (LIT, t), 1 - made_up)
+
+
+@kernel(inner=True)
+def first_guess(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """A brightness, and the nearest base in each cycle, for clusters that have no calls yet."""
+    sums, squares = same(1e-20), same(0.0)
+    for t in range(len(tables.time)):
+        peak = minimum(maximum(largest(load(scratch.clean, t, QUAD)), 0.0), 1e6)
+        sums, squares = sums + peak, squares + peak * peak
+    brightness = squares / sums
+    store(chunk.effects, (BRIGHTNESS, block * LANES), brightness)
+    for t in range(len(tables.time)):
+        clean = load(scratch.clean, t, QUAD)
+        for base in range(4):
+            gap = clean - row(tables.dyes, base) * brightness
+            store(scratch.calls, (0, t, base), 0 - total(gap * gap))
+        closeness = load(scratch.calls, (0, t), QUAD)
+        nearest = convert(closeness >= largest(closeness), np.float32) + 1e-9
+        store(scratch.calls, (0, t), nearest / total(nearest))

@@ -1,0 +1,112 @@
+"""The arrays that the kernels share. T is cycles, and n the clusters of a chunk, a multiple of LANES."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqodds.basecall.quads import LANES
+
+MEMORY = 3  # earlier cycles that predict a cycle's noise
+TAPS = MEMORY + 1
+NEIGHBOURS = 6
+
+# A cluster's effects. From FIRST_OTHER on, each is the light of another template: a partner in the same cluster
+# if one is being tried, then the neighbours, nearest first.
+BRIGHTNESS, SLOPE, BACKGROUND, FIRST_OTHER = 0, 1, 2, 6
+EFFECTS = FIRST_OTHER + NEIGHBOURS
+
+# Rows of Chunk.summary.
+NOISE_RATIO, NOISE_COUNT, EVIDENCE, SKEW, ENTROPY, EXPECTED_ERRORS, SUMMARY_ROWS = range(7)
+# Rows of Chunk.trace, the first two a row per channel.
+SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, GAIN_DOUBT, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12
+
+
+class Tables(NamedTuple):
+    """A tile's parameters. Stacks of 4 × 4 matrices are flattened to (rows, 4), and multiply from the right."""
+
+    offset: np.ndarray  # (T, 4)
+    unmix: np.ndarray  # T matrices: channels -> dyes
+    build_up: np.ndarray  # (T, 4)
+    carry_over: np.ndarray  # (T, 4)
+    phase: np.ndarray  # (T, 3): share of strands at the previous, this and the next base
+    unphase: np.ndarray  # (T, odd): the band of the phasing matrix's inverse
+    dyes: np.ndarray  # one matrix: bases -> dyes
+    whiten: np.ndarray  # T × TAPS matrices: dyes at this and earlier cycles -> independent unit noise
+    response: np.ndarray  # the same, from bases
+    background: np.ndarray  # T matrices: the same, from background effects
+    contrast: np.ndarray  # (T,) half the mean squared distance between two bases, whitened
+    jitter: np.ndarray  # (T,) relative variance of a cluster's brightness in one cycle
+    spill: np.ndarray  # (T,) noise variance per squared brightness
+    frequencies: np.ndarray  # (T, 4) prior of each base
+    time: np.ndarray  # (T,) from -1/2 to 1/2
+    fault_row: np.ndarray  # (T,) the cycle's row in Chunk.faults, or -1
+    tail_power: int  # Student's (ν + channels) / 2
+    channels: int
+
+
+class Chunk(NamedTuple):
+    raw: np.ndarray  # (blocks, T, 4, LANES)
+    sources: np.ndarray  # (1 + others, n): whose calls light each cluster; row 0 is the cluster itself
+    drift: np.ndarray  # (1 + others, n): their slopes, relative to their brightness
+    others: np.ndarray  # (blocks,) how many other templates matter
+    faults: np.ndarray  # (faulty cycles, 2, n): local gain, and its variance
+    prior_mean: np.ndarray  # (effects, n)
+    prior_precision: np.ndarray  # (effects, n)
+    noise_prior: np.ndarray  # (2, n): typical variance, and its weight in observations
+    random: np.ndarray  # (effects + T, n) normal, then uniform; read only for a trace
+    effects: np.ndarray  # (effects, n), updated
+    noise: np.ndarray  # (n,) variance, updated
+    # Results.
+    effect_variance: np.ndarray  # (effects, n)
+    drawn_effects: np.ndarray  # (effects, n)
+    summary: np.ndarray  # (SUMMARY_ROWS, n)
+    words: np.ndarray  # (n, T) int32: four bytes of probability, linear or as stored odds
+    gain_evidence: np.ndarray  # (blocks, T, 2, LANES): score and information for a change in local gain
+    trace: np.ndarray  # (T, TRACE_ROWS, n), or empty: one draw from the posterior, to learn the tile from
+
+
+class Scratch(NamedTuple):
+    """Working space for one block."""
+
+    words: np.ndarray  # (T, LANES)
+    calls: np.ndarray  # (1 + others, T, 4, LANES) probabilities
+    light: np.ndarray  # (T + band, 4, LANES)
+    clean: np.ndarray  # (T, 4, LANES): phasing undone
+    design: np.ndarray  # (T, effects + 1, 4, LANES), whitened; the last used row is the data
+    held_out: np.ndarray  # (T, 4, LANES): whitened data less all but this cycle's and the last one's own base
+    gram: np.ndarray  # (effects + 1, effects + 1, LANES)
+    step: np.ndarray  # (2, effects, LANES)
+    cycle: np.ndarray  # (CYCLE_ROWS, T, LANES)
+    branches: np.ndarray  # (4, 4, 4, LANES): partner, base, previous base
+    emission: np.ndarray  # (T, 4, 4, LANES): base, previous base
+    forward: np.ndarray  # (T, 4, LANES)
+
+
+# Rows of Scratch.cycle.
+MEASURED, GAIN, LIT, DOUBT, EXTRA, WEIGHT, LEVEL, LEVEL_BEFORE, PARTNER_LEVEL, VARIANCE, CYCLE_ROWS = range(11)
+
+
+def new_scratch(tables: Tables, effects: int) -> Scratch:
+    cycles, band = tables.unphase.shape
+
+    def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
+        # Vectors that straddle cache lines load at half the speed.
+        size = int(np.prod(shape)) * LANES
+        space: np.ndarray = np.zeros(size + LANES, dtype)
+        start = -space.ctypes.data % 64 // 4
+        return space[start : start + size].reshape(*shape, LANES)
+
+    return Scratch(
+        words=lanes(cycles, dtype=np.int32),
+        calls=lanes(1 + effects - FIRST_OTHER, cycles, 4),
+        light=lanes(cycles + band, 4),
+        clean=lanes(cycles, 4),
+        design=lanes(cycles, effects + 1, 4),
+        held_out=lanes(cycles, 4),
+        gram=lanes(effects + 1, effects + 1),
+        step=lanes(2, effects),
+        cycle=lanes(CYCLE_ROWS, cycles),
+        branches=lanes(4, 4, 4),
+        emission=lanes(cycles, 4, 4),
+        forward=lanes(cycles, 4),
+    )

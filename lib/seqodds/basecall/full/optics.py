@@ -1,0 +1,137 @@
+"""The tile's linear map from clean signal to intensities: phasing, left-over dye, gain, crosstalk and offset."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seqodds.basecall.full.smoothing import CycleSeries
+
+# Columns of the per-cycle parameters.
+LOG_GAIN, CROSSTALK, OFFSET, LAG, LEAD, BUILD_UP, CARRY_OVER = (
+    slice(0, 4),
+    slice(4, 16),
+    slice(16, 20),
+    20,
+    21,
+    slice(22, 26),
+    slice(26, 30),
+)
+_SIZES = [4, 12, 4, 1, 1, 4, 4]
+# For each kind of parameter, the prior SD of its level, of its trend along the read, and of one cycle's departure.
+_LEVEL_SD = np.repeat([3.0, 0.5, 0.3, 0.02, 0.01, 0.01, 0.03], _SIZES)
+_TREND_SD = np.repeat([0.3, 0.02, 0.03, 0.001, 0.001, 0.002, 0.01], _SIZES)
+_DEPARTURE_SD = np.repeat([0.03, 0.01, 0.01, 0.002, 0.002, 0.002, 0.003], _SIZES)
+_DYE, _CHANNEL = np.nonzero(~np.eye(4, dtype=bool))
+# Features that the light in a cycle is regressed on, four dyes each but the last.
+_NOW, _BEFORE, _AFTER, _SO_FAR, _ONE, _FEATURES = 0, 4, 8, 12, 16, 17
+_MOST_SLIPS = 2.5  # expected slips per strand; past this the read holds no signal, and the inverse only noise
+
+
+@dataclass
+class Optics:
+    """In cycle t: intensity / unit = offset + (light + left-over dye) × gain @ crosstalk, light = phasing @ signal."""
+
+    unit: np.ndarray  # (4,) a typical cluster's light in each channel
+    channels: int
+    series: CycleSeries = field(repr=False)
+
+    @classmethod
+    def start(cls, crosstalk: np.ndarray, brightness_by_cycle: np.ndarray) -> "Optics":
+        channels, cycles = len(crosstalk), len(brightness_by_cycle)
+        unit, full = np.ones(4), np.eye(4)
+        unit[:channels] = np.diag(crosstalk)
+        full[:channels, :channels] = (crosstalk / np.diag(crosstalk)[:, None]).T
+        values = np.zeros((cycles, sum(_SIZES)))
+        values[:, LOG_GAIN], values[:, CROSSTALK] = np.log(brightness_by_cycle)[:, None], full[_DYE, _CHANNEL]
+        # Rates and build-up act once for every cycle so far, so one cycle can depart from them that much less.
+        departure = np.tile(_DEPARTURE_SD, (cycles, 1))
+        departure[:, LAG : BUILD_UP.stop] /= np.arange(1, cycles + 1)[:, None]
+        centre = np.where(np.arange(values.shape[1]) < CROSSTALK.stop, values.mean(axis=0), 0)
+        groups = np.repeat(np.arange(len(_SIZES)), _SIZES)
+        return cls(unit, channels, CycleSeries(values, centre, _LEVEL_SD, _TREND_SD, departure, groups))
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.series.values
+
+    def crosstalk(self) -> np.ndarray:
+        """(T, dye, channel), with a unit diagonal."""
+        matrices = np.tile(np.eye(4), (len(self.values), 1, 1))
+        matrices[:, _DYE, _CHANNEL] = self.values[:, CROSSTALK]
+        return matrices
+
+    def mixing(self) -> np.ndarray:
+        return np.exp(self.values[:, LOG_GAIN])[:, :, None] * self.crosstalk()
+
+    def phasing(self) -> np.ndarray:
+        """(cycle, base position): the share of strands there, if each slips at the mean rates so far."""
+        cycles = len(self.values)
+        size, steps = 32, np.arange(1, cycles + 1)[:, None]
+        turn = np.exp(-2j * np.pi * np.arange(size // 2 + 1) / size)
+        lag, lead = self.values[:, [LAG]], self.values[:, [LEAD]]
+        shares = np.fft.irfft((1 - lag - lead + lag / turn + lead * turn) ** steps, size)
+        shift = np.arange(cycles) - np.arange(cycles)[:, None]
+        return np.where(np.abs(shift) < size // 2, np.take_along_axis(shares, shift % size, 1), 0)
+
+    def learn(self, signal: np.ndarray, residual: np.ndarray, weights: np.ndarray) -> None:
+        """One Gauss-Newton step. `signal` and `residual` are (T, 4, n) dye amounts by base position."""
+        cycles, _, count = signal.shape
+        phasing = self.phasing().astype(np.float32)
+        phasing[np.abs(phasing) < 1e-6] = 0
+        light = (phasing @ signal.reshape(cycles, -1)).reshape(signal.shape)
+        misfit = (phasing @ residual.reshape(cycles, -1)).reshape(signal.shape)
+        moments = np.empty((cycles, _FEATURES + 4, _FEATURES + 4))
+        rows, root = np.zeros((_FEATURES + 4, count), np.float32), np.sqrt(weights)
+        rows[_ONE] = 1
+        for t in range(cycles):
+            rows[_BEFORE:_AFTER] = rows[_NOW:_BEFORE]
+            rows[_SO_FAR:_ONE] += rows[_NOW:_BEFORE]
+            rows[_NOW:_BEFORE], rows[_AFTER:_SO_FAR] = light[t], light[t + 1] if t + 1 < cycles else 0
+            rows[_FEATURES:] = misfit[t]
+            weighted = rows * root[t]
+            moments[t] = weighted @ weighted.T
+        seen = np.count_nonzero(weights, axis=1)[:, None, None]
+        scatter = moments[:, _FEATURES:, _FEATURES:]
+        pooled = np.trace(scatter.sum(axis=0)) / (self.channels * max(seen.sum(), 1)) + 1e-12
+        precision = np.linalg.inv((scatter + 10 * pooled * np.eye(4)) / (seen + 10))
+        precision[:, self.channels :] = precision[:, :, self.channels :] = 0
+        jacobian = self._jacobian()
+        flat = jacobian.reshape(cycles, len(jacobian[0]), -1)
+        weighted = (moments[:, None, :_FEATURES, :_FEATURES] @ jacobian @ precision[:, None]).reshape(flat.shape)
+        gradient = flat @ (moments[:, :_FEATURES, _FEATURES:] @ precision).reshape(cycles, -1, 1)
+        self._step(self.series.smooth(weighted @ flat.transpose(0, 2, 1), gradient[..., 0]))
+
+    def _jacobian(self) -> np.ndarray:
+        """(T, parameter, feature, dye): how each parameter moves the unmixed light."""
+        cycles, dye = len(self.values), np.arange(4)
+        jacobian = np.zeros((cycles, self.values.shape[1], _FEATURES, 4))
+        unmix, gain = np.linalg.inv(self.mixing()), np.exp(self.values[:, LOG_GAIN])
+        steps = np.arange(1, cycles + 1)[:, None]
+        for feature, share in (
+            (_NOW, np.ones((cycles, 4))),
+            (_BEFORE, self.values[:, CARRY_OVER]),
+            (_SO_FAR, self.values[:, BUILD_UP]),
+        ):
+            jacobian[:, LOG_GAIN.start + dye, feature + dye, dye] = share
+            jacobian[:, np.r_[CROSSTALK], feature + _DYE] = (share * gain)[:, _DYE, None] * unmix[:, _CHANNEL]
+        jacobian[:, OFFSET, _ONE] = unmix
+        for rate, feature in ((LAG, _BEFORE), (LEAD, _AFTER)):
+            jacobian[:, rate, feature + dye, dye], jacobian[:, rate, _NOW + dye, dye] = steps, -steps
+        jacobian[:, BUILD_UP.start + dye, _SO_FAR + dye, dye] = 1
+        jacobian[:, CARRY_OVER.start + dye, _BEFORE + dye, dye] = 1
+        return jacobian
+
+    def _step(self, proposed: np.ndarray) -> None:
+        """Move toward the proposal, as far as the linearisation and the physics allow."""
+        old, steps = self.values.copy(), np.arange(1, len(proposed) + 1)[:, None]
+        change = proposed[:, LOG_GAIN] - old[:, LOG_GAIN]
+        proposed[:, LOG_GAIN] = old[:, LOG_GAIN] + np.log1p(np.clip(change, -0.6, 2))
+        rates = np.clip(proposed[:, LAG : LEAD + 1], 0, np.minimum(0.15, old[:, LAG : LEAD + 1] + 0.3 / steps))
+        proposed[:, LAG : LEAD + 1] = rates / np.maximum(1, steps * rates.sum(axis=1, keepdims=True) / _MOST_SLIPS)
+        proposed[:, BUILD_UP] = proposed[:, BUILD_UP].clip(-1 / steps, 0.5)
+        proposed[:, CARRY_OVER] = proposed[:, CARRY_OVER].clip(-0.3, 0.6)
+        self.series.values = proposed
+        # Two dyes that look alike would be one class split in two, not two bases.
+        directions = self.crosstalk() / np.linalg.norm(self.crosstalk(), axis=2, keepdims=True)
+        collapsed = ~(np.linalg.det(directions) > 0.01)
+        proposed[collapsed, CROSSTALK] = old[collapsed, CROSSTALK]

@@ -1,0 +1,64 @@
+"""A fit in terms that a person can read. docs/model.md defines each name."""
+
+import numpy as np
+
+from seqodds.basecall.full import layout, optics
+from seqodds.basecall.full.fit import Fit
+from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, SLOPE
+
+
+def cluster_values(fit: Fit) -> dict[str, np.ndarray]:
+    noise = fit.parameters.noise
+    brightness, slope = fit.effects[BRIGHTNESS].clip(0), fit.effects[SLOPE]
+    variance = fit.noise * np.float32(np.mean(noise.sd[:, : noise.channels] ** 2))
+    level = brightness.clip(0.05)
+    values = {
+        "snr": (brightness**2 + slope**2 / 12) / variance,
+        "entropy": fit.summary[layout.ENTROPY],
+        "expected_errors": fit.summary[layout.EXPECTED_ERRORS],
+        "brightness": brightness,
+        "decay": -slope / level / fit.cycles,
+        "noise_sd": np.sqrt(variance),
+    }
+    if fit.neighbours is not None:
+        values["neighbour_light"] = np.abs(fit.effects[FIRST_OTHER:]).sum(axis=0) / level
+    return values
+
+
+def tile_parameters(fit: Fit) -> dict[str, np.ndarray]:
+    tile, noise, population = fit.parameters.optics, fit.parameters.noise, fit.parameters.population
+    channels, values = tile.channels, tile.values
+    unit = tile.unit[:channels]
+    crosstalk = tile.crosstalk()[:, :channels, :channels].transpose(0, 2, 1) * unit[:, None] / unit
+    log_gain = values[:, optics.LOG_GAIN][:, :channels]
+    cycle = np.arange(fit.cycles) - (fit.cycles - 1) / 2
+    steps = np.arange(1, fit.cycles + 1)
+    parameters = {
+        "crosstalk": np.median(crosstalk, axis=0),
+        "crosstalk_by_cycle": crosstalk,
+        "gain": np.exp(log_gain) * unit,
+        "offset": values[:, optics.OFFSET][:, :channels] * unit,
+        "decay": -cycle @ log_gain / max(cycle @ cycle, 1),
+        "lag": np.average(values[:, optics.LAG], weights=steps**2),
+        "lead": np.average(values[:, optics.LEAD], weights=steps**2),
+        "lag_by_cycle": values[:, optics.LAG],
+        "lead_by_cycle": values[:, optics.LEAD],
+        "build_up": values[:, optics.BUILD_UP][:, :channels],
+        "carry_over": values[:, optics.CARRY_OVER][:, :channels],
+        "noise_sd": noise.sd[:, :channels] * np.sqrt(np.median(fit.noise)),
+        "brightness_jitter": np.sqrt(noise.jitter),
+        "noise_freedom": noise.freedom,
+        "base_frequencies_by_cycle": fit.parameters.frequencies,
+    }
+    if fit.field is not None:
+        grid = fit.field.grid
+        parameters |= {
+            "bleed_distance": population.bleed_by_distance.x,
+            "bleed": population.bleed_by_distance.y,
+            "bleed_sd": np.sqrt(population.bleed_variance_by_distance.y),
+            "local_gain_cycles": fit.field.cycles + 1,
+            "local_gain": fit.field.values[:, 0].reshape(-1, grid.rows, grid.columns),
+            "local_gain_origin": grid.origin,
+            "local_gain_cell": grid.side,
+        }
+    return {name: np.asarray(value) for name, value in parameters.items()}

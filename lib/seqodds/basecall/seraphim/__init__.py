@@ -1,0 +1,1 @@
+"""The published model of Corrada Bravo and Irizarry (2009)."""
