@@ -1,0 +1,76 @@
+"""The look that all figures share, and PDF files that repeat exactly. Nothing here uses pyplot or a display."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib import cycler
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from seqodds import __version__
+from seqodds.outputs import PathLike, atomic_output
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+INK, GREY, PALE = "#222222", "#777777", "#dddddd"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
+BASE_COLOURS = {"A": GREEN, "C": BLUE, "G": INK, "T": ORANGE}
+
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # a `$` in a user's name is a dollar sign
+    "text.color": INK,
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "grid.color": PALE,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "image.cmap": "viridis",
+    "image.interpolation": "none",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "seqodds",
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Make and save figures inside this block; the user's own matplotlib settings are set aside within it.
+
+    Mathtext is off, and matplotlib's default labels for a logarithmic axis need it: give such an axis a formatter.
+    """
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # drawn as a box, which is all that can be done
+        yield
+
+
+def label(text: str, longest: int = 40) -> str:
+    """A user's name for something, on one line and cut to fit a figure."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    return line if len(line) <= longest else line[: longest - 1] + "…"
+
+
+def write_pdf(path: PathLike, figures: Iterable[Figure], title: str) -> None:
+    """Write a page for each figure, whole or not at all, and with no date.
+
+    Pass a generator: it then runs inside `style()`, and only one page is held at a time.
+    """
+    metadata = {"Title": title, "Creator": f"SeqOdds {__version__}", "CreationDate": None}
+    with style(), atomic_output(path) as partial, open(partial, "wb") as handle:
+        with PdfPages(handle, metadata=metadata) as pages:
+            for figure in figures:
+                pages.savefig(figure)
