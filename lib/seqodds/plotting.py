@@ -70,7 +70,11 @@ def write_pdf(path: PathLike, figures: Iterable[Figure], title: str) -> None:
     Pass a generator: it then runs inside `style()`, and only one page is held at a time.
     """
     metadata = {"Title": title, "Creator": f"SeqOdds {__version__}", "CreationDate": None}
-    with style(), atomic_output(path) as partial, open(partial, "wb") as handle:
-        with PdfPages(handle, metadata=metadata) as pages:
-            for figure in figures:
-                pages.savefig(figure)
+    with (
+        style(),
+        atomic_output(path) as partial,
+        partial.open("wb") as handle,
+        PdfPages(handle, metadata=metadata) as pages,
+    ):
+        for figure in figures:
+            pages.savefig(figure)
