@@ -292,3 +292,13 @@ def any_lane(typer: Any, mask: Any) -> Any:
         return call_llvm(builder, "vector.reduce.or", ir.IntType(1), list(args))
 
     return types.boolean(mask), emit
+
+
+@intrinsic
+def swap_neighbours(typer: Any, vector: Any) -> Any:
+    """Exchange lanes 0 and 1, 2 and 3, and so on."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return shuffle(builder, args[0], args[0], [lane ^ 1 for lane in range(vector.lanes)])
+
+    return vector(vector), emit
