@@ -1,0 +1,1 @@
+"""Significance and credibility of anything that dynamic programming optimises."""

@@ -1,0 +1,1 @@
+"""The models that significance and credibility work on."""

@@ -1,0 +1,69 @@
+"""Which sequences are compared with which, and under what scoring."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.errors import InputError, UsageError
+from seqodds.outputs import PathLike
+from seqodds.sequences import Record, read_sequences, usable
+
+Pairing = Literal["all", "zip"]
+
+MAX_PAIRS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Comparisons:
+    queries: list[Record]
+    targets: list[Record]  # the same list, when one file is compared with itself
+    pairs: np.ndarray  # (comparisons, 2): places in the two lists
+    scoring: Scoring
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __iter__(self) -> Iterator[tuple[Record, Record]]:
+        return ((self.queries[query], self.targets[target]) for query, target in self.pairs)
+
+
+def read_comparisons(
+    query: PathLike, target: PathLike | None = None, pairing: Pairing = "all", **scoring: Any
+) -> Comparisons:
+    """Read one or two files, skip what is unusable, and pair the rest. `scoring` goes to `Scoring.of`."""
+    queries = read_sequences(query)
+    targets = [] if target is None else read_sequences(target)
+    scheme = Scoring.of(records=queries + targets, **scoring)
+    if pairing == "zip" and target is not None and len(queries) != len(targets):
+        raise InputError(f"--pairing zip needs as many queries as targets, not {len(queries)} and {len(targets)}")
+    if pairing == "zip" and target is None and len(queries) % 2:
+        raise InputError(f"{query}: --pairing zip takes one file's records two by two, but it has {len(queries)}")
+    queries = usable(queries, scheme.alphabet, query)
+    return pair_up(queries, None if target is None else usable(targets, scheme.alphabet, target), scheme, pairing)
+
+
+def pair_up(
+    queries: list[Record], targets: list[Record] | None, scoring: Scoring, pairing: Pairing = "all"
+) -> Comparisons:
+    """`all`: each query with each target, or each two queries once. `zip`: by record number, or two by two."""
+    others = queries if targets is None else targets
+    if pairing == "zip":
+        places = {record.number: place for place, record in enumerate(others)}
+        partners = [
+            record.number if targets is not None else record.number % 2 * (record.number + 1) for record in queries
+        ]
+        pairs = np.array([(place, places[number]) for place, number in enumerate(partners) if number in places])
+    elif pairing == "all":
+        count = len(queries) * (len(queries) - 1) // 2 if targets is None else len(queries) * len(targets)
+        if count > MAX_PAIRS:
+            raise InputError(f"{count:,} pairs is past the limit of {MAX_PAIRS:,} in a run; split the input")
+        both = np.triu_indices(len(queries), 1) if targets is None else np.divmod(np.arange(count), len(targets))
+        pairs = np.column_stack(both)
+    else:
+        raise UsageError(f"the pairing must be all or zip, not {pairing!r}")
+    if not len(pairs):
+        raise InputError("there is no pair of usable sequences to align; give a TARGET, or two records in QUERY")
+    return Comparisons(queries, others, pairs, scoring)

@@ -1,0 +1,52 @@
+"""The inputs, scoring and pairing that `pvalue` and `credibility` share."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from seqodds.cli.arguments import bounded, input_path
+
+if TYPE_CHECKING:
+    from seqodds.boltzmann.pairing import Comparisons
+
+_SCORING = ("alphabet", "matrix", "match", "mismatch", "gap_open", "gap_extend", "mode")
+
+
+def add_alignment_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", nargs="?", type=input_path, metavar="QUERY", help="FASTA or FASTQ, compressed or not")
+    parser.add_argument(
+        "target", nargs="?", type=input_path, metavar="TARGET", help="the same (default: QUERY's records, pairwise)"
+    )
+    parser.add_argument(
+        "--pairing",
+        choices=["all", "zip"],
+        default="all",
+        help="every query with every target (the default), or the nth with the nth",
+    )
+    group = parser.add_argument_group("scoring", "A gap of k letters costs open + k × extend, as in BLAST.")
+    group.add_argument("--alphabet", choices=["dna", "protein"], help="(default: told from the letters)")
+    group.add_argument(
+        "--matrix", type=input_path, metavar="NAME|FILE", help="substitution scores (default for protein: BLOSUM62)"
+    )
+    group.add_argument("--match", type=bounded(float), metavar="N", help="score of equal letters (default for DNA: 5)")
+    group.add_argument("--mismatch", type=bounded(float), metavar="N", help="score of others (default for DNA: -4)")
+    group.add_argument("--gap-open", type=bounded(float, 0), metavar="N", help="(default: 11 for protein, 12 for DNA)")
+    group.add_argument("--gap-extend", type=bounded(float, 0), metavar="N", help="(default: 1 for protein, 4 for DNA)")
+    group.add_argument(
+        "--mode",
+        choices=["local", "global", "semiglobal"],
+        default="local",
+        help="local (the default); global, which charges end gaps; or semiglobal, the whole query within the target",
+    )
+
+
+def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `Scoring.of`."""
+    return {name: getattr(args, name) for name in _SCORING}
+
+
+def comparisons_from(args: argparse.Namespace) -> "Comparisons":
+    from seqodds.boltzmann.pairing import read_comparisons
+
+    if args.query is None:
+        args.parser.error("give a QUERY file")
+    return read_comparisons(args.query, args.target, args.pairing, **scoring_options(args))

@@ -1,0 +1,127 @@
+"""Sequences from FASTA or FASTQ, compressed or not, and the telling of DNA from protein."""
+
+import io
+import itertools
+import logging
+import string
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TextIO
+
+from seqodds.errors import InputError
+from seqodds.intensities.files import InputFile
+from seqodds.outputs import PathLike
+
+log = logging.getLogger("seqodds")
+
+Alphabet = Literal["dna", "protein"]
+
+LETTERS = {"dna": b"ACGTURYSWKMBDHVNX", "protein": string.ascii_uppercase.encode() + b"*"}
+_NOT_RESIDUES = (string.whitespace + string.digits + "-.~").encode()  # layout, numbering and gaps
+_NAMED_WHEN_SKIPPED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    name: str  # the title up to its first space; it need not be unique
+    letters: bytes  # upper case, without gaps or a closing stop
+    number: int = 1  # its place in the file, from 1
+
+    @classmethod
+    def of(cls, name: str, text: str, number: int = 1) -> "Record":
+        letters = "".join(text.split()).encode("ascii", "replace").upper().translate(None, _NOT_RESIDUES)
+        return cls(name, letters.rstrip(b"*"), number)
+
+
+@contextmanager
+def open_text(path: PathLike) -> Iterator[TextIO]:
+    """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
+    file = InputFile(Path(path), 0, lambda: Path(path).open("rb"))  # noqa: SIM115
+    with file.open() as stream, io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
+        yield text
+
+
+def read_sequences(path: PathLike) -> list[Record]:
+    """Every record, usable or not: see `usable`."""
+    with open_text(path) as text:
+        records = [
+            Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number)
+            for number, (title, letters) in enumerate(_parse(text, path), 1)
+        ]
+    if not records:
+        raise InputError(f"{path}: empty: it holds no sequences")
+    return records
+
+
+def _parse(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    # Files joined end to end keep their byte-order marks.
+    lines = (line.lstrip("\ufeff \t") for line in text)
+    first = next((line for line in lines if line.strip() and line[0] not in "#;"), None)
+    if first is None:
+        return
+    if first[0] == ">":
+        yield from SimpleFastaParser(itertools.chain([first], (line for line in lines if line[:1] not in "#;")))
+    elif first[0] == "@":
+        try:
+            for title, letters, _ in FastqGeneralIterator(io.StringIO(first + "".join(lines))):
+                yield title, letters.replace(".", "N")  # as early Illumina software wrote it
+        except ValueError as error:
+            raise InputError(f"{path}: truncated or damaged FASTQ: {error}") from None
+    else:
+        raise InputError(f"{path}: not FASTA or FASTQ: its first line starts with neither '>' nor '@'")
+
+
+def usable(records: list[Record], alphabet: Alphabet, source: object) -> list[Record]:
+    """The records that hold only letters of the alphabet. The others are reported, and fail the run if none is left."""
+    faults = {record.number: fault for record in records if (fault := _fault(record, alphabet))}
+    if len(faults) == len(records):
+        raise InputError(f"{source}: no usable sequence: {faults[records[0].number]}")
+    for fault in itertools.islice(faults.values(), _NAMED_WHEN_SKIPPED):
+        log.warning("%s: skipped: %s", source, fault)
+    if len(faults) > _NAMED_WHEN_SKIPPED:
+        log.warning("%s: skipped %d unusable sequences in all", source, len(faults))
+    return [record for record in records if record.number not in faults]
+
+
+def _fault(record: Record, alphabet: Alphabet) -> str | None:
+    if not record.letters:
+        return f"record {record.number} ({record.name!r}) is empty"
+    if strange := record.letters.translate(None, LETTERS[alphabet]):
+        kind = "DNA" if alphabet == "dna" else alphabet
+        return f"record {record.number} ({record.name!r}) holds {chr(strange[0])!r}, which is not a letter of {kind}"
+    return None
+
+
+def guess_alphabet(records: list[Record], expected: Alphabet | None = None) -> Alphabet:
+    """DNA or protein, from the letters. `expected` settles what they leave open; otherwise doubt is an error."""
+    looks: dict[str, list[Record]] = {"dna": [], "short dna": [], "protein": [], "either": []}
+    for record in records:
+        if letters := record.letters.translate(None, b"X*"):
+            looks[_look(letters)].append(record)
+    dna, short_dna, protein, either = looks.values()
+    remedy = "give --alphabet dna or --alphabet protein"
+    if protein and len(dna) > len(protein) / 20 and len(protein) > (len(dna) + len(short_dna)) / 20:
+        raise InputError(f"{dna[0].name!r} looks like DNA and {protein[0].name!r} like protein; {remedy}")
+    if len(protein) > (len(dna) + len(short_dna)) / 20:
+        return "protein"
+    if dna and expected == "protein":
+        raise InputError(f"{dna[0].name!r} looks like DNA, but the scores are for protein; {remedy}")
+    if expected:
+        return expected
+    if either and not dna and not short_dna:
+        raise InputError(f"{either[0].name!r} could be protein, or DNA with many ambiguity codes; {remedy}")
+    return "dna"
+
+
+def _look(letters: bytes) -> str:
+    others = letters.translate(None, b"ACGTUN")
+    if len(others) <= len(letters) / 10 and len(letters) >= 30 and sum(base in letters for base in b"ACGTU") >= 3:
+        return "dna"
+    if len(others.translate(None, b"EFIJLOPQZ")) < len(others):
+        return "protein"
+    return "short dna" if len(others) <= len(letters) / 4 else "either"
