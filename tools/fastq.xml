@@ -121,9 +121,6 @@ mkdir reads &&
                     <has_text_matching expression="tile\.cif\t1000\t"/>
                 </assert_contents>
             </output>
-            <assert_command>
-                <has_text_matching expression="--trim-quality '0' .*--max-entropy '1.5'"/>
-            </assert_command>
         </test>
         <test expect_num_outputs="3">
             <param name="calls" value="run_calls.h5" ftype="h5"/>

@@ -1,10 +1,10 @@
 """What to simulate. Each number carries its range and meaning, from which the command line is built."""
 
-import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from seqodds.errors import UsageError
+from seqodds.intensities.reads import parse_reads
 from seqodds.outputs import PathLike
 
 MAX_CYCLES = 1000
@@ -74,10 +74,7 @@ class Settings:
     @property
     def layout(self) -> list[tuple[int, bool]]:
         """For each read, its cycles and whether it is an index."""
-        parts = [part.strip().upper() for part in self.reads.split(",")]
-        if not all(re.fullmatch(r"I?[1-9][0-9]{0,8}", part) for part in parts):
-            raise UsageError(f"reads must look like 36 or 37,I8,37, not {self.reads!r}")
-        return [(int(part.removeprefix("I")), part.startswith("I")) for part in parts]
+        return parse_reads(self.reads)
 
     @property
     def cycles(self) -> int:

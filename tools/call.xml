@@ -1,0 +1,176 @@
+<tool id="seqodds_call" name="SeqOdds call" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>bases from raw intensities</description>
+    <macros>
+        <import>macros.xml</import>
+    </macros>
+    <expand macro="edam" topic="topic_3168" operation="operation_3185"/>
+    <expand macro="requirements"/>
+    <command detect_errors="exit_code"><![CDATA[
+@DEFINE_SAFE_NAME@
+#set $links = []
+#for $dataset in ([$source.input] if $source.kind == 'one' else $source.inputs)
+    ## Files share a folder, so that positions are found by name, unless their names clash.
+    #set $folder = 'input' if 'input/' + $safe_name($dataset) not in $links else 'input_%d' % len($links)
+    #silent $links.append($folder + '/' + $safe_name($dataset))
+    mkdir -p '$folder' && ln -s '$dataset' '$links[-1]' &&
+#end for
+#if $source.kind == 'one' and $source.positions
+    #set $positions = 'positions/' + $safe_name($source.positions)
+    mkdir positions && ln -s '$source.positions' '$positions' &&
+#end if
+@SEQODDS@ call
+#for $link in $links
+    '$link'
+#end for
+#if $source.kind == 'one' and $source.positions
+    --positions '$positions'
+#end if
+#if $reads
+    --reads '$reads'
+#end if
+--model '$model'
+#if $advanced.frequencies.base_frequencies == 'given'
+    --base-frequencies '$advanced.frequencies.a,$advanced.frequencies.c,$advanced.frequencies.g,$advanced.frequencies.t'
+#else
+    --base-frequencies '$advanced.frequencies.base_frequencies'
+#end if
+$advanced.pool
+@THREADS@
+-o calls.h5
+    ]]></command>
+    <inputs>
+        <conditional name="source">
+            <param name="kind" type="select" label="The intensities are in">
+                <option value="one" selected="true">One dataset: a tile, or an archive of a run</option>
+                <option value="several">Several datasets, to go into one calls file</option>
+            </param>
+            <when value="one">
+                <param name="input" type="data" format="binary,txt" label="Intensities" help="CIF, Firecrest or IPAR, or a tar or zip of a run folder. Give a collection to call each element in a job of its own."/>
+                <param argument="--positions" type="data" format="binary,txt" optional="true" label="Cluster positions" help="A _pos.txt, .locs or .clocs file, for a single CIF or IPAR tile. Archives and Firecrest files hold their own."/>
+            </when>
+            <when value="several">
+                <param name="inputs" type="data" format="binary,txt" multiple="true" label="Intensities and positions" help="Positions are matched by name: s_1_0001_pos.txt goes with s_1_0001.cif."/>
+            </when>
+        </conditional>
+        <expand macro="reads" help="Leave empty for a single read."/>
+        <param argument="--model" type="select" label="Model">
+            <option value="full" selected="true">Full, with phasing and neighbours</option>
+            <option value="seraphim">Seraphim, the published model of Corrada Bravo and Irizarry</option>
+        </param>
+        <section name="advanced" title="Advanced options">
+            <conditional name="frequencies">
+                <param argument="--base-frequencies" type="select" label="Base frequencies">
+                    <option value="uniform" selected="true">A quarter each, which favours no allele</option>
+                    <option value="estimate">Estimate them from the data</option>
+                    <option value="given">As given here</option>
+                </param>
+                <when value="uniform"/>
+                <when value="estimate"/>
+                <when value="given">
+                    <param name="a" type="float" value="0.25" min="0.001" max="1" label="Share of A"/>
+                    <param name="c" type="float" value="0.25" min="0.001" max="1" label="Share of C"/>
+                    <param name="g" type="float" value="0.25" min="0.001" max="1" label="Share of G"/>
+                    <param name="t" type="float" value="0.25" min="0.001" max="1" label="Share of T"/>
+                </when>
+            </conditional>
+            <param argument="--pool" type="boolean" truevalue="--pool" falsevalue="" label="Fit all tiles together" help="For tiles of one run that each have too few clusters to be fitted well alone."/>
+        </section>
+    </inputs>
+    <outputs>
+        <data name="calls" format="h5" from_work_dir="calls.h5" label="${tool.name} on ${on_string}: calls"/>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="1">
+            <conditional name="source">
+                <param name="kind" value="one"/>
+                <param name="input" value="tile.cif" ftype="binary"/>
+                <param name="positions" value="tile_pos.txt"/>
+            </conditional>
+            <output name="calls" ftype="h5">
+                <assert_contents>
+                    <has_h5_keys keys="tiles/0,tiles/0/positions"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="1">
+            <conditional name="source">
+                <param name="kind" value="one"/>
+                <param name="input" value="run.tar" ftype="tar"/>
+            </conditional>
+            <param name="reads" value="20,I6,20"/>
+            <param name="model" value="seraphim"/>
+            <section name="advanced">
+                <conditional name="frequencies">
+                    <param name="base_frequencies" value="given"/>
+                    <param name="a" value="0.3"/>
+                    <param name="c" value="0.2"/>
+                </conditional>
+                <param name="pool" value="true"/>
+            </section>
+            <output name="calls" ftype="h5">
+                <assert_contents>
+                    <has_h5_keys keys="tiles/1/positions,tiles/1/reads/2"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="1">
+            <conditional name="source">
+                <param name="kind" value="several"/>
+                <param name="inputs" value="tile.cif,tile_pos.txt"/>
+            </conditional>
+            <section name="advanced">
+                <conditional name="frequencies">
+                    <param name="base_frequencies" value="estimate"/>
+                </conditional>
+            </section>
+            <output name="calls" ftype="h5">
+                <assert_contents>
+                    <has_h5_keys keys="tiles/0/positions"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_failure="true" expect_exit_code="1">
+            <conditional name="source">
+                <param name="kind" value="one"/>
+                <param name="input" value="genome.fasta"/>
+            </conditional>
+            <assert_stderr>
+                <has_text text="genome.fasta: not an intensity file"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+Fits a statistical model to the raw fluorescence of each tile, and gives every cluster, in every cycle, a probability
+for each of A, C, G and T. It needs no reference or control lane.
+
+**Inputs**
+
+- A tar or zip of an Illumina run folder, with a CIF file for each cycle and tile.
+- One CIF file that holds all the cycles of a tile, with its positions if you have them.
+- Firecrest ``_int.txt`` or ``_sig2.txt``, or IPAR ``_int.txt.p``.
+
+Files may be compressed. The format is recognised from the content, so it does not matter that Galaxy labels a CIF
+*binary* or a Firecrest file *interval*. Keep Illumina's names, such as ``s_1_0001.cif``: they give the lane and tile.
+
+**Output**
+
+A calls file (HDF5) with the probabilities, each read's signal-to-noise ratio and entropy, and the fitted model.
+**SeqOdds fastq** turns it into reads.
+
+**Example**
+
+For a paired run of 2 x 37 cycles with an 8-cycle index, upload a tar of the run's ``Data/Intensities`` folder, and
+enter ``37,I8,37`` under *Cycles in each read*.
+
+**Limits**
+
+- It needs intensities. BCL and FASTQ files hold only finished calls.
+- Memory follows the largest tile, not the run.
+- A cycle in which a cluster has four zeros was not measured, and is called N.
+    ]]></help>
+    <expand macro="citations">
+        <expand macro="seraphim_citation"/>
+    </expand>
+</tool>
