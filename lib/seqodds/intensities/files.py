@@ -1,5 +1,6 @@
 """An input file, on disk or inside an archive, compressed or not."""
 
+import codecs
 import errno
 import io
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from seqodds.errors import InputError
 MAX_CLUSTERS = 50_000_000  # in a tile
 MAX_TILE_BYTES = 16 << 30  # of a tile's intensities in memory
 
-_HEAD_BYTES = 1 << 16  # holds a whole Firecrest row of 2,000 cycles
+_HEAD_LETTERS = 1 << 16  # holds a whole Firecrest row of 2,000 cycles
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +71,22 @@ class InputFile:
         with self.blamed(), self.open_stored() as stored:
             return stored.read(len(head)) != head
 
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """The content as text, with every kind of line end read as one."""
+        # A byte-order mark tells UTF-16 apart, as spreadsheets and PowerShell write it.
+        encoding = "utf-16" if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        with self.open() as stream, io.TextIOWrapper(stream, encoding, errors="replace") as text:
+            yield text
+
+    def first_lines(self) -> list[str]:
+        """The lines near the start; the last may be cut short."""
+        with self.open_text() as text:
+            return text.read(_HEAD_LETTERS).split("\n")
+
     def first_line(self) -> str:
-        """The first line that is not blank, as far as it lies near the start."""
-        with self.open() as stream:
-            text = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
-        return next(iter(text.lstrip().splitlines()), "")
+        """The first line that is not blank."""
+        return next(filter(None, map(str.lstrip, self.first_lines())), "")
 
     def read(self, limit: int) -> bytes:
         """The whole content, if it is no longer than `limit`."""

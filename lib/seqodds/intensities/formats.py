@@ -8,6 +8,7 @@ from seqodds.intensities.cif import is_cif
 from seqodds.intensities.files import InputFile
 from seqodds.intensities.firecrest import is_firecrest
 from seqodds.intensities.ipar import is_ipar
+from seqodds.intensities.spots.layout import is_spot_table
 from seqodds.intensities.tilefile import is_tile_file
 
 
@@ -17,6 +18,7 @@ class Format(Enum):
     ARCHIVE = "a tar or zip of a run"
     IPAR = "IPAR text"
     FIRECREST = "Firecrest text (numbers split by white space, with no heading)"
+    SPOT_TABLE = "a spot table (columns cycle, channel and intensity, or columns named like cycle1_A)"
 
 
 # The first test that passes decides. Each format also has a case in `read._read_source`.
@@ -26,6 +28,7 @@ _TESTS: dict[Format, Callable[[InputFile], bool]] = {
     Format.ARCHIVE: is_archive,
     Format.IPAR: is_ipar,
     Format.FIRECREST: is_firecrest,
+    Format.SPOT_TABLE: is_spot_table,
 }
 
 

@@ -66,4 +66,8 @@ def is_hidden(path: PurePath) -> bool:
 
 def natural_order(path: PurePath) -> list[str]:
     """A sort key that puts 10 after 9."""
-    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), part) for part in path.parts]
+    return [natural_key(part) for part in path.parts]
+
+
+def natural_key(text: str) -> str:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), text)

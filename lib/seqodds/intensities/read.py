@@ -16,6 +16,7 @@ from seqodds.intensities.ipar import read_ipar
 from seqodds.intensities.positions import read_positions
 from seqodds.intensities.runs import PositionFinder, group_cycles
 from seqodds.intensities.selection import Source, folder_files, found_sources, named_source, without_copies
+from seqodds.intensities.spots.channels import NAMED_CHANNELS, TableOptions
 from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import read_tile_file
 from seqodds.outputs import PathLike
@@ -25,17 +26,24 @@ log = logging.getLogger("seqodds")
 _Found = tuple[Tile, InputFile, InputFile | None]  # a tile, its file, and the positions that go with it
 
 
-def read_tiles(paths: Sequence[PathLike], *, positions: PathLike | None = None) -> Iterator[Tile]:
+def read_tiles(
+    paths: Sequence[PathLike],
+    *,
+    positions: PathLike | None = None,
+    table: TableOptions = NAMED_CHANNELS,
+    threads: int | None = None,
+) -> Iterator[Tile]:
     """Yield the tiles of files, folders and archives, one at a time, in the order given.
 
-    `positions` serves a single tile, in place of any found with it. Bad input raises `InputError`.
+    `positions` serves a single tile, in place of any found with it. `table` says what the header of a spot table
+    does not. Bad input raises `InputError`.
     """
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     given = None if positions is None else InputFile.on_disk(Path(positions))
     seen: dict[Hashable, InputFile] = {}
     empty = []
-    for tile, file, beside in _read_sources(*_survey(paths)):
+    for tile, file, beside in _read_sources(*_survey(paths), table, threads):
         if not tile.clusters:
             empty.append(file)
             continue
@@ -73,17 +81,23 @@ def _survey(paths: Sequence[PathLike]) -> tuple[list[Source], list[InputFile]]:
     return sources, files
 
 
-def _read_sources(sources: list[Source], files: list[InputFile]) -> Iterator[_Found]:
+def _read_sources(
+    sources: list[Source], files: list[InputFile], table: TableOptions, threads: int | None
+) -> Iterator[_Found]:
     sources = without_copies(sources)
     groups = group_cycles([source.file for source in sources if source.format is Format.CIF])
     cycles = {parts[0].file: parts for parts in groups}
     finder = PositionFinder(files)
     for source in sources:
-        yield from _read_source(source, cycles, finder)
+        yield from _read_source(source, cycles, finder, table, threads)
 
 
-def _read_source(source: Source, cycles: dict[InputFile, list[Cif]], finder: PositionFinder) -> Iterator[_Found]:
+def _read_source(
+    source: Source, cycles: dict[InputFile, list[Cif]], finder: PositionFinder, table: TableOptions, threads: int | None
+) -> Iterator[_Found]:
     file = source.file
+    if table != NAMED_CHANNELS and source.format not in (Format.SPOT_TABLE, Format.ARCHIVE):
+        raise file.error("not a spot table, so --channels, --dyes and --measure do not apply to it")
     match source.format:
         case Format.CIF if file in cycles:  # the file of the first cycle stands for its tile
             yield Tile(read_cifs(cycles[file]), names.identity(file.path)), file, finder.find(file)
@@ -91,16 +105,21 @@ def _read_source(source: Source, cycles: dict[InputFile, list[Cif]], finder: Pos
             yield Tile(read_ipar(file), names.identity(file.path)), file, finder.find(file)
         case Format.FIRECREST:
             yield from ((tile, file, None) for tile in read_firecrest(file))
+        case Format.SPOT_TABLE:
+            from seqodds.intensities.spots.tiles import read_spot_table  # only tables wait for pyarrow to load
+
+            yield from ((tile, file, None) for tile in read_spot_table(file, table, threads))
         case Format.TILE_FILE:
             yield read_tile_file(file), file, None
         case Format.ARCHIVE:
             if not isinstance(file.path, Path):
                 raise file.error("an archive within an archive; unpack the outer one first")
             with archives.members(file) as members:
-                yield from _read_sources(found_sources(file.path, members), members)
+                yield from _read_sources(found_sources(file.path, members), members, table, threads)
 
 
 def _fingerprint(tile: Tile) -> Hashable:
     """A tile is known by its place in the run or, once renamed, by its content."""
     place = (tile.identity.lane, tile.identity.well, tile.identity.tile)
-    return place if any(place) else (tile.intensities.shape, zlib.crc32(tile.intensities.data))
+    plate = tuple(tile.annotations.get("plate", ())[:1])
+    return (place, plate) if any(place) else (tile.intensities.shape, zlib.crc32(tile.intensities.data))

@@ -1,6 +1,5 @@
 """Rows of numbers split by white space, read a block at a time."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -44,18 +43,25 @@ class Block:
         return self.file.error(f"damaged after line {self.first_line}")
 
 
-def blocks(file: InputFile) -> Iterator[Block]:
-    with file.open() as stream, io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as lines:
-        number, ending = 1, ""
-        while text := lines.read(_BLOCK_LETTERS):
+def line_blocks(file: InputFile, letters: int = _BLOCK_LETTERS) -> Iterator[Block]:
+    with file.open_text() as lines:
+        number = 1
+        while text := lines.read(letters):
             rest = lines.readline(_BLOCK_LETTERS)
             if len(rest) == _BLOCK_LETTERS:
                 raise file.error(f"a line is longer than the limit of {_BLOCK_LETTERS:,} characters")
             text += rest
             yield Block(file, number, text)
             number += text.count("\n")
-            ending = text
-    if _ends_within_number(ending):
+
+
+def blocks(file: InputFile) -> Iterator[Block]:
+    """The lines of a file of numbers, which must not stop within one."""
+    last = Block(file, 1, "")
+    for last in line_blocks(file):
+        yield last
+    if _ends_within_number(last.text):
+        number = last.first_line + last.text.count("\n")
         raise file.error(f"truncated: line {number} ends within a number")
 
 

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from seqodds.cli.arguments import input_path, output_path
+from seqodds.cli.spot_tables import add_table_arguments, table_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=input_path,
         metavar="INPUT",
-        help="CIF, Firecrest or IPAR files, a run folder or an archive of one, or tiles from 'split'",
+        help="CIF, Firecrest or IPAR files, spot tables, a run folder or an archive of one, or tiles from 'split'",
     )
     parser.add_argument("-o", "--output", type=output_path, required=True, metavar="FILE", help="the calls file (HDF5)")
     parser.add_argument(
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool", action="store_true", help="fit one set of parameters to all tiles, for very small ones"
     )
+    add_table_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -49,10 +51,15 @@ def run(args: argparse.Namespace) -> None:
     from seqodds.intensities.read import read_tiles
 
     options = CallOptions(args.model, args.reads, args.base_frequencies)
-    tiles, pool = (read_tiles(args.inputs, positions=args.positions) for _ in range(2))
+    table = table_options(args)
+    tiles, pool = (
+        read_tiles(args.inputs, positions=args.positions, table=table, threads=args.threads) for _ in range(2)
+    )
     calls = call_tiles(tiles, options, pool=pool if args.pool else None, threads=args.threads)
     write_calls(
-        args.output, calls, {"inputs": args.inputs, "positions": args.positions, "pool": args.pool, **asdict(options)}
+        args.output,
+        calls,
+        {"inputs": args.inputs, "positions": args.positions, "pool": args.pool, **asdict(options), **asdict(table)},
     )
 
 

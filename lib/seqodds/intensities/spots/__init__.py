@@ -1,0 +1,1 @@
+"""Tables of in-situ spots, long or wide, read as tiles."""

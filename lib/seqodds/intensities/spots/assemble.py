@@ -1,0 +1,136 @@
+"""One tile from its pieces, with its spots in the order of their ids, whatever the order of the rows."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.spots.layout import Slot
+from seqodds.intensities.spots.pieces import Piece
+from seqodds.intensities.table import NOTHING
+from seqodds.intensities.tile import Tile, TileIdentity, is_missing
+
+log = logging.getLogger("seqodds")
+
+MAX_LABEL_LETTERS = 200
+_MOST_BROKEN = 0.01  # of a tile's spots may have only some rows of a cycle
+_MOST_ABSENT = 0.75  # of a tile's values may have no row
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cycles and channels that every spot should have."""
+
+    cycles: range
+    channels: list[str]
+    dyes: np.ndarray | None
+
+    @cached_property
+    def rows(self) -> dict[Slot, int]:
+        return {slot: row for row, slot in enumerate(product(self.cycles, self.channels))}
+
+    def rows_of(self, piece: Piece) -> np.ndarray:
+        """Each value's row. Channels that are not used, such as a stain, share one more row."""
+        return np.array([self.rows.get(slot, len(self.rows)) for slot in piece.slots])[piece.codes]
+
+
+def assemble(
+    pieces: Callable[[], Iterator[Piece]], grid: Grid, identity: TileIdentity, file: InputFile, ends_file: bool
+) -> Tile:
+    where = "" if str(identity) == identity.source else f" of {identity}"
+    ids, spot_of_run, total = _number_spots(pieces(), file)
+    shape = (len(grid.rows) + 1, len(ids))
+    file.check_size(len(ids), len(grid.rows))
+    if total < (1 - _MOST_ABSENT) * len(grid.rows) * len(ids):
+        raise file.error(f"truncated or damaged: most rows of the spots{where} are absent")
+    values, counts = np.full(shape, np.nan, np.float32), np.zeros(shape, np.uint8)
+    first_row, described = np.full(len(ids), shape[0]), []
+    done = 0
+    for piece in pieces():
+        spots, rows = spot_of_run[done : done + len(piece.lengths)], grid.rows_of(piece)
+        done += len(spots)
+        cells = rows * len(ids) + np.repeat(spots, piece.lengths)
+        values.ravel()[cells] = piece.values
+        np.add.at(counts.ravel(), cells, np.uint8(1))
+        # A spot may drift from cycle to cycle: its first value says where it is, and in which cell.
+        earliest = np.minimum.reduceat(rows, np.cumsum(piece.lengths) - piece.lengths)
+        np.minimum.at(first_row, spots, earliest)
+        leads = earliest == first_row[spots]
+        described.append(piece.spots.filter(leads).append_column("number", pa.array(spots[leads])))
+    counts = counts[:-1].reshape(len(grid.cycles), len(grid.channels), -1)
+    if counts.max() > 1:
+        cycle, _, spot = np.unravel_index(counts.argmax(), counts.shape)
+        raise file.error(
+            f"spot {ids[spot]}{where} has duplicate rows for cycle {grid.cycles[cycle]}; "
+            "if ids repeat between wells or tiles, add the columns well and tile"
+        )
+    if ends_file and not counts[min(rows[-1] // len(grid.channels), len(grid.cycles) - 1) :, :, spots[-1]].all():
+        raise file.error(f"truncated: the last spot, {ids[spots[-1]]}{where}, lacks some of its rows")
+    broken = np.flatnonzero((counts.any(axis=1) & ~counts.all(axis=1)).any(axis=0))
+    if len(broken) > max(1, _MOST_BROKEN * len(ids)):
+        raise file.error(
+            f"truncated or damaged: {len(broken):,} spots{where} lack some rows of a cycle, such as {ids[broken[0]]}"
+        )
+    tile = Tile(values[:-1].reshape(counts.shape), identity, annotations={"spot": ids}, dyes=grid.dyes)
+    _describe(tile, pa.Table.from_batches(described), file)
+    _report_gaps(tile, file, where)
+    return tile
+
+
+def _number_spots(pieces: Iterator[Piece], file: InputFile) -> tuple[np.ndarray, np.ndarray, int]:
+    """The ids in order, each run's place among them, and the count of values."""
+    chunks, runs, total = [], 0, 0
+    for piece in pieces:
+        runs, total = runs + len(piece.lengths), total + len(piece.values)
+        if "spot" in piece.spots.schema.names:
+            chunks.append(piece.spots["spot"])
+    if not chunks:
+        return np.arange(1, runs + 1), np.arange(runs), total
+    encoded = pc.dictionary_encode(pa.chunked_array(chunks))
+    distinct = encoded.chunks[-1].dictionary
+    if pc.any(pc.equal(distinct, "")).as_py():
+        raise file.error("a row has no spot id")
+    ids = _labels(distinct, file)
+    order = np.argsort(ids) if ids.dtype.kind == "i" else np.lexsort((ids, np.strings.str_len(ids)))
+    rank = np.argsort(order).astype(np.int32)
+    return ids[order], np.concatenate([rank[chunk.indices.to_numpy()] for chunk in encoded.chunks]), total
+
+
+def _labels(text: pa.Array, file: InputFile) -> np.ndarray:
+    """Integers if every label is written as one would be, and else text: 007 stays 007."""
+    if pc.all(pc.match_substring_regex(text, r"^(0|-?[1-9]\d{0,17})$")).as_py():
+        return text.cast(pa.int64()).to_numpy()
+    if pc.max(pc.utf8_length(text)).as_py() > MAX_LABEL_LETTERS:
+        raise file.error(f"the id of a spot or cell is longer than the limit of {MAX_LABEL_LETTERS} characters")
+    return np.array(text.to_pylist(), str)
+
+
+def _describe(tile: Tile, described: pa.Table, file: InputFile) -> None:
+    """Give each spot the cell and position of the last row that describes it."""
+    latest = np.zeros(tile.clusters, np.int64)
+    np.maximum.at(latest, described["number"].to_numpy(), np.arange(len(described)))
+    described = described.take(latest)
+    if "cell" in described.column_names:
+        # A data frame turns a column with gaps into floats.
+        cells = pc.replace_substring_regex(described["cell"].combine_chunks(), r"^(-?\d+)[.,]0+$", r"\1")
+        tile.annotations["cell"] = _labels(pc.if_else(pc.match_substring_regex(cells, NOTHING), "0", cells), file)
+    if "x" in described.column_names:
+        positions = np.column_stack([described[axis].to_numpy() for axis in "xy"])
+        tile.positions = np.where(np.isfinite(positions).all(axis=1, keepdims=True), positions, np.float32("nan"))
+
+
+def _report_gaps(tile: Tile, file: InputFile, where: str) -> None:
+    lacking = {"values in some cycles, which are called N": is_missing(tile.intensities).any(axis=0)}
+    if tile.positions is not None:
+        lacking["position"] = np.isnan(tile.positions[:, 0])
+    for what, spots in lacking.items():
+        if spots.any():
+            first = tile.annotations["spot"][spots.argmax()]
+            counted = f"{spots.sum():,} of {tile.clusters:,} spots{where}"
+            log.warning("%s: %s, such as %s, have no %s", file.path, counted, first, what)

@@ -1,0 +1,109 @@
+"""Which channel shows which base: from the channels' names, from the user, or from a dye map."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqodds.errors import InputError, UsageError
+from seqodds.intensities.header import plain
+from seqodds.intensities.names import natural_key
+from seqodds.intensities.tile import BASES
+
+_DYE = re.compile(r"(?:(\d+\.?\d*|\.\d+)\s*\*)?(.+)")
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What the header of a spot table does not say."""
+
+    channels: str | None = None  # C,A,T,G for numbered channels, with - for one to leave out; or Cy3=G,Cy5=A,...
+    dyes: str | None = None  # A=red+green,C=red,G=dark,T=green
+    measure: str | None = None  # in a wide table with several values per channel, the text before the cycle
+
+    def __post_init__(self) -> None:
+        if self.channels is not None and self.dyes is not None:
+            raise UsageError("give --channels or --dyes, not both")
+        if self.channels is not None:
+            _parse_channels(self.channels)
+        if self.dyes is not None:
+            parse_dyes(self.dyes)
+
+
+NAMED_CHANNELS = TableOptions()
+
+
+def choose_channels(found: Iterable[str], options: TableOptions) -> tuple[list[str], np.ndarray | None]:
+    """Of the plain names found, those to read, in order; and the dye map, unless they show A, C, G and T."""
+    names = sorted(set(found), key=natural_key)
+    if options.dyes is not None:
+        chosen, dyes = parse_dyes(options.dyes)
+        return [_find(name, names) for name in chosen], dyes
+    given = [] if options.channels is None else _parse_channels(options.channels)
+    if given and given[0][0]:
+        name_of = {base: name for name, base in given}
+        return [_find(name_of[base], names) for base in BASES], None
+    by_base = [[name for name in names if _short(name) == base.lower()] for base in BASES]
+    if all(len(matches) == 1 for matches in by_base):
+        return [name for (name,) in by_base], None
+    numbered = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
+    if numbered and len(given) == len(names):
+        name_of = {base: name for name, (_, base) in zip(names, given, strict=True)}
+        return [name_of[base] for base in BASES], None
+    raise InputError(f"its channels are {', '.join(names[:12])}, {_remedy(names, numbered)}")
+
+
+def parse_dyes(text: str) -> tuple[list[str], np.ndarray]:
+    """From A=red+0.5*green,C=red,G=dark,T=green: the channels, and (4, channels) how each base lights them."""
+    parts = [part.partition("=") for part in text.split(",")]
+    mixes = {base.strip().upper(): mix for base, _, mix in parts}
+    if sorted(mixes) != list(BASES) or len(parts) != len(BASES) or not all(equals for _, equals, _ in parts):
+        raise UsageError(f"--dyes must name each base once, as in A=red+green,C=red,G=dark,T=green, not {text!r}")
+    weights = {
+        (base, plain(dye[2])): float(dye[1] or 1)
+        for base, mix in mixes.items()
+        for dye in map(_DYE.fullmatch, map(str.strip, mix.split("+")))
+        if dye and plain(dye[2]) not in ("", "dark", "none")
+    }
+    channels = sorted({name for _, name in weights}, key=natural_key)
+    dyes = np.array([[weights.get((base, name), 0.0) for name in channels] for base in BASES])
+    if not 2 <= len(channels) <= 4:
+        raise UsageError(f"--dyes must use two to four channels, not {len(channels)}")
+    colours = dyes / np.maximum(dyes.sum(axis=1, keepdims=True), 1e-9)
+    if len(np.unique(colours.round(6), axis=0)) < len(BASES):
+        raise UsageError("--dyes gives two bases the same colour, so they could not be told apart")
+    return channels, dyes
+
+
+def _parse_channels(text: str) -> list[tuple[str, str]]:
+    """Each channel's name, which may be empty, and its base."""
+    parts = [part.rpartition("=") for part in (text.split(",") if "," in text else text.strip())]
+    given = [(plain(name), base.strip().upper()) for name, _, base in parts]
+    names = {name for name, _ in given}
+    named_well = names == {""} or (len(names) == len(given) and "" not in names)
+    if sorted(base for _, base in given if base != "-") != list(BASES) or not named_well:
+        raise UsageError(
+            f"--channels must name each base once, as in C,A,T,G or Cy3=G,A594=T,Cy5=A,Cy7=C, not {text!r}"
+        )
+    return given
+
+
+def _short(name: str) -> str:
+    return re.sub(r"^(channel|ch|base)", "", name)
+
+
+def _find(wanted: str, names: list[str]) -> str:
+    for name in [wanted, *(name for name in names if _short(name) == _short(wanted))]:
+        if name in names:
+            return name
+    raise InputError(f"has no channel {wanted!r}; its channels are {', '.join(names[:12])}")
+
+
+def _remedy(names: list[str], numbered: bool) -> str:
+    if len(names) < len(BASES):
+        return "fewer than the four bases; if none is lost, give --dyes, as in A=red+green,C=red,G=dark,T=green"
+    if numbered:
+        return "which name no bases; give --channels, with the base of each in that order or - for none, as in C,A,T,G"
+    example = ",".join(f"{name}={base}" for name, base in zip(names, BASES, strict=False))
+    return f"which name neither bases nor an order; give --channels by name, in the form {example}"

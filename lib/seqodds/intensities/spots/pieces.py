@@ -1,0 +1,110 @@
+"""A batch of a spot table, long or wide, boiled down to one compact form and parted by tile."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqodds.intensities.header import plain
+from seqodds.intensities.spots.layout import Layout, Slot
+from seqodds.intensities.table import Columns, as_numbers, as_text
+
+Place = tuple[str, ...]  # plate, well, tile
+
+MAX_SLOTS = 1 << 15
+_PLACE_KINDS = ("plate", "well", "tile")
+
+
+@dataclass
+class Piece:
+    """Runs of values, each run of one spot. A spot may have many runs, in many pieces."""
+
+    spots: pa.RecordBatch  # a row per run: spot, and perhaps cell, x and y
+    lengths: np.ndarray  # (runs,)
+    slots: list[Slot]
+    codes: np.ndarray  # (values,) uint16, into `slots`
+    values: np.ndarray  # (values,) float32
+
+    def take(self, runs: np.ndarray, starts: np.ndarray) -> "Piece":
+        lengths = self.lengths[runs]
+        rows = np.repeat(starts[runs] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+        return Piece(self.spots.take(runs), lengths, self.slots, self.codes[rows], self.values[rows])
+
+
+@dataclass
+class Batch:
+    pieces: dict[Place, Piece]
+    last_place: Place
+    words: pa.Array  # found where intensities should be
+
+
+def condense(columns: Columns, layout: Layout) -> Batch:
+    named = {kind: columns[column] for kind, column in layout.columns.items()}
+    rows = len(next(iter(columns.values())))
+    if layout.slots:
+        slots = list(layout.slots)
+        cells = [columns[column] for column in layout.slots.values()]
+        parsed = [as_numbers(column, layout.header) for column in cells]
+        values = np.column_stack([numbers for numbers, _ in parsed]).ravel()
+        words = pa.concat_arrays([words for _, words in parsed])
+        codes, lengths = np.tile(np.arange(len(slots), dtype=np.uint16), rows), np.full(rows, len(slots), np.int32)
+    else:
+        slots, codes = _long_slots(named.pop("cycle"), named.pop("channel"), layout)
+        values, words = as_numbers(named.pop("intensity"), layout.header)
+        starts = _run_starts(list(named.values()))
+        named = {kind: cells.take(starts) for kind, cells in named.items()}
+        lengths = np.diff(starts, append=rows).astype(np.int32)
+    piece = Piece(_describe(named, len(lengths), layout), lengths, slots, codes, values)
+    blank = pa.repeat("", len(lengths))
+    places, place_of_run = _distinct([as_text(named.get(kind, blank)) for kind in _PLACE_KINDS])
+    if len(places) == 1:
+        return Batch({places[0]: piece}, places[0], words)
+    groups = np.split(np.argsort(place_of_run, kind="stable"), np.cumsum(np.bincount(place_of_run))[:-1])
+    starts = np.cumsum(lengths) - lengths
+    pieces = {place: piece.take(runs, starts) for place, runs in zip(places, groups, strict=True)}
+    return Batch(pieces, places[place_of_run[-1]], words)
+
+
+def _run_starts(columns: list[pa.Array]) -> np.ndarray:
+    differs = np.zeros(len(columns[0]), bool)
+    for cells in columns:
+        differs[1:] |= pc.fill_null(pc.not_equal(cells[1:], cells[:-1]), True).to_numpy(zero_copy_only=False)
+    differs[0] = True
+    return np.flatnonzero(differs)
+
+
+def _distinct(columns: list[pa.Array]) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The different rows of some columns, as text, and which of them each row is."""
+    encoded = [pc.dictionary_encode(cells, null_encoding="encode") for cells in columns]
+    labels = [as_text(cells.dictionary).to_pylist() for cells in encoded]
+    shape = tuple(map(len, labels))
+    combined = pc.dictionary_encode(np.ravel_multi_index([cells.indices.to_numpy() for cells in encoded], shape))
+    parts = np.unravel_index(combined.dictionary.to_numpy(), shape)
+    rows = zip(*([texts[index] for index in part] for texts, part in zip(labels, parts, strict=True)), strict=True)
+    return list(rows), combined.indices.to_numpy()
+
+
+def _long_slots(cycles: pa.Array, channels: pa.Array, layout: Layout) -> tuple[list[Slot], np.ndarray]:
+    pairs, codes = _distinct([cycles, channels])
+    if len(pairs) > MAX_SLOTS:
+        raise layout.header.file.error(f"has more than the limit of {MAX_SLOTS:,} pairs of cycle and channel")
+    slots = []
+    for cycle, channel in pairs:
+        if not (number := re.fullmatch(r"[A-Za-z _]*([0-9]{1,6})([.,]0*)?", cycle)):
+            raise layout.header.file.error(f"{cycle[:20]!r} is not the number of a cycle")
+        if not plain(channel):
+            raise layout.header.file.error(f"a row of cycle {cycle} has no channel")
+        slots.append((int(number[1]), plain(channel)))
+    return slots, codes.astype(np.uint16)
+
+
+def _describe(named: dict[str, pa.Array], runs: int, layout: Layout) -> pa.RecordBatch:
+    described = {kind: as_text(named[kind]) for kind in ("spot", "cell") if kind in named}
+    for axis in ("x", "y") if "x" in named else ():
+        numbers, _ = as_numbers(named[axis], layout.header)
+        described[axis] = pa.array(numbers)
+    if "spot" not in described and "x" in described:
+        described["spot"] = pc.binary_join_element_wise(as_text(described["x"]), as_text(described["y"]), "_")
+    return pa.record_batch(described or {"unnamed": pa.nulls(runs)})
