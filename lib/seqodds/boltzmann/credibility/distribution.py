@@ -1,0 +1,41 @@
+"""A distribution of differences, and the credibility limits read from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqodds.errors import UsageError
+
+HIGHEST_LEVEL = 1 - 1e-8
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`probabilities[k]` is that of `first + k` differences. The total variation from the truth is at most `error`."""
+
+    first: int
+    probabilities: np.ndarray
+    error: float
+
+    @property
+    def differences(self) -> np.ndarray:
+        return self.first + np.arange(len(self.probabilities))
+
+    @property
+    def mean(self) -> float:
+        return float(self.differences @ self.probabilities)
+
+    def limit(self, level: float = 0.95) -> int:
+        """The least d with P(differences ≤ d) ≥ level."""
+        check_level(level)
+        return self.first + int(np.searchsorted(np.cumsum(self.probabilities)[:-1], level - _ROUNDING))
+
+    def dense(self, length: int) -> np.ndarray:
+        """The probabilities of 0 to `length - 1` differences."""
+        return np.bincount(self.differences, self.probabilities, length)[:length]
+
+
+def check_level(level: float) -> None:
+    if not 0 < level <= HIGHEST_LEVEL:
+        raise UsageError(f"a level is a probability above 0 and at most {HIGHEST_LEVEL}, such as 0.95, not {level:g}")
