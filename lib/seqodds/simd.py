@@ -302,3 +302,15 @@ def swap_neighbours(typer: Any, vector: Any) -> Any:
         return shuffle(builder, args[0], args[0], [lane ^ 1 for lane in range(vector.lanes)])
 
     return vector(vector), emit
+
+
+@intrinsic
+def unzip(typer: Any, vector: Any) -> Any:
+    """`vector[0::2], vector[1::2]`."""
+    result = types.UniTuple(Vector(vector.element, vector.lanes // 2), 2)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        halves = [shuffle(builder, args[0], args[0], list(range(first, vector.lanes, 2))) for first in (0, 1)]
+        return context.make_tuple(builder, result, halves)
+
+    return result(vector), emit
