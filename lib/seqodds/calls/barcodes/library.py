@@ -1,0 +1,147 @@
+"""A library of barcodes, from FASTA, a plain list or a table."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.header import Header, plain, possible_headers
+from seqodds.intensities.table import as_text, map_batches
+from seqodds.outputs import PathLike
+from seqodds.sequences import read_sequences
+
+log = logging.getLogger("seqodds")
+
+ANY_BASE = 4  # after A, C, G, T: an N, or a cycle past the barcode's end
+MAX_BARCODES = 20_000_000
+MAX_CYCLES = 200  # of a barcode are compared; the odds of more would pass the range of a double
+
+_DNA = r"(?i)^[ACGTUN]*[ACGTU][ACGTUN]*$"
+_SURE_NAMES = ("barcode", "barcodes", "prefix")
+_MOST_UNUSABLE = 0.1
+_CODES = np.array(["ACGT".find(chr(byte)) % 5 for byte in range(256)], np.uint8)
+
+
+@dataclass(frozen=True)
+class Library:
+    barcodes: pa.Array  # different, sorted and in upper case
+    annotations: dict[str, pa.Array]  # the other columns, as text; a barcode listed twice has both values, with ;
+
+    def __len__(self) -> int:
+        return len(self.barcodes)
+
+    @property
+    def longest(self) -> int:
+        return pc.max(pc.binary_length(self.barcodes)).as_py()
+
+    def codes(self, cycles: int) -> np.ndarray:
+        """(barcodes, cycles) uint8: 0 to 3 for A, C, G, T, or ANY_BASE."""
+        text = pc.utf8_rpad(pc.utf8_slice_codeunits(self.barcodes, 0, cycles), cycles, "N")
+        return _CODES[np.frombuffer(text.buffers()[2], np.uint8, len(text) * cycles)].reshape(-1, cycles)
+
+
+def read_library(path: PathLike, column: str | None = None) -> Library:
+    """`column` names the barcodes' column in a table, or counts it from 1; by default it is found."""
+    file = InputFile.on_disk(Path(path))
+    if any(line.lstrip().startswith(">") for line in file.first_lines()[:20]) and not file.head.startswith(b"PAR1"):
+        records = read_sequences(path)
+        barcodes = pa.array([record.letters.decode() for record in records])
+        annotations = {"name": pa.array([record.name for record in records])}
+    else:
+        annotations = _read_columns(file)
+        barcodes = annotations.pop(_choose_column(annotations, column, file))
+    usable = _are_dna(barcodes)
+    if not usable.all():
+        example = barcodes[usable.argmin()].as_py()[:40]
+        cause = f"{(~usable).sum():,} of {len(usable):,} barcodes are not DNA, such as {example!r}"
+        if not _mostly(usable):
+            raise file.error(cause)
+        log.warning("%s: %s; they are skipped", path, cause)
+    barcodes = pc.replace_substring(pc.ascii_upper(barcodes), "U", "T")
+    order = pc.sort_indices(barcodes).to_numpy()
+    return _merge_repeats(barcodes, annotations, order[usable[order]], file)
+
+
+def _read_columns(file: InputFile) -> dict[str, pa.Array]:
+    header = _find_header(file)
+    batches, rows = [], 0
+    for batch in map_batches(lambda cells: list(map(as_text, cells.values())), header, range(len(header.names)), 1):
+        batches.append(batch)
+        if (rows := rows + len(batch[0])) > MAX_BARCODES:
+            raise file.error(f"has more than the limit of {MAX_BARCODES:,} barcodes")
+    if not batches:
+        raise file.error("empty: it has no barcodes")
+    columns = {}
+    for number, (name, parts) in enumerate(zip(header.names, zip(*batches, strict=True), strict=True), 1):
+        columns[name if name and name not in columns else f"column_{number}"] = pa.concat_arrays(parts)
+    filled = np.any([pc.not_equal(cells, "").to_numpy(zero_copy_only=False) for cells in columns.values()], axis=0)
+    return {name: cells.filter(filled) for name, cells in columns.items()}
+
+
+def _find_header(file: InputFile) -> Header:
+    """The line above the first barcode, if it has as many cells; otherwise the columns have no names."""
+    lines = list(possible_headers(file))
+    if not lines:
+        raise file.error("empty: it has no barcodes")
+    if lines[0].separator is None:
+        return lines[0]
+    holds_dna = [_are_dna(pa.array(line.names)) for line in lines]
+    last = lines[-1] if len(lines) < 3 else lines[-2]  # the very last may be cut short
+    for number, line in enumerate(lines):
+        if (line.separator, len(line.names)) == (last.separator, len(last.names)) and _starts_rows(holds_dna[number:]):
+            if number and len(lines[number - 1].names) == len(line.names):
+                return lines[number - 1]
+            return Header(file, [""] * len(line.names), line.separator, line.line - 1)
+    raise file.error("not a barcode library; expected FASTA, a list of DNA sequences, or a table with a column of them")
+
+
+def _starts_rows(holds_dna: list[np.ndarray]) -> bool:
+    """Whether the first of these lines has DNA wherever most do. A column may well be named `tag`."""
+    usual = np.mean([cells for cells in holds_dna if len(cells) == len(holds_dna[0])], axis=0) > 0.5
+    return bool(usual.any() and holds_dna[0][usual].any())
+
+
+def _choose_column(columns: dict[str, pa.Array], wanted: str | None, file: InputFile) -> str:
+    if wanted is not None:
+        numbered = [name for number, name in enumerate(columns, 1) if str(number) == wanted.strip()]
+        for name in [*(name for name in columns if plain(name) == plain(wanted)), *numbered]:
+            return name
+        raise file.error(f"has no column {wanted!r}; its columns are {', '.join(list(columns)[:20])}")
+    fitting = [name for name, cells in columns.items() if _mostly(_are_dna(cells))]
+    for sure in _SURE_NAMES:
+        for name in fitting:
+            if plain(name) == sure:
+                return name
+    if len(fitting) == 1 or len(columns) == 1:
+        return (fitting or list(columns))[0]
+    if not fitting:
+        raise file.error("no column holds DNA in nearly every row")
+    raise file.error(f"several columns hold DNA ({', '.join(fitting[:20])}); name the barcodes' with --column")
+
+
+def _are_dna(cells: pa.Array) -> np.ndarray:
+    return pc.match_substring_regex(cells, _DNA).to_numpy(zero_copy_only=False)
+
+
+def _mostly(usable: np.ndarray) -> bool:
+    return bool(usable.sum() > len(usable) / 2 and (~usable).sum() <= max(1, _MOST_UNUSABLE * len(usable)))
+
+
+def _merge_repeats(barcodes: pa.Array, annotations: dict[str, pa.Array], order: np.ndarray, file: InputFile) -> Library:
+    barcodes = barcodes.take(order)
+    starts = np.flatnonzero(np.r_[True, pc.not_equal(barcodes[1:], barcodes[:-1]).to_numpy(zero_copy_only=False)])
+    sizes = np.diff(starts, append=len(order))
+    repeated = sizes > 1
+    merged = {}
+    for name, cells in annotations.items():
+        groups = pa.ListArray.from_arrays(np.r_[starts, len(order)], cells.take(order)).filter(repeated).to_pylist()
+        joined = pa.array([";".join(sorted(set(filter(None, group)))) for group in groups], pa.string())
+        merged[name] = pc.replace_with_mask(cells.take(order[starts]), repeated, joined)
+    if repeated.any():
+        counted = f"{repeated.sum():,} barcodes, such as {barcodes[starts[repeated][0]]},"
+        log.warning("%s: %s are listed more than once; each counts once, with all its labels", file.path, counted)
+    return Library(barcodes.take(starts), merged)

@@ -1,0 +1,102 @@
+"""The text of the tables of reads and of cells, made a column at a time."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqodds.calls.barcodes.assigner import Assignments
+from seqodds.calls.barcodes.cells import CellCounts
+from seqodds.calls.barcodes.library import Library
+from seqodds.calls.text_rows import letters, unpadded
+from seqodds.intensities.tile import TileIdentity
+from seqodds.tables import cell
+
+READ_COLUMNS = (
+    *("read", "barcode", "probability", "candidate", "runner_up", "runner_up_probability", "no_library_probability"),
+    *("sequence", "lane", "plate", "well", "tile", "spot", "cell", "x", "y"),
+)
+CELL_COLUMNS = (
+    *("plate", "well", "tile", "cell", "reads", "assigned_reads"),
+    *("barcode", "barcode_reads", "second_barcode", "second_barcode_reads"),
+)
+_STEPS = 10_000  # in a printed probability, which is never 1
+
+
+class RowMaker:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._barcodes = _or_blank(library.barcodes)
+        self._labels = [_or_blank(_unbroken(cells)) for cells in library.annotations.values()]
+
+    @cached_property
+    def _probabilities(self) -> pa.Array:
+        return pa.array([f"{min(step, _STEPS - 1) / _STEPS:.4f}" for step in range(_STEPS + 1)])
+
+    def header(self, columns: Sequence[str]) -> list[str]:
+        return [*columns, *(f"library_{name}" if name in columns else name for name in self._library.annotations)]
+
+    def reads(
+        self,
+        identity: TileIdentity,
+        names: np.ndarray,
+        annotations: Mapping[str, np.ndarray],
+        positions: np.ndarray | None,
+        bases: np.ndarray,
+        found: Assignments,
+    ) -> str:
+        plate, spot, in_cell = (
+            _text(annotations[name]) if name in annotations else "" for name in ("plate", "spot", "cell")
+        )
+        columns = [
+            _padded_text(names),
+            self._barcodes.take(found.barcode + 1),
+            self._probability(found.probability),
+            self._barcodes.take(found.candidate + 1),
+            self._barcodes.take(found.runner_up + 1),
+            self._probability(found.runner_up_probability),
+            self._probability(found.no_library_probability),
+            _padded_text(letters(bases)),
+            *(cell(identity.lane), plate, cell(identity.well), cell(identity.tile), spot, in_cell),
+            *(("", "") if positions is None else map(_text, positions.T)),
+        ]
+        return self._lines(columns, found.barcode)
+
+    def cells(self, identity: TileIdentity, plate: str, counts: CellCounts) -> str:
+        columns = [
+            *map(cell, (plate, identity.well, identity.tile)),
+            *map(_text, (counts.cell, counts.reads, counts.assigned_reads)),
+        ]
+        for barcode, reads in zip(counts.barcodes, counts.barcode_reads, strict=True):
+            columns += [self._barcodes.take(barcode + 1), _text(reads)]
+        return self._lines(columns, counts.barcodes[0])
+
+    def _probability(self, values: np.ndarray) -> pa.Array:
+        return self._probabilities.take((values * _STEPS + 0.5).astype(np.int32))
+
+    def _lines(self, columns: list[pa.Array | str], barcode: np.ndarray) -> str:
+        *columns, last = [*columns, *(labels.take(barcode + 1) for labels in self._labels)]
+        lines = pc.binary_join_element_wise(*columns, pc.binary_join_element_wise(last, "\n", ""), "\t")
+        _, ends, text = lines.buffers()
+        return str(text[: np.frombuffer(ends, np.int32)[len(lines)]], "utf-8")
+
+
+def _or_blank(cells: pa.Array) -> pa.Array:
+    """With an empty cell in front, for barcode -1."""
+    return pa.concat_arrays([pa.array([""]), cells])
+
+
+def _unbroken(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, r"[\t\r\n]", " ")
+
+
+def _text(values: np.ndarray) -> pa.Array:
+    text = pc.fill_null(pa.array(values, from_pandas=True).cast(pa.string()), "")
+    return text if values.dtype.kind in "iuf" else _unbroken(text)
+
+
+def _padded_text(rows: np.ndarray) -> pa.Array:
+    ends = np.r_[0, np.cumsum(np.count_nonzero(rows, axis=1))].astype(np.int32)
+    return pa.StringArray.from_buffers(len(rows), pa.py_buffer(ends), pa.py_buffer(unpadded(rows)))

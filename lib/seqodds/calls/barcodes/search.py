@@ -1,0 +1,81 @@
+"""A prior over sequences, and each read's likeliest sequences under it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from seqodds.calls.barcodes.search_kernels import build_tree, search
+from seqodds.calls.odds import ODDS_OF_CODE
+
+KEPT = 4  # sequences for each read
+
+
+class Matches(NamedTuple):
+    """The outputs of `search_kernels.search`."""
+
+    found: np.ndarray
+    likelihoods: np.ndarray
+    posteriors: np.ndarray
+    totals: np.ndarray
+
+
+class OwnWeights(NamedTuple):
+    """What reads added to the prior. It is taken off again for each, so that no read vouches for itself."""
+
+    sequences: np.ndarray  # (reads, KEPT) int32, or -1
+    weights: np.ndarray
+
+    @classmethod
+    def none(cls, reads: int) -> "OwnWeights":
+        return cls(np.full((reads, KEPT), -1, np.int32), np.zeros((reads, KEPT)))
+
+    def of(self, reads: slice | np.ndarray) -> "OwnWeights":
+        return OwnWeights(self.sequences[reads], self.weights[reads])
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A read shows a sequence of the library, a stray (one that recurs but is not listed), or a random sequence."""
+
+    sequences: np.ndarray  # (sequences, cycles) uint8, all different: the library's, then the strays
+    sharers: np.ndarray  # (listed,) how many barcodes begin with each of the library's
+    weights: np.ndarray  # (sequences,)
+    random_weight: float
+    composition: np.ndarray  # (cycles, 4)
+
+    @property
+    def listed(self) -> int:
+        return len(self.sharers)
+
+    @cached_property
+    def tree(self) -> np.ndarray:
+        return build_tree(self.sequences, self.weights)
+
+    def search(self, odds: np.ndarray, own: OwnWeights, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
+        shape = (len(odds), KEPT)
+        matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 3)))
+        search(
+            np.ascontiguousarray(odds),
+            ODDS_OF_CODE,
+            self.tree,
+            self.sequences,
+            self.listed,
+            self.weights,
+            rank_by,
+            self.random_weight,
+            self.composition,
+            *own,
+            assigned_from,
+            *matches,
+        )
+        return matches
+
+
+def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of (rows, cycles) letters: where each different row first stands, and which of them each row is."""
+    text = pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows))])
+    which = text.dictionary_encode().indices.to_numpy()
+    return np.flatnonzero(np.diff(np.maximum.accumulate(which), prepend=-1)), which
