@@ -1,0 +1,80 @@
+"""What is reported about the alignments of a query and a target, whichever model aligned them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seqodds.boltzmann.credibility.distribution import Distribution
+from seqodds.boltzmann.credibility.fourier import difference_distribution
+from seqodds.boltzmann.credibility.protocol import Differences
+
+FAINTEST_DOT = 0.01
+_ABOVE_HALF = 0.5 + 1e-9  # two rivals of exactly one half must not both get in by rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    positions: np.ndarray  # (pairs, 2): in the query and in the target, from 0
+    posteriors: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """One alignment, and how far the ensemble lies from it."""
+
+    pairs: Pairs
+    distribution: Distribution
+    expected_pairs: float  # in the ensemble
+
+    def limit(self, level: float = 0.95) -> int:
+        return self.distribution.limit(level)
+
+    def relative_limit(self, level: float = 0.95) -> float:
+        """The limit over the pairs in the reference and those expected in the ensemble. It can pass 1."""
+        limit = self.limit(level)
+        return limit / (len(self.pairs) + self.expected_pairs) if limit else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Credibility:
+    score: float  # of the optimal alignment
+    temperature: float
+    correction: float  # taken off the score of each pair
+    expected_pairs: float
+    dots: Pairs  # all with a posterior above FAINTEST_DOT
+    references: dict[str, Reference]  # optimal, centroid, and perhaps given
+    samples: list[np.ndarray] = field(default_factory=list)  # the positions of alignments drawn from the ensemble
+
+    @property
+    def optimal(self) -> Reference:
+        return self.references["optimal"]
+
+    @property
+    def centroid(self) -> Reference:
+        return self.references["centroid"]
+
+
+def centroid_of(dots: Pairs) -> Pairs:
+    likely = dots.posteriors > _ABOVE_HALF
+    return Pairs(dots.positions[likely], dots.posteriors[likely])
+
+
+def measure_references(
+    alignments: Mapping[str, Pairs],
+    differences: Callable[[np.ndarray], Differences],
+    expected_pairs: float,
+    tolerance: float,
+    threads: int | None,
+) -> dict[str, Reference]:
+    """Find each alignment's distribution, once for those that are the same. `differences` takes positions."""
+    references: dict[str, Reference] = {}
+    for name, pairs in alignments.items():
+        same = (other for other in references.values() if np.array_equal(other.pairs.positions, pairs.positions))
+        references[name] = next(same, None) or Reference(
+            pairs, difference_distribution(differences(pairs.positions), tolerance, threads), expected_pairs
+        )
+    return references

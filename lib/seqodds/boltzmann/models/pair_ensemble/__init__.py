@@ -1,0 +1,1 @@
+"""The Boltzmann ensemble of the alignments of two sequences."""
