@@ -1,0 +1,121 @@
+"""Draw, thin, score and weigh inputs, in batches that do not depend on the number of threads."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seqodds.boltzmann.significance.estimate import Estimate, from_weights
+from seqodds.boltzmann.significance.protocol import Inputs, Model, Proposal
+from seqodds.threads import ordered_map
+
+Measure = Callable[[Inputs], np.ndarray]
+
+_BATCH_SECONDS = 0.004
+_LANES = 64  # batches are multiples of this, for models that put samples in vector lanes
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Russian roulette on the planted path's score: keep a draw with some chance, and divide its weight by that."""
+
+    low: float  # all draws from `low` to `high` are kept
+    high: float
+    inverse_temperature: float
+    floor: float = 0.04  # the least chance below `low`, where a rare draw still reaches the threshold by luck
+
+    def log_chance(self, planted: np.ndarray) -> np.ndarray:
+        below = np.maximum((planted - self.low) * self.inverse_temperature / 2, math.log(self.floor))
+        above = np.maximum((self.high - planted) * self.inverse_temperature * 0.8, math.log(self.floor / 8))
+        return np.minimum(np.minimum(below, above), 0)
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Inputs
+    scores: np.ndarray
+    planted: np.ndarray | None
+    log_chances: np.ndarray  # of having been kept
+
+
+def draw_batch(model: Model, proposal: Proposal, focus: Focus | None, count: int, rng: np.random.Generator) -> Batch:
+    inputs, planted = proposal.draw(count, rng)
+    log_chances = np.zeros(count)
+    if focus is not None and planted is not None:
+        log_chances = focus.log_chance(planted)
+        kept = np.flatnonzero(rng.random(count) < np.exp(log_chances))
+        inputs, planted, log_chances = inputs[kept], planted[kept], log_chances[kept]
+    return Batch(inputs, model.score(inputs) if len(inputs) else np.empty(0), planted, log_chances)
+
+
+def log_ratios(proposal: Proposal, inputs: Inputs) -> np.ndarray:
+    """ln of each input's probability under the proposal over that under the null."""
+    return proposal.log_forward(inputs) - proposal.log_total
+
+
+def batch_size(cost: float) -> int:
+    return _LANES * min(max(round(_BATCH_SECONDS / cost / _LANES), 1), 256)
+
+
+class Streams:
+    """Independent random generators, handed out in a fixed order."""
+
+    def __init__(self, seed: int | Sequence[int]) -> None:
+        self._root = np.random.SeedSequence(seed)
+
+    def take(self, count: int) -> list[np.random.Generator]:
+        return [np.random.default_rng(child) for child in self._root.spawn(count)]
+
+
+@dataclass
+class Run:
+    """The samples of one proposal, or of the null if there is none. Only those that score `least` or more are held."""
+
+    model: Model
+    proposal: Proposal | None
+    least: float
+    focus: Focus | None = None
+    kept_share: float = 1.0  # roughly, for sizing batches
+    measure: Measure | None = None
+    drawn: int = 0
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    log_weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    measured: np.ndarray = field(default_factory=lambda: np.empty(0))  # `measure` of each sample held
+
+    @property
+    def cost(self) -> float:
+        """Of a draw, in nominal seconds."""
+        if self.proposal is None:
+            return self.model.null_cost
+        return self.proposal.planting_cost * (1 - self.kept_share) + self.proposal.cost * self.kept_share
+
+    def extend(self, count: float, streams: Streams, threads: int | None) -> None:
+        """Draw at least `count` more."""
+        size = min(batch_size(self.cost / self.kept_share), _LANES * math.ceil(count * self.kept_share / _LANES))
+        size = math.ceil(size / self.kept_share)
+        generators = streams.take(math.ceil(count / size))
+        batches = ordered_map(lambda rng: self._sample(size, rng), generators, threads if len(generators) > 1 else 1)
+        held = [(self.scores, self.log_weights, self.measured), *batches]
+        self.drawn += size * len(generators)
+        if held := [part for part in held if len(part[0])]:
+            self.scores, self.log_weights, self.measured = map(np.concatenate, zip(*held, strict=True))
+
+    def tail(self, threshold: float) -> Estimate:
+        return from_weights(self.log_weights[self.scores >= threshold], self.drawn)
+
+    def _sample(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self.proposal is None:
+            inputs = self.model.draw_null(count, rng)
+            batch = Batch(inputs, self.model.score(inputs), None, np.zeros(count))
+        else:
+            batch = draw_batch(self.model, self.proposal, self.focus, count, rng)
+        held = np.flatnonzero(batch.scores >= self.least)
+        log_weights, measured = -batch.log_chances[held], np.empty(0)
+        if len(held) and (self.proposal or self.measure):
+            inputs = batch.inputs[held]
+            if self.proposal is not None:
+                log_weights -= log_ratios(self.proposal, inputs)
+            if self.measure is not None:
+                measured = self.measure(inputs)
+        return batch.scores[held], log_weights, measured

@@ -1,0 +1,134 @@
+"""P(score ≥ threshold) under a model's null, to a chosen precision or until a budget is spent."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_counts
+from seqodds.boltzmann.significance.protocol import Model
+from seqodds.boltzmann.significance.sampling import Measure, Run, Streams
+from seqodds.boltzmann.significance.tuning import log_bound, tune
+from seqodds.errors import UsageError
+
+_FIRST_DRAWS = 256
+_WINDOW = 6.0  # thresholds within this many temperatures of each other share a run
+
+
+@dataclass(frozen=True)
+class Effort:
+    precision: float = 0.05  # the relative standard error to reach
+    budget: float = 10.0  # nominal CPU seconds for each run of samples: counted, not timed, so that results repeat
+    seed: int | tuple[int, ...] = 1
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if not (0 < self.precision <= 1 and self.budget > 0):
+            raise UsageError("the precision must be above 0 and at most 1, and the budget above 0")
+
+
+def estimate_tail(model: Model, threshold: float, effort: Effort | None = None) -> Estimate:
+    return estimate_tails(model, [threshold], effort)[0]
+
+
+def estimate_tails(
+    model: Model, thresholds: Iterable[float], effort: Effort | None = None, measure: Measure | None = None
+) -> list[Estimate]:
+    """An estimate for each threshold. Thresholds that lie close together share their samples.
+
+    With `measure`, a function of a batch of inputs, each estimate that was sampled keeps its `run`. That holds the
+    score, weight and measure of every sample, below the threshold too, for other means under the null.
+    """
+    effort = effort or Effort()
+    wanted = [float(threshold) for threshold in thresholds]
+    found = {t: Estimate.exact(0.0 if t <= model.lowest else -math.inf) for t in wanted}
+    waiting = np.array(sorted(t for t in found if model.lowest < t <= model.highest))
+    streams = Streams(effort.seed)
+    plain = Run(model, None, -math.inf, measure=measure)
+    if len(waiting):
+        _sample_plainly(plain, waiting, effort, streams)
+    counted = _counted(plain, waiting)
+    settled = [estimate.relative_error <= effort.precision for estimate in counted]
+    for threshold, estimate in zip(waiting[settled], itertools.compress(counted, settled), strict=True):
+        found[threshold] = replace(estimate, run=plain if measure else None)
+    waiting = waiting[np.logical_not(settled)]
+    while len(waiting):
+        near = waiting[waiting <= waiting[0] + _WINDOW / model.inverse_temperature]
+        run = _sample_tilted(model, near, effort, streams, measure)
+        for threshold in near:
+            estimate = _judge(run, plain, threshold, effort, streams)
+            found[threshold] = estimate if measure else replace(estimate, run=None)
+        waiting = waiting[len(near) :]
+    return [found[threshold] for threshold in wanted]
+
+
+def _counted(plain: Run, thresholds: np.ndarray) -> list[Estimate]:
+    if not plain.drawn:
+        return [Estimate(-math.inf, -math.inf, 0.0, math.inf, 0.0, 0, "plain")] * len(thresholds)
+    hits = len(plain.scores) - np.searchsorted(np.sort(plain.scores), thresholds)
+    return [from_counts(int(count), plain.drawn) for count in hits]
+
+
+def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) -> None:
+    """Draw from the null for as long as that is the cheaper way to settle some threshold."""
+    model = plain.model
+    # Tuning, then about 40 null draws' work for each effective sample.
+    worth = min(0.03 + 40 * model.null_cost / effort.precision**2, effort.budget) / model.null_cost
+    if worth < _FIRST_DRAWS or (model.null_cost > 1e-4 and log_bound(model, thresholds[0]) < -math.log(worth)):
+        return
+    plain.extend(_FIRST_DRAWS, streams, effort.threads)
+    while True:
+        hits = len(plain.scores) - np.searchsorted(np.sort(plain.scores), thresholds)
+        shares = (hits + 0.5) / (plain.drawn + 1)
+        needed = (1 - shares) / shares / effort.precision**2
+        unsettled = plain.drawn - hits > hits * plain.drawn * effort.precision**2
+        # So few hits that even a hopeful reading needs too many draws: leave it to importance sampling.
+        hopeful = needed * (hits + 0.5) / (hits + 1 + np.sqrt(hits))
+        within_reach = unsettled & (hopeful < worth) & ((hits > 0) | (plain.drawn < worth * effort.precision**2))
+        if not within_reach.any():
+            return
+        more = np.clip(needed[within_reach].max() - plain.drawn, plain.drawn / 20, 3 * plain.drawn)
+        plain.extend(more, streams, effort.threads)
+
+
+def _sample_tilted(
+    model: Model, thresholds: np.ndarray, effort: Effort, streams: Streams, measure: Measure | None
+) -> Run:
+    low, high = thresholds[[0, -1]]
+    tuned = tune(model, low, high, streams.take(1)[0], effort.budget / 4)
+    if measure is None:
+        run = Run(model, tuned.proposal, low, tuned.focus, tuned.kept_share)
+    else:
+        run = Run(model, tuned.proposal, -math.inf, measure=measure)
+    watched = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, 12).round().astype(int))]
+    most = effort.budget / run.cost
+    more = min(4 * _FIRST_DRAWS / run.kept_share, most)
+    while True:
+        run.extend(more, streams, effort.threads)
+        shortfall = max(_shortfall(run.tail(threshold), effort.precision) for threshold in watched)
+        if shortfall <= 0.95 or run.drawn >= most:
+            return run
+        more = min(run.drawn * np.clip(1.15 * shortfall - 1, 0.2, 3), most - run.drawn)
+
+
+def _shortfall(estimate: Estimate, precision: float) -> float:
+    """How many times more samples are needed."""
+    return max((estimate.relative_error / precision) ** 2, FEWEST_EFFECTIVE / max(estimate.effective_samples, 1))
+
+
+def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
+    """The run's estimate if it is precise; otherwise the best that can honestly be said."""
+    model, estimate = run.model, replace(run.tail(threshold), run=run)
+    if _shortfall(estimate, effort.precision) <= 1:
+        return model.finish(estimate).at_most(0.0)
+    counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)
+    estimate = replace(model.finish(estimate), precise=False)
+    if estimate.effective_samples >= FEWEST_EFFECTIVE:
+        return estimate.at_most(0.0)
+    if counted.effective_samples:
+        return replace(counted, precise=False)
+    ceiling = min(log_bound(model, threshold), counted.log_high)
+    log_p = estimate.log_p if estimate.effective_samples else ceiling
+    return replace(estimate, log_p=log_p, log_high=ceiling).at_most(ceiling)
