@@ -55,7 +55,7 @@ def calibration(calls: Path, library_path: Path) -> None:
     truth, sureness = Assigner(library.codes(reads.cycles), sample, SURE).held_out_bases(sample.odds, sample.numbers)
     judged = (truth != ANY_BASE) & sample.odds.any(axis=2)
     probabilities = decode(sample.odds[judged]).astype(float)
-    errors = 1 - probabilities.max(axis=1)
+    errors = np.sort(probabilities)[:, :3].sum(axis=1)
     differs = probabilities.argmax(axis=1) != truth[judged]
     # Where the barcode is the wrong one, it differs from the call three times in four.
     expected = sureness[judged] * errors + (1 - sureness[judged]) * 0.75

@@ -9,3 +9,12 @@ seqodds simulate -o run.tar --tiles 2 --clusters 200 --reads 20,I6,20 --referenc
 
 seqodds call tile.cif --model seraphim -o tile_calls.h5
 seqodds call run.tar --reads 20,I6,20 -o run_calls.h5
+
+spots=(--reads 9 --barcodes 200)
+seqodds simulate -o spots_long.csv "${spots[@]}" --tiles 2 --clusters 250 \
+    --library barcode_library.tsv --truth spots_truth.fasta
+seqodds simulate -o spots_two_colour.tsv "${spots[@]}" --clusters 500 --dyes A=red+green,C=red,G=dark,T=green
+# The same spots as the long table, with channels that are numbered as Optocoder's are: C, A, T, G.
+seqodds simulate -o /dev/stdout --format wide "${spots[@]}" --tiles 2 --clusters 250 |
+    sed -E '1 { s/cycle/cycle_/g; s/_C/_ch_1/g; s/_A/_ch_2/g; s/_T/_ch_3/g; s/_G/_ch_4/g; }' >spots_wide.tsv
+seqodds call spots_long.csv -o spot_calls.h5

@@ -43,7 +43,10 @@ def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tu
     bounds = list(pairwise(accumulate((cycles for cycles, _ in settings.layout), initial=0)))
     for cluster, sequence in enumerate(map(letters, bases), 1):
         for read, (start, end) in enumerate(bounds, 1):
-            yield f"{tile.identity.lane}:{tile.identity.tile}:{cluster}/{read}", sequence[start:end]
+            yield (
+                f"{tile.identity.lane or tile.identity.well}:{tile.identity.tile}:{cluster}/{read}",
+                sequence[start:end],
+            )
 
 
 @contextmanager

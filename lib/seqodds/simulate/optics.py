@@ -19,6 +19,7 @@ _OVERLAP = np.array(
     ]
 )
 _DYE_YIELD = np.array([1.0, 0.9, 1.1, 0.85])
+_ADJACENT_LEAK = 0.15  # under a dye map: into the next channel, and half as much into the one before
 _PAIR_SPREAD = 0.2  # of the log of a pair's bleed: clusters differ in shape
 _BLEED_REACH = 3.5  # widths
 _PATCH_EDGE = 0.02  # of the tile's side
@@ -27,6 +28,13 @@ _PATCH_EDGE = 0.02  # of the tile's side
 def crosstalk_matrix(strength: float) -> np.ndarray:
     """[channel, dye]: the light that a unit of each dye gives."""
     return ((np.eye(4) + strength * _OVERLAP) * _DYE_YIELD).astype(np.float32)
+
+
+def dye_mixing(dyes: np.ndarray, strength: float) -> np.ndarray:
+    """(4, channels) dye map -> [channel, base]: the light of each base, which leaks into the adjacent channels."""
+    channels = dyes.shape[1]
+    leaks = _ADJACENT_LEAK * (np.eye(channels, k=-1) + np.eye(channels, k=1) / 2)
+    return ((np.eye(channels) + strength * leaks) * _DYE_YIELD[:channels] @ dyes.T).astype(np.float32)
 
 
 def tile_side(settings: Settings) -> float:
@@ -60,9 +68,9 @@ def draw_dim_patch(positions: np.ndarray, settings: Settings, rng: np.random.Gen
 
 
 def draw_noise(light: np.ndarray, settings: Settings, rng: np.random.Generator) -> np.ndarray:
-    """(4, clusters). With heavy tails a measurement's four channels go astray together."""
-    draws = rng.standard_normal((5, light.shape[1]), np.float32)
-    noise = math.sqrt(1 - settings.noise_correlation) * draws[:4] + math.sqrt(settings.noise_correlation) * draws[4]
+    """(channels, clusters). With heavy tails a measurement's channels go astray together."""
+    draws = rng.standard_normal((len(light) + 1, light.shape[1]), np.float32)
+    noise = math.sqrt(1 - settings.noise_correlation) * draws[:-1] + math.sqrt(settings.noise_correlation) * draws[-1]
     noise *= np.sqrt((settings.noise * settings.brightness) ** 2 + np.square(settings.signal_noise * light))
     if settings.heavy_tails:
         degrees = 1 / settings.heavy_tails

@@ -1,6 +1,7 @@
 """One simulated tile: first each block of clusters through the chemistry, then each cycle through the camera."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from seqodds.simulate.library import Library, draw_library, draw_templates
 from seqodds.simulate.settings import Settings
 from seqodds.simulate.streams import stream
 from seqodds.threads import ordered_map, spans
+
+# For a block of clusters: their templates, and the second ones of mixed clusters, as `draw_templates` gives them.
+Templates = Callable[[slice, np.random.Generator], list[list[np.ndarray]]]
 
 _BLOCK = 2048
 _DECAY_SPREAD = 0.25  # of the log of a cluster's rate
@@ -28,13 +32,26 @@ def simulate_tile(
         TileIdentity(lane="1", tile=str(number), source="simulated"),
         optics.draw_positions(settings, stream(seed, "positions", number)),
     )
-    bases = _sequence(tile.intensities, library or draw_library(settings, seed), settings, seed, number, threads)
-    _photograph(tile, settings, seed, number, threads)
+    dna, overhang = library or draw_library(settings, seed), chemistry.overhang(settings)
+
+    def draw(block: slice, rng: np.random.Generator) -> list[list[np.ndarray]]:
+        return [draw_templates(dna, settings, block.stop - block.start, overhang, rng) for _ in range(2)]
+
+    bases = sequence(
+        tile.intensities, draw, optics.crosstalk_matrix(settings.crosstalk), settings, seed, number, threads
+    )
+    photograph(tile, settings, seed, number, threads)
     return tile, bases
 
 
-def _sequence(
-    light: np.ndarray, library: Library, settings: Settings, seed: int, number: int, threads: int | None
+def sequence(
+    light: np.ndarray,
+    draw: Templates,
+    crosstalk: np.ndarray,
+    settings: Settings,
+    seed: int,
+    number: int,
+    threads: int | None,
 ) -> np.ndarray:
     """Fill `light` with each cluster's own, and return the true bases."""
     overhang = chemistry.overhang(settings)
@@ -42,13 +59,11 @@ def _sequence(
         chemistry.phasing_matrix(cycles, cycles + overhang, settings.lag, settings.lead)
         for cycles, _ in settings.layout
     ]
-    crosstalk = optics.crosstalk_matrix(settings.crosstalk)
     bases = np.empty((settings.clusters, settings.cycles), np.uint8)
 
     def sequence_block(block: slice) -> None:
         rng, clusters = stream(seed, "clusters", number, block.start), block.stop - block.start
-        templates = draw_templates(library, settings, clusters, overhang, rng)
-        seconds = draw_templates(library, settings, clusters, overhang, rng)
+        templates, seconds = draw(block, rng)
         second_share = (rng.uniform(*_SECOND_SHARE, clusters) * (rng.random(clusters) < settings.mixed)).astype("f4")
         brightness = (settings.brightness * rng.lognormal(0, settings.brightness_spread, clusters)).astype("f4")
         decay = np.minimum(settings.decay * rng.lognormal(0, _DECAY_SPREAD, clusters), 1).astype("f4")
@@ -57,7 +72,7 @@ def _sequence(
             amounts = chemistry.dye_amounts(template, second, second_share, decay, phasing)
             chemistry.add_build_up(amounts, settings.build_up)
             cycles = slice(first, first + len(phasing))
-            light[cycles, :, block] = _saturate(crosstalk @ amounts * brightness)
+            light[cycles, :, block] = saturate(crosstalk @ amounts * brightness)
             bases[block, cycles] = template[: len(phasing)].T
             first = cycles.stop
 
@@ -65,7 +80,7 @@ def _sequence(
     return bases
 
 
-def _photograph(tile: Tile, settings: Settings, seed: int, number: int, threads: int | None) -> None:
+def photograph(tile: Tile, settings: Settings, seed: int, number: int, threads: int | None) -> None:
     """Replace each cluster's own light by what is measured."""
     positions = tile.positions
     assert positions is not None
@@ -75,17 +90,17 @@ def _photograph(tile: Tile, settings: Settings, seed: int, number: int, threads:
         rng = stream(seed, "camera", number, cycle)
         light = tile.intensities[cycle].astype(np.float32)
         light += (bleed @ light.T).T
-        log_gain, offset = settings.cycle_jitter * rng.standard_normal((2, 4, 1), np.float32)
+        log_gain, offset = settings.cycle_jitter * rng.standard_normal((2, tile.channels, 1), np.float32)
         light *= np.exp(log_gain)
         if cycle + 1 in settings.bad_cycles:
             light *= optics.draw_dim_patch(positions, settings, stream(seed, "patch", number, cycle))
         light += optics.draw_noise(light, settings, rng) + offset * settings.brightness
         light[:, rng.random(tile.clusters) < settings.missing] = 0
-        tile.intensities[cycle] = _saturate(light)
+        tile.intensities[cycle] = saturate(light)
 
     deque(ordered_map(photograph_cycle, range(tile.cycles), threads), maxlen=0)
 
 
-def _saturate(light: np.ndarray) -> np.ndarray:
+def saturate(light: np.ndarray) -> np.ndarray:
     limits = np.iinfo(np.int16)
     return np.rint(light, out=light).clip(limits.min, limits.max, out=light)

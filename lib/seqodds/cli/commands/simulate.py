@@ -1,4 +1,4 @@
-"""Simulate the raw intensities of Illumina tiles whose true bases are known."""
+"""Simulate the raw intensities of Illumina tiles or in-situ spots whose true bases are known."""
 
 import argparse
 import logging
@@ -13,17 +13,25 @@ from seqodds.simulate.settings import Settings
 
 log = logging.getLogger("seqodds")
 
-_FORMAT_BY_SUFFIX = {".cif": "cif", ".tar": "tar", "": "folder"}
+_FORMAT_BY_SUFFIX = {".cif": "cif", ".tar": "tar", "": "folder", ".csv": "long", ".tsv": "wide"}
+_TABLES = ("long", "wide")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("outputs").add_argument
-    add("-o", "--output", type=output_path, required=True, help="a .cif file, a .tar of a run folder, or a new folder")
+    add(
+        "-o",
+        "--output",
+        type=output_path,
+        required=True,
+        help="a .cif file, a .tar of a run folder, a new folder, or a spot table: .csv (long) or .tsv (wide)",
+    )
     add("--format", choices=_FORMAT_BY_SUFFIX.values(), help="what to write (default: by the output's extension)")
     add("--positions", type=output_path, metavar="FILE", help="a CIF's positions (default: NAME_pos.txt beside it)")
     add("--truth", type=output_path, metavar="FASTA", help="each cluster's true reads")
     add("--genome", type=output_path, metavar="FASTA", help="the reference that was used, without the variants")
     add("--variant-table", type=output_path, metavar="TSV", help="the planted variants")
+    add("--library", type=output_path, metavar="TSV", help="the barcodes of a spot table")
 
     add = parser.add_argument_group("the run").add_argument
     add("--tiles", type=bounded(int, 1, 9999), default=1, metavar="N", help="number of tiles (default: 1)")
@@ -31,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference", type=input_path, metavar="FASTA", help="the DNA to sequence (default: a random genome)")
     add("--amplicon", action="store_true", help="every fragment is the first --insert-size bases of a record")
     add("--bad-cycles", type=_cycles, default=(), metavar="N,N", help="cycles that are dim over part of the tile")
+    add("--dyes", metavar="MAP", help="spot tables: two or three colours, as in A=red+green,C=red,G=dark,T=green")
     for setting in fields(Settings):
         if about := setting.metadata:
             add(
@@ -49,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     from seqodds.intensities.positions import write_positions
     from seqodds.intensities.tile import Tile
     from seqodds.outputs import atomic_output
-    from seqodds.simulate import files
+    from seqodds.simulate import files, spots
     from seqodds.simulate.library import draw_library
     from seqodds.simulate.tile import simulate_tile
     from seqodds.tables import text_output, write_rows
@@ -61,19 +70,25 @@ def run(args: argparse.Namespace) -> None:
         others = [path for path in (args.truth, args.genome, args.variant_table) if path]
         refuse_overwriting([args.reference] if args.reference else [], [*others, args.positions])
     library = draw_library(settings, args.seed)
+    barcodes = spots.draw_barcodes(settings, args.seed) if kind in _TABLES else None
 
     with ExitStack() as outputs:
 
         def partial(path: Path) -> Path:
             return outputs.enter_context(atomic_output(path))
 
-        truth, genome, variants = (path and partial(path) for path in (args.truth, args.genome, args.variant_table))
+        extras = (args.truth, args.genome, args.variant_table, args.library)
+        truth, genome, variants, barcode_table = (path and partial(path) for path in extras)
         output = outputs.enter_context(files.new_folder(args.output)) if kind == "folder" else partial(args.output)
         truth_handle = truth and outputs.enter_context(text_output(truth))
 
         def tiles() -> Iterator[Tile]:
             for number in range(1, args.tiles + 1):
-                tile, bases = simulate_tile(settings, args.seed, number=number, library=library, threads=args.threads)
+                tile, bases = (
+                    spots.simulate_spots(settings, args.seed, number=number, barcodes=barcodes, threads=args.threads)
+                    if barcodes
+                    else simulate_tile(settings, args.seed, number=number, library=library, threads=args.threads)
+                )
                 if truth_handle:
                     files.write_fasta(truth_handle, files.true_reads(tile, bases, settings))
                 log.info("simulated %s: %d clusters, %d cycles", tile.identity, tile.clusters, tile.cycles)
@@ -86,7 +101,14 @@ def run(args: argparse.Namespace) -> None:
         if variants:
             with text_output(variants) as handle:
                 write_rows(handle, [("record", "position", "reference", "variant"), *library.variants()])
-        if kind == "cif":
+        if barcode_table and barcodes:
+            with text_output(barcode_table) as handle:
+                write_rows(handle, [("barcode", "gene"), *barcodes.rows()])
+        if kind in _TABLES:
+            from seqodds.simulate.spot_table import write_spot_table
+
+            write_spot_table(output, tiles(), spots.channel_names(settings), is_long=kind == "long")
+        elif kind == "cif":
             positions = partial(args.positions)
             (tile,) = tiles()
             assert tile.positions is not None
@@ -101,11 +123,18 @@ def run(args: argparse.Namespace) -> None:
 def _format(args: argparse.Namespace) -> str:
     kind = args.format or _FORMAT_BY_SUFFIX.get(args.output.suffix.lower())
     if kind is None:
-        raise UsageError(f"{args.output}: name the output .cif, .tar or with no extension, or give --format")
+        raise UsageError(
+            f"{args.output}: name the output .cif, .tar, .csv, .tsv or with no extension, or give --format"
+        )
     if kind == "cif" and args.tiles > 1:
         raise UsageError("a CIF file holds one tile; write several to a .tar or a folder")
     if kind != "cif" and args.positions:
-        raise UsageError("--positions is for a CIF file; a run holds its own")
+        raise UsageError("--positions is for a CIF file; other outputs hold their own")
+    foreign = (
+        ("reference", "genome", "variant_table", "variants", "amplicon") if kind in _TABLES else ("library", "dyes")
+    )
+    if given := [name for name in foreign if getattr(args, name)]:
+        raise UsageError(f"--{given[0].replace('_', '-')} is {'not' if kind in _TABLES else 'only'} for spot tables")
     return kind
 
 
