@@ -1,0 +1,1 @@
+"""Quality control: from calls to numbers, to a verdict, and only then to figures."""

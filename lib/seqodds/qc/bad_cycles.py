@@ -1,0 +1,104 @@
+"""Find the cycles of a read that are much worse than those around them.
+
+A healthy read grows slowly worse, and its last cycles faster, because they see bases that are never read. So a cycle
+is bad if its calls are far less sure than those *after* it. Against those *before* it, that proves nothing: its light
+must show a fault as well. Cycles already found are left out of both comparisons, so a run of any length is found whole.
+
+Sureness is the entropy of the calibrated probabilities, which is the same whichever model made the calls.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqodds.qc.light import signal_trend
+from seqodds.qc.totals import Totals, ratio
+
+_NEIGHBOURS = 5
+_STEEPEST_DECAY = 0.05  # in a cycle; a steeper trend is itself the work of bad cycles
+_MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cycle
+
+
+@dataclass(frozen=True)
+class BadCycle:
+    cycle: int  # within the read, from 0
+    symptom: str  # missing, dim, partly_dim, noisy or uncertain
+    neighbours: list[int]  # the sound cycles that it was compared with
+
+
+def find_bad_cycles(read: Totals) -> list[BadCycle]:
+    cycles = range(len(read["reads"]))
+    missing = 1 - ratio(read["called"], read["reads"])
+    usual = np.quantile(missing, 0.25)
+    margin = np.maximum(_MISSING_EXCESS, 5 * np.sqrt((missing + usual) / 2 / read["reads"]))
+    is_missing = (missing > usual + margin) | (missing >= 0.5)
+    found = {t: BadCycle(t, "missing", []) for t in cycles if is_missing[t]}
+    evidence = _Evidence(read)
+
+    def sweep(order: Iterable[int], fewest: int, needs_symptom: bool) -> None:
+        sound: list[int] = []
+        for t in (t for t in order if t not in found):
+            neighbours = sound[-_NEIGHBOURS:]
+            symptom = evidence.judge(t, neighbours) if len(sound) >= fewest else None
+            if symptom and not (needs_symptom and symptom == "uncertain"):
+                found[t] = BadCycle(t, symptom, neighbours)
+            else:
+                sound.append(t)
+
+    sweep(cycles, fewest=2, needs_symptom=True)
+    sweep(reversed(cycles), fewest=1, needs_symptom=False)
+    return [found[t] for t in sorted(found)]
+
+
+class _Series:
+    """A mean for each cycle, higher being worse, and the variance of that mean."""
+
+    def __init__(self, total: np.ndarray, squares: np.ndarray, count: np.ndarray) -> None:
+        means = ratio(total, count)
+        self._means = np.nan_to_num(means).tolist()
+        self._variances = np.nan_to_num(ratio(np.maximum(ratio(squares, count) - means**2, 0), count - 1), nan=1e9)
+
+    @classmethod
+    def known(cls, means: np.ndarray, variance: float, count: np.ndarray) -> "_Series":
+        return cls(count * means, count * (means**2 + variance), count)
+
+    def exceeds(self, t: int, neighbours: list[int], *, by: float, z: float, times: float = 1) -> bool:
+        other = sorted(neighbours, key=self._means.__getitem__)[len(neighbours) // 2]
+        here, usual = self._means[t], self._means[other]
+        doubt = self._variances[t] + self._variances[other]
+        return here >= times * usual and here - usual >= by and (here - usual) ** 2 >= z * z * doubt
+
+
+class _Evidence:
+    def __init__(self, read: Totals) -> None:
+        self._doubt = _Series(read["doubt"], read["doubt_squares"], read["called"])
+        # The better half of the clusters are otherwise nearly faultless, so a small patch shows among them.
+        self._strong_doubt = _Series(read["strong_doubt"], read["strong_doubt_squares"], read["strong_called"])
+        self._dim = _Series(read["dim"], read["dim"], read["sampled"])
+        self._dim_area = ratio(read["dim_area"], read["reads"])
+        level, step = signal_trend(read)
+        decay = np.clip(np.nan_to_num(step), -_STEEPEST_DECAY, 0)
+        spread = np.log(np.fmax(ratio(read["spread"], read["sampled"]), 1e-3))
+        # The variances are those of the logarithm of a median, for each cluster behind it.
+        self._darkness = _Series.known(np.arange(len(level)) * decay - level, 0.3, read["sampled"])
+        self._noise = _Series.known(spread, 0.6, read["sampled"])
+
+    def judge(self, t: int, neighbours: list[int]) -> str | None:
+        """What is wrong with a cycle, if anything."""
+        if not self._is_worse(t, neighbours, times=1.25, by=0.003, z=3):
+            return None
+        if self._dim_area[t] >= 0.02:
+            return "partly_dim"
+        if self._darkness.exceeds(t, neighbours, by=np.log(1.4), z=3):
+            return "dim"
+        if self._dim.exceeds(t, neighbours, times=2, by=0.03, z=4):
+            return "partly_dim"
+        if self._noise.exceeds(t, neighbours, by=np.log(1.5), z=3):
+            return "noisy"
+        return "uncertain" if self._is_worse(t, neighbours, times=2, by=0.02, z=5) else None
+
+    def _is_worse(self, t: int, neighbours: list[int], times: float, by: float, z: float) -> bool:
+        return self._doubt.exceeds(t, neighbours, times=times, by=by, z=z) or self._strong_doubt.exceeds(
+            t, neighbours, times=2 * times, by=by, z=z
+        )

@@ -1,0 +1,98 @@
+"""The report as a PDF and as a self-contained HTML page. Each page is built once for both."""
+
+import io
+import re
+from collections.abc import Iterator
+from html import escape
+
+from matplotlib.figure import Figure
+
+from seqodds.outputs import PathLike
+from seqodds.plotting import style, write_pdf
+from seqodds.qc.figures import control, front, model, quality
+from seqodds.qc.figures.page import Page
+from seqodds.qc.figures.tables import key_figures
+from seqodds.qc.report import Report
+from seqodds.tables import text_output
+
+_CSS = """
+body { font: 15px/1.45 "DejaVu Sans", Verdana, sans-serif; color: #222; background: #fff; max-width: 1150px;
+       margin: 1.5em auto; padding: 0 1em; overflow-wrap: anywhere }
+.verdict { border-left: 9px solid; padding: .6em 1em; background: #f5f5f5 }
+.figures { display: flex; flex-wrap: wrap; gap: 1em 3em; margin: 1em 0; color: #555 }
+.figures b { display: block; font-size: 1.7em; color: #222 }
+li { margin: .7em 0 } nav a { margin-right: 1.2em } section { border-top: 1px solid #ddd; margin-top: 1em }
+svg { width: 100%; height: auto }
+"""
+
+
+def write_documents(report: Report, pdf: PathLike | None = None, html: PathLike | None = None) -> None:
+    sections: list[tuple[str, str]] = []
+
+    def figures() -> Iterator[Figure]:
+        if pdf:
+            yield from (page.figure for page in front.front_pages(report))
+        if html:
+            sections.append(_section(front.pictures_page(report)))
+        for page in _pages(report):
+            yield page.figure
+            if html:
+                sections.append(_section(page))
+
+    if pdf:
+        write_pdf(pdf, figures(), f"SeqOdds quality report: {report.numbers['name']}")
+    else:
+        with style():
+            for _ in figures():
+                pass
+    if html:
+        with text_output(html) as handle:
+            handle.write(_html(report, sections))
+
+
+def _pages(report: Report) -> Iterator[Page]:
+    yield quality.cycles_page(report)
+    yield quality.tiles_page(report)
+    if specimen := report.exhibits.specimen:
+        for page in (model.reads_page, model.crosstalk_page, model.chemistry_page):
+            yield page(report, specimen)
+    if "control" in report.numbers:
+        yield control.control_page(report)
+        if "sites" in report.numbers["control"]:
+            yield control.sites_page(report)
+
+
+def _section(page: Page) -> tuple[str, str]:
+    text = io.StringIO()
+    page.figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = text.getvalue()
+    # Groups are numbered afresh in each figure, and a page must not use an id twice.
+    return page.heading, re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
+
+
+def _html(report: Report, sections: list[tuple[str, str]]) -> str:
+    numbers = report.numbers
+    word, colour = front.VERDICTS[numbers["verdict"]]
+    title = escape(f"SeqOdds quality report: {numbers['name']}")
+    return "\n".join(
+        [
+            f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>',
+            f'<meta name="viewport" content="width=device-width"><style>{_CSS}</style></head><body><h1>{title}</h1>',
+            f'<p class="verdict" style="border-color: {colour}"><b>{word}</b><br>{escape(numbers["summary"])}</p>',
+            '<div class="figures">',
+            *(f"<div><b>{value}</b> {meaning}</div>" for value, meaning in key_figures(numbers)),
+            f"</div><p>{escape(front.notes(report))}</p><ol>",
+            *(
+                f"<li><b>{escape(each.title)}</b><br>{escape(each.detail)}<br>Likely cause: {escape(each.cause)}</li>"
+                for each in numbers["problems"]
+            ),
+            "</ol><nav>",
+            *(f'<a href="#part-{number}">{heading}</a>' for number, (heading, _) in enumerate(sections)),
+            "</nav>",
+            *(
+                f'<section id="part-{number}" aria-label="{heading}">{svg}</section>'
+                for number, (heading, svg) in enumerate(sections)
+            ),
+            "</body></html>\n",
+        ]
+    )

@@ -1,0 +1,93 @@
+"""Everything that one tile says by itself."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from seqodds.calls.fastq_records import read_labels
+from seqodds.calls.quality import NO_CALL_ERROR, entropies
+from seqodds.calls.records import NO_CALL, ReadCalls, TileCalls
+from seqodds.qc.bad_cycles import BadCycle, find_bad_cycles
+from seqodds.qc.light import Light
+from seqodds.qc.regions import Grid, Region
+from seqodds.qc.tally import over_cycles, quality, tally_read
+from seqodds.qc.totals import Totals, median, ratio
+
+_FAILED_ERROR = 0.25
+_PATCH_ERROR = 0.05  # over that of the rest of the tile
+
+
+@dataclass
+class TileSurvey:
+    reads: dict[str, Totals]  # by label: 1, I1, 2
+    summary: Totals
+    errors: np.ndarray  # (clusters,) expected error over all reads
+    grid: Grid | None
+    numbers: dict[str, Any]
+    bad_cycles: list[dict[str, Any]]
+
+
+def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
+    grid = Grid.over(tile.positions)
+    reads, errors, failed, bad_cycles = {}, [], [], []
+    for number, label in enumerate(read_labels([read.is_index for read in tile.reads])):
+        read = tile.reads[number]
+        totals, read_errors = tally_read(read, threads)
+        totals.add(Light.of(tile, number).tally())
+        reads[label] = totals
+        errors.append(read_errors)
+        if _has_failed(totals):
+            failed.append(label)
+            continue
+        for bad in find_bad_cycles(totals):
+            region = grid and grid.high_region(_excess(read, bad))
+            bad_cycles.append(describe_bad_cycle(label, totals, bad, region))
+    summary = Totals.of(map(over_cycles, reads.values()))
+    overall = np.average(errors, axis=0, weights=[read.cycles for read in tile.reads])
+    patch = None if failed or bad_cycles or not grid else grid.high_region(overall, least_rise=_PATCH_ERROR)
+    numbers = {
+        "name": str(tile.identity),
+        **asdict(tile.identity),
+        "model": tile.model,
+        "has_positions": grid is not None,
+        "clusters": tile.clusters,
+        **quality(summary),
+        "failed_reads": failed,
+        "poor_region": patch,
+    }
+    return TileSurvey(reads, summary, overall, grid, numbers, bad_cycles)
+
+
+def describe_bad_cycle(label: str, totals: Totals, bad: BadCycle, region: Region | None = None) -> dict[str, Any]:
+    def here_and_usual(top: str, bottom: str) -> tuple[float, float]:
+        values = ratio(totals[top], totals[bottom])
+        return float(values[bad.cycle]), float(median(values[bad.neighbours])) if bad.neighbours else np.nan
+
+    error, usual_error = here_and_usual("errors", "called")
+    return {
+        "read": label,
+        "cycle_in_read": bad.cycle + 1,
+        "symptom": bad.symptom,
+        "expected_error": error,
+        "usual_error": usual_error,
+        "missing": 1 - here_and_usual("called", "reads")[0],
+        "relative_signal": float(ratio(*here_and_usual("level", "sampled"))),
+        "region": region,
+    }
+
+
+def _has_failed(read: Totals) -> bool:
+    """Most of the first half of the read is guesswork, or was not measured."""
+    errors = ratio(read["errors"] + NO_CALL_ERROR * (read["reads"] - read["called"]), read["reads"])
+    start = np.sort(errors[: max(len(errors) // 2, 4)])
+    return bool(start[(len(start) - 1) // 3] > _FAILED_ERROR)
+
+
+def _excess(read: ReadCalls, bad: BadCycle) -> np.ndarray:
+    """How much worse each cluster is in a bad cycle than in the sound ones beside it."""
+    if bad.symptom == "missing":
+        return (read.bases[:, bad.cycle] == NO_CALL).astype(np.float32)
+    cycles = [bad.cycle, *bad.neighbours[-2:]]
+    doubt = np.where(read.bases[:, cycles] == NO_CALL, np.nan, entropies(read.odds[:, cycles]))
+    return doubt[:, 0] - doubt[:, 1:].mean(axis=1)

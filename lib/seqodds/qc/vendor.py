@@ -1,0 +1,123 @@
+"""Another caller's reads: FASTQ, qseq, or Bustard's _seq with its _prb."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice, zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from seqodds.calls.quality import NO_CALL_ERROR
+from seqodds.calls.records import NO_CALL
+from seqodds.errors import InputError
+from seqodds.intensities.files import InputFile
+from seqodds.intensities.tile import BASES
+from seqodds.outputs import PathLike
+from seqodds.qc.tally import PIECE
+
+_CODES = np.array([BASES.find(chr(byte).upper()[0]) % (NO_CALL + 1) for byte in range(256)], np.uint8)
+_MATE = re.compile(r"\S*/([12])(?:\s|$)|\S+ ([12]):")
+_QSEQ_FIELDS, _SEQ_FIELDS = 11, 5
+_SANGER, _ILLUMINA = 33, 64
+
+_Batch = tuple[str, np.ndarray, np.ndarray]  # the read's number, and (reads, cycles) bases and chances of error
+
+
+def vendor_reads(paths: Sequence[PathLike], layout: dict[str, int]) -> Iterator[_Batch]:
+    """Batches of reads of one length, each labelled as the read of `layout` (label: cycles) that it is."""
+    for file, batches in _sources([InputFile.on_disk(Path(path)) for path in paths], list(layout)):
+        for label, bases, errors in batches:
+            errors = np.where(bases == NO_CALL, NO_CALL_ERROR, np.minimum(errors, NO_CALL_ERROR)).astype(np.float32)
+            if bases.shape[1] == sum(layout.values()) and label == "1":
+                cuts = list(accumulate(layout.values()))[:-1]
+                yield from zip(layout, np.split(bases, cuts, 1), np.split(errors, cuts, 1), strict=True)
+            elif bases.shape[1] <= layout.get(label, 0):
+                yield label, bases, errors
+            else:
+                ours = ", ".join(f"read {label} of {cycles} cycles" for label, cycles in layout.items())
+                raise file.error(f"has a read {label} of {bases.shape[1]} cycles, but the calls have {ours}")
+
+
+def _sources(files: list[InputFile], labels: list[str]) -> Iterator[tuple[InputFile, Iterator[_Batch]]]:
+    kinds = [_kind(file) for file in files]
+    probabilities = [file for file, kind in zip(files, kinds, strict=True) if kind == "prb"]
+    if len(probabilities) != kinds.count("seq"):
+        raise InputError("each _seq file of the vendor's needs its _prb file, given in the same order")
+    for file, kind in zip(files, kinds, strict=True):
+        if kind == "seq":
+            yield file, _seq_and_prb(file, probabilities.pop(0))
+        elif kind == "qseq":
+            yield file, _batches(_qseq(file, labels), _ILLUMINA)
+        elif kind == "fastq":
+            yield file, _batches(_fastq(file), None)
+
+
+def _kind(file: InputFile) -> str:
+    line = file.first_line()
+    fields = line.split()
+    if line.startswith("@"):
+        return "fastq"
+    if line.count("\t") + 1 == _QSEQ_FIELDS and not _are_integers(fields):
+        return "qseq"
+    if len(fields) == _SEQ_FIELDS and _are_integers(fields[:-1]):
+        return "seq"
+    if fields and len(fields) % 4 == 0 and _are_integers(fields):
+        return "prb"
+    raise file.error("not FASTQ, qseq, _seq or _prb" if fields else "empty")
+
+
+def _are_integers(fields: list[str]) -> bool:
+    return all(field.removeprefix("-").isdecimal() for field in fields)
+
+
+def _lines(file: InputFile) -> Iterator[str]:
+    with file.open_text() as text:
+        yield from filter(None, (line.lstrip("\ufeff").rstrip() for line in text))
+
+
+def _fastq(file: InputFile) -> Iterator[tuple[str, str, str]]:
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    with file.open_text() as text:
+        for title, letters, qualities in FastqGeneralIterator(text):
+            mate = _MATE.match(title)
+            yield (mate[1] or mate[2]) if mate else "1", letters, qualities
+
+
+def _qseq(file: InputFile, labels: list[str]) -> Iterator[tuple[str, str, str]]:
+    by_number = {str(number): label for number, label in enumerate(labels, 1)}  # qseq counts index reads too
+    for number, line in enumerate(_lines(file), 1):
+        fields = line.split("\t")
+        if len(fields) != _QSEQ_FIELDS or len(fields[8]) != len(fields[9]):
+            raise file.error(f"truncated or damaged: read {number} is not a whole qseq line")
+        yield by_number.get(fields[7], fields[7]), fields[8], fields[9]
+
+
+def _batches(records: Iterator[tuple[str, str, str]], offset: int | None) -> Iterator[_Batch]:
+    while piece := list(islice(records, PIECE)):
+        if offset is None:  # no Sanger file has only scores over 25, and some over 60
+            codes = _matrix(["".join(qualities for _, _, qualities in piece)])
+            offset = _ILLUMINA if codes.size and codes.min() >= 59 and codes.max() > 93 else _SANGER
+        groups = defaultdict(list)
+        for label, letters, qualities in piece:
+            if letters:
+                groups[label, len(letters)].append((letters, qualities))
+        for (label, _), group in groups.items():
+            letters_codes, quality_codes = map(_matrix, zip(*group, strict=True))
+            yield label, _CODES[letters_codes], 10 ** ((offset - quality_codes.astype(np.float32)) / 10)
+
+
+def _seq_and_prb(seq: InputFile, prb: InputFile) -> Iterator[_Batch]:
+    pairs = zip_longest(_lines(seq), _lines(prb), fillvalue="?")
+    while piece := list(islice(pairs, PIECE)):
+        try:
+            bases = _CODES[_matrix([line.split()[_SEQ_FIELDS - 1] for line, _ in piece])]
+            scores = np.loadtxt([line for _, line in piece], np.float32, ndmin=2).reshape(*bases.shape, 4)
+        except (IndexError, ValueError):
+            raise seq.error(f"truncated, or differs from {prb.path.name} in its reads or cycles") from None
+        yield "1", bases, 1 / (1 + 10 ** (scores.max(axis=2).clip(-99, 99) / 10))  # Solexa's scores are log odds
+
+
+def _matrix(rows: Sequence[str]) -> np.ndarray:
+    return np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(len(rows), len(rows[0]))

@@ -1,0 +1,302 @@
+"""From a run's numbers to its problems, in plain words. docs/qc.md gives each rule."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from seqodds.intensities.tile import BASES
+from seqodds.qc.totals import median
+from seqodds.qc.wording import counted, cycle_list, listed, percent, runs, significant
+
+Numbers = dict[str, Any]
+
+_CAUSES = {
+    "missing": "an image that was lost, or could not be aligned with the others.",
+    "dim": "lost focus, weak illumination, or a reagent that did not arrive.",
+    "partly_dim": "a bubble, debris or lost focus over part of the image.",
+    "noisy": "a blurred or misaligned image, or stray light.",
+    "uncertain": "a fault in one channel's image, or in that cycle's chemistry.",
+}
+_FAILED_SHARE = 0.25  # of the tiles, at which the whole run fails
+_HIGH_ERROR = 0.1
+_HIGH_PHASING = 0.03
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    title: str
+    detail: str  # what was measured, and where
+    cause: str  # the likely one
+    is_fatal: bool = False
+    cycles: list[int] = field(default_factory=list)
+    tiles: list[int] = field(default_factory=list)  # places in the report's list of tiles, from 0
+    bases: list[str] = field(default_factory=list)
+
+
+def judge(numbers: Numbers) -> Numbers:
+    rules = (_failed_tiles, _control, _bad_cycles, _poor_tiles, _poor_regions, _chemistry, _missing, _composition)
+    problems = sorted((problem for rule in rules for problem in rule(numbers)), key=lambda each: not each.is_fatal)
+    status = "pass" if not problems else "fail" if problems[0].is_fatal else "warn"
+    sample = numbers["sample"]
+    opening = {"pass": "No problem was found.", "warn": "Usable, with {}.", "fail": "Failed: do not use as it is."}
+    summary = (
+        f"{opening[status].format(counted(len(problems), 'problem'))} {counted(sample['clusters'], 'cluster')} in "
+        f"{counted(sample['tiles'], 'tile')} gave {counted(sample['bases'], 'base')}; "
+        f"{percent(sample['percent_q30'] / 100)} are Q30 or better, and {percent(sample['expected_error'])} are "
+        "expected to be wrong before any filtering."
+    )
+    return {"verdict": status, "summary": summary, "problems": problems, "notes": list(_notes(numbers))}
+
+
+def _names(numbers: Numbers, tiles: list[int]) -> str:
+    return listed([numbers["tiles"][tile]["name"] for tile in tiles])
+
+
+def _failed_tiles(numbers: Numbers) -> Iterator[Problem]:
+    tiles = numbers["tiles"]
+    failed = [place for place, tile in enumerate(tiles) if tile["failed_reads"]]
+    if not failed:
+        return
+    labels = sorted({label for place in failed for label in tiles[place]["failed_reads"]})
+    part = f" in read {listed(labels)}" if len(labels) < len(numbers["reads"]) else ""
+    error, snr = (median(np.array([tiles[place][name] for place in failed])) for name in ("expected_error", "snr"))
+    yield Problem(
+        "failed_tile",
+        ("The tile" if len(tiles) == 1 else f"{len(failed):,} of {len(tiles):,} tiles") + f" failed{part}",
+        f"Calls are guesswork from the first cycles in {_names(numbers, failed)}: "
+        f"{percent(float(error))} expected error, at a median SNR of {significant(float(snr))}.",
+        "few real clusters, no primer, or images out of focus or out of register.",
+        is_fatal=len(failed) >= _FAILED_SHARE * len(tiles),
+        tiles=failed,
+    )
+
+
+def _bad_cycles(numbers: Numbers) -> Iterator[Problem]:
+    """One problem for each run of adjacent cycles that mostly share a symptom."""
+    by_cycle: dict[int, list[Numbers]] = {}
+    for bad in numbers["bad_cycles"]:
+        by_cycle.setdefault(bad["cycle"], []).append(bad)
+    usual = {cycle: Counter(bad["symptom"] for bad in found).most_common(1)[0][0] for cycle, found in by_cycle.items()}
+    groups = sorted((run, kind) for kind in _CAUSES for run in runs([t for t in usual if usual[t] == kind]))
+    for cycles, symptom in groups:
+        found = [bad for cycle in cycles for bad in by_cycle[cycle]]
+        found.sort(key=lambda bad: (bad["symptom"] != symptom, -np.nan_to_num(bad["expected_error"]) - bad["missing"]))
+        tiles = sorted({bad["tile"] for bad in found} - {None})
+        title = f"{cycle_list(cycles).capitalize()} {'are' if cycles[1:] else 'is'} "
+        title += "missing" if symptom == "missing" else "bad"
+        if tiles and len(numbers["tiles"]) > 1:
+            title += f" in {len(tiles):,} of {len(numbers['tiles']):,} tiles"
+        detail = " ".join(_describe(numbers, bad, len(cycles) > 1) for bad in found[:2])
+        detail = "At worst: " + detail if found[2:] else detail
+        yield Problem("bad_cycle", title, detail, _CAUSES[symptom], cycles=cycles, tiles=tiles)
+
+
+def _describe(numbers: Numbers, bad: Numbers, names_cycle: bool) -> str:
+    tile = None if bad["tile"] is None else numbers["tiles"][bad["tile"]]
+    where = (tile["name"] if tile else "the tiles taken together") + f", cycle {bad['cycle']}" * names_cycle
+    if bad["symptom"] == "missing":
+        what = f"{percent(bad['missing'])} of clusters have no measurement"
+    else:
+        what = f"expected error is {percent(bad['expected_error'])} against {percent(bad['usual_error'])} nearby"
+        if bad["symptom"] == "dim" and not bad["region"]:
+            what += f", with {percent(bad['relative_signal'])} of the usual signal"
+    if bad["region"]:
+        what += f"; the fault covers {bad['region']}"
+    elif tile and tile["has_positions"]:
+        what += "; no one part of the tile stands out"
+    elif bad["symptom"] == "partly_dim":
+        what += "; only some clusters are dim"
+    return f"In {where}, {what}."
+
+
+def _poor_tiles(numbers: Numbers) -> Iterator[Problem]:
+    tiles = {place: tile for place, tile in enumerate(numbers["tiles"]) if not tile["failed_reads"]}
+    if len(tiles) < 3:
+        return
+    usual = float(median(np.array([tile["expected_error"] for tile in tiles.values()])))
+    # A few hopeless clusters hold most errors, so a small tile can stray far by chance.
+    poor = [
+        place
+        for place, tile in tiles.items()
+        if tile["expected_error"] > max(2.5 * usual, usual + 0.01 + 5 * np.sqrt(0.5 * usual / tile["clusters"]))
+    ]
+    if poor:
+        poor.sort(key=lambda place: -tiles[place]["expected_error"])
+        yield Problem(
+            "poor_tile",
+            f"{counted(len(poor), 'tile')} {'are' if poor[1:] else 'is'} far worse than the rest",
+            f"Expected error reaches {percent(tiles[poor[0]]['expected_error'])} in {_names(numbers, poor)}, "
+            f"against {percent(usual)} in the median tile.",
+            "poor focus, crowding, or a mark on the flow cell.",
+            tiles=poor,
+        )
+
+
+def _poor_regions(numbers: Numbers) -> Iterator[Problem]:
+    tiles = numbers["tiles"]
+    if patchy := [place for place, tile in enumerate(tiles) if tile["poor_region"]]:
+        yield Problem(
+            "poor_region",
+            f"Part of {counted(len(patchy), 'tile')} is poor throughout",
+            " ".join(f"In {tiles[place]['name']}: {tiles[place]['poor_region']}." for place in patchy[:2]),
+            "debris, a lasting bubble, or uneven focus or illumination.",
+            tiles=patchy,
+        )
+
+
+def _chemistry(numbers: Numbers) -> Iterator[Problem]:
+    for read in numbers["reads"]:
+        if read["has_failed"]:
+            continue
+        where = f" in read {read['read']}" if len(numbers["reads"]) > 1 else ""
+        yield from _build_up(read, where)
+        phasing = (read["lag"] or 0) + (read["lead"] or 0)
+        if phasing >= _HIGH_PHASING and read["cycles"] >= 8:
+            yield Problem(
+                "phasing",
+                f"Strands fall out of step quickly{where}",
+                f"In each cycle {percent(read['lag'])} fall behind and {percent(read['lead'])} run ahead.",
+                "old reagents, the wrong temperature, or incomplete washing.",
+            )
+        yield from _high_error(numbers, read, where, phasing)
+
+
+def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
+    rates = read["build_up"]
+    if rates is None:
+        return
+    rates = rates[np.isfinite(rates)]
+    final = rates * (read["cycles"] - 1) / 4  # a dye is used in one cycle of four
+    others = np.array([np.median(np.delete(rates, dye)) for dye in range(len(rates))]).clip(0)
+    sticky = np.flatnonzero(((rates - others >= 0.008) | (rates >= 0.02)) & (final >= 0.05))
+    if sticky.size:
+        dyes = [BASES[dye] if len(rates) == 4 else f"channel {dye + 1}" for dye in sticky]
+        yield Problem(
+            "build_up",
+            f"{listed(dyes)} build-up{where}",
+            f"Of the {listed(dyes)} dye, {listed([percent(rate) for rate in rates[sticky]])} stays on its cluster in "
+            f"each cycle, so that by the last its background is about {percent(final[sticky].max())} of the signal. "
+            f"The full model allows for this; a caller that does not will call too many {listed(dyes)}s late in reads.",
+            "dye that is not fully cleaved or washed away.",
+            bases=dyes,
+        )
+
+
+def _high_error(numbers: Numbers, read: Numbers, where: str, phasing: float) -> Iterator[Problem]:
+    table = numbers["cycles"]
+    is_sound = (np.array(table["read"]) == read["read"]) & ~table["flagged"]
+    cycles = table["cycle"][is_sound]
+    sound = [tile["error_by_cycle"][is_sound] for tile in numbers["tiles"] if read["read"] not in tile["failed_reads"]]
+    errors = median(np.array(sound), axis=0)
+    if not errors.size:
+        return
+    start, end = float(median(errors[:5])), float(median(errors[-5:]))
+    if end >= max(1.5 * _HIGH_ERROR, 2.5 * start):
+        late = cycles[np.flatnonzero(errors < max(_HIGH_ERROR, 1.5 * start))[-1] + 1 :].tolist() or [int(cycles[-1])]
+        loss = f", and the signal falls by {percent(read['signal_loss'])}" if read["signal_loss"] > 0 else ""
+        yield Problem(
+            "late_decline",
+            f"Quality falls away from cycle {late[0]}{where}",
+            f"Expected error rises from {percent(start)} at the start to {percent(end)} at the end. In each cycle "
+            f"{percent(phasing)} of strands slip{loss}.",
+            "a read longer than this chemistry can sustain. 'seqodds fastq' trims such ends.",
+            cycles=late,
+        )
+    elif (middle := float(median(errors))) >= _HIGH_ERROR:
+        yield Problem(
+            "high_error",
+            f"Errors are frequent throughout{where}",
+            f"The usual cycle has {percent(middle)} expected error, and the median SNR is {significant(read['snr'])}.",
+            "dim, crowded or mixed clusters, or poor focus.",
+        )
+
+
+def _missing(numbers: Numbers) -> Iterator[Problem]:
+    share = float(median(numbers["cycles"]["percent_missing"])) / 100
+    if share >= 0.05 and not all(tile["failed_reads"] for tile in numbers["tiles"]):
+        yield Problem(
+            "missing",
+            "Many measurements are missing",
+            f"In the usual cycle {percent(share)} of clusters have none, and are called N.",
+            "images that drift, so that clusters near an edge fall outside them.",
+        )
+
+
+def _composition(numbers: Numbers) -> Iterator[Problem]:
+    sample = numbers["sample"]
+    odd = {base: share for base in BASES if not 0.01 <= (share := sample[f"percent_{base}"] / 100) <= 0.7}
+    if odd and sample["bases"] >= 100 and len(numbers["cycles"]["cycle"]) >= 8:
+        yield Problem(
+            "composition",
+            "The calls are lopsided",
+            listed([f"{base} makes up {percent(share)}" for base, share in odd.items()]) + " of them.",
+            "a dead or saturated channel, unless the library is really like this.",
+            bases=list(odd),
+        )
+
+
+def _control(numbers: Numbers) -> Iterator[Problem]:
+    control = numbers.get("control")
+    if not control:
+        return
+    rate, chance = control["mapping_rate"], control["chance_rate"]
+    if rate < 0.4 or rate < chance + 0.1:
+        # A control spiked into another library maps rarely, but well above chance.
+        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / control["chance_reads"])
+        yield Problem(
+            "mapping",
+            f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control['kind']}",
+            f"{percent(rate)} match, against {percent(chance)} by chance.",
+            f"the wrong {control['kind']}, channels in the wrong order, or poor reads"
+            + ("." if is_chance else "; it is expected if the control is only a part of the sample."),
+            is_fatal=bool(is_chance),
+        )
+    confident = [row for row in control["calibration"] if row["predicted_errors"] < 0.01 * row["bases"]]
+    seen, promised, bases = (sum(row[name] for row in confident) for name in ("errors", "predicted_errors", "bases"))
+    if seen > 3 * promised + 0.002 * bases + 30 and rate > 2 * chance:
+        yield Problem(
+            "overconfident",
+            "Confident calls are wrong too often",
+            f"Calls of Q20 and up should be wrong {percent(promised / bases)} of the time, but {percent(seen / bases)} "
+            f"differ from the {control['kind']}.",
+            "adapters, insertions, deletions or damage in the library, or a fault that the model does not describe.",
+        )
+    artefacts = control.get("sites", {}).get("cycle_dependent", {})
+    if artefacts.get("count"):
+        site = artefacts["sites"][0]
+        yield Problem(
+            "cycle_dependent_sites",
+            f"{counted(artefacts['count'], 'site')} could pass for a variant, but only in some cycles",
+            f"The clearest is {site['record']} position {site['position']:,}, where {site['reference']} is read as "
+            f"{site['called']} in {cycle_list(range(site['cycles'][0], site['cycles'][1] + 1))}.",
+            "phasing or left-over dye that the caller has not removed, with the bases around the site.",
+        )
+
+
+def _notes(numbers: Numbers) -> Iterator[str]:
+    tiles = numbers["tiles"]
+
+    def which(count: int) -> str:
+        return "" if count == len(tiles) else f" for {count:,} of {len(tiles):,} tiles"
+
+    if unplaced := numbers["tiles_without_positions"]:
+        yield (
+            f"Cluster positions were missing{which(unplaced)}, so light from neighbours was not modelled, and faults "
+            "cannot be placed within a tile. Give them to 'seqodds call' for better calls."
+        )
+    else:
+        yield "Cluster positions were present."
+    for note, count in numbers["caller_notes"].items():
+        if "positions" not in note:
+            yield f"The caller noted{which(count)}: {note}."
+    shares = np.stack([numbers["cycles"][f"percent_{base}"] for base in BASES])
+    if median(shares.max(axis=0)) > 70:
+        yield "Most clusters have the same base in each cycle, as in an amplicon."
+    if len(numbers["models"]) > 1:
+        yield "The tiles were called by different models, whose SNR and entropy are on different scales."
+    if variants := numbers.get("control", {}).get("sites", {}).get("variant", {}).get("count"):
+        yield f"The sample really differs from the reference at {counted(variants, 'site')}, not counted as errors."
