@@ -37,7 +37,7 @@ def credibility(
     scoring = scoring or Scoring.of(records=records)
     query = scoring.encode(records[0].letters) if isinstance(query, str) else query
     target = scoring.encode(records[-1].letters) if isinstance(target, str) else target
-    _check(len(query), len(target), samples)
+    check_pair(len(query), len(target), samples)
     tolerance, weights = tolerance_for(levels), choose_weights(query, target, scoring, temperature)
     others = {} if given is None else {"given": _as_alignment(given, len(query), len(target))}
 
@@ -56,7 +56,7 @@ def credibility(
     )
 
 
-def _check(query_length: int, target_length: int, samples: int) -> None:
+def check_pair(query_length: int, target_length: int, samples: int) -> None:
     check_size(query_length, target_length)
     if not (query_length and target_length):
         raise InputError("an empty sequence cannot be aligned")

@@ -11,6 +11,9 @@ from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import UsageError
 
 _STEEPEST = 1e6  # a score over the temperature; past it, rounding would decide between equal alignments
+# The balanced temperature suits homologues at the far end of a scheme's range, and most are closer. Over the whole
+# range, simulated homologues are predicted best at this share of it (benchmarks/credibility_calibration.py).
+_COOLING = 0.9
 _PRIOR_LETTERS = 50  # of the background, added to a sequence's own to estimate its composition
 
 
@@ -22,18 +25,25 @@ class Weights:
 
 def choose_weights(query: np.ndarray, target: np.ndarray, scoring: Scoring, temperature: float | None) -> Weights:
     """A given temperature has no correction. The default's grows if the two share a bias in composition."""
+    check_temperature(scoring, temperature)
     if temperature is not None:
-        lowest = max(np.abs(scoring.matrix).max(), scoring.gap_open + scoring.gap_extend) / _STEEPEST
-        if not (lowest <= temperature < math.inf and temperature > 0):
-            raise UsageError(f"for these scores the temperature must be at least {lowest:g}, not {temperature:g}")
         return Weights(temperature)
-    default = default_weights(scoring)
-    own = _balance(scoring, default.temperature, _composition(query, scoring), _composition(target, scoring))
-    return Weights(default.temperature, max(default.correction, round(own, 6)))
+    balanced = balanced_weights(scoring)
+    own = _balance(scoring, balanced.temperature, _composition(query, scoring), _composition(target, scoring))
+    return Weights(round(_COOLING * balanced.temperature, 12), round(max(balanced.correction, own), 6))
+
+
+def check_temperature(scoring: Scoring, temperature: float | None) -> None:
+    if temperature is None:
+        balanced_weights(scoring)
+        return
+    lowest = max(np.abs(scoring.matrix).max(), scoring.gap_open + scoring.gap_extend, 1e-6) / _STEEPEST
+    if not lowest <= temperature < math.inf:
+        raise UsageError(f"for these scores the temperature must be at least {lowest:g}, not {temperature:g}")
 
 
 @lru_cache(16)
-def default_weights(scoring: Scoring) -> Weights:
+def balanced_weights(scoring: Scoring) -> Weights:
     """The temperature at which the scheme needs the least correction to be a probability model, and that correction.
 
     It is never above 1/λ, at which the substitution scores by themselves are log odds.
@@ -46,23 +56,26 @@ def default_weights(scoring: Scoring) -> Weights:
         raise _no_default("unrelated letters do not score below zero on average")
     if scoring.gap_extend == 0:
         raise _no_default("a gap costs nothing to extend")
-    # The mean weight of a pair is 1 at 1/λ, above 1 when colder, and below when hotter.
-    low, high = scores.max() / 100, scores.max() * 1e6
-    for _ in range(60):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if shares @ np.exp(scores / middle) @ shares > 1 else (low, middle)
-    candidates = np.geomspace(scores.max() / 100, low, 2000)
-    best = float(f"{min(candidates, key=lambda candidate: _balance(scoring, candidate, shares, shares)):.4g}")
-    return Weights(best, max(round(_balance(scoring, best, shares, shares), 6), 0.0))
+    # Steps of 0.2%, up to the last at which a pair of unrelated letters weighs at least 1 on average.
+    candidates = scores.max() * np.geomspace(0.01, 1000, 5000)
+    values, places = np.unique(scores, return_inverse=True)
+    means = np.exp(values / candidates[:, None]) @ np.bincount(places.ravel(), np.outer(shares, shares).ravel())
+    corrections = candidates * (np.log(means) + _log_gap_weight(scoring, candidates))
+    best = float(f"{candidates[np.argmin(np.where(means >= 1, corrections, np.inf))]:.3g}")
+    return Weights(best, max(_balance(scoring, best, shares, shares), 0.0))
 
 
 def _balance(scoring: Scoring, temperature: float, query_shares: np.ndarray, target_shares: np.ndarray) -> float:
     """The correction with which, on unrelated letters, all ways to add one more pair weigh 1 together on average."""
     plain = len(query_shares)
     pair = query_shares @ np.exp(scoring.matrix[:plain, :plain] / temperature) @ target_shares
-    first_letter = math.exp(-(scoring.gap_open + scoring.gap_extend) / temperature)
-    gaps = first_letter / -math.expm1(-scoring.gap_extend / temperature)
-    return temperature * (math.log(pair) + 2 * math.log1p(gaps))
+    return float(temperature * (math.log(pair) + _log_gap_weight(scoring, temperature)))
+
+
+def _log_gap_weight(scoring: Scoring, temperature: float | np.ndarray) -> np.ndarray:
+    """Of all that can lie between two pairs: in each sequence, no gap or one of any length."""
+    first_letter = np.exp(-(scoring.gap_open + scoring.gap_extend) / temperature)
+    return 2 * np.log1p(first_letter / -np.expm1(-scoring.gap_extend / temperature))
 
 
 def _composition(codes: np.ndarray, scoring: Scoring) -> np.ndarray:

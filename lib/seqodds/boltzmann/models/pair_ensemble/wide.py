@@ -73,7 +73,7 @@ def normalised(x: Wide) -> Wide:
 
 @kernel(inline=True)
 def passed_down(x: Wide, line: np.ndarray, place: int) -> Wide:
-    """Move x up a lane, as a shift register: lane 0 comes from `line[place + LANES]`, the last goes to `line[place]`."""
+    """Move x on by a lane: lane 0 comes from `line[place + LANES]`, the last goes to `line[place]`."""
     bits = reinterpret(x[0], np.int64)
     store(line, place, join(window(bits, _LAST, 1), window(x[1], _LAST, 1)))
     fraction = splat(line[np.uint64(place + LANES), 0], np.int64, LANES)

@@ -1,0 +1,73 @@
+"""The pairs of sequences to judge, and the finding of records that another file names."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqodds.boltzmann.alphabets import CODED, encode, reverse_complement
+from seqodds.boltzmann.pairing import Comparisons
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.errors import InputError
+from seqodds.outputs import PathLike
+from seqodds.sequences import Record, read_sequences, usable
+
+MAX_JOBS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Job:
+    query: Record
+    target: Record
+    strand: str = "+"  # with "-", results count along the query's reverse complement
+    given: np.ndarray | None = None  # the user's alignment: (pairs, 2) positions from 0
+    log10_p: float | None = None
+    listed_score: float | None = None  # the score that `log10_p` belongs to
+
+    @property
+    def query_letters(self) -> bytes:
+        """As they are aligned."""
+        return self.query.letters if self.strand == "+" else other_strand(self.query.letters)
+
+    def counted_from_one(self, positions: np.ndarray) -> np.ndarray:
+        """Positions in a result, as positions in the user's own two sequences."""
+        counted = positions + 1
+        if self.strand == "-":
+            counted[:, 0] = len(self.query.letters) - positions[:, 0]
+        return counted
+
+
+def other_strand(letters: bytes) -> bytes:
+    return np.frombuffer(CODED["dna"].encode(), np.uint8)[reverse_complement(encode(letters, "dna"))].tobytes()
+
+
+def jobs_for(comparisons: Comparisons) -> list[Job]:
+    check_count(len(comparisons))
+    return [Job(query, target) for query, target in comparisons]
+
+
+def check_count(jobs: int) -> None:
+    if jobs > MAX_JOBS:
+        raise InputError(f"{jobs:,} pairs is past the limit of {MAX_JOBS:,} for credibility in a run; split the input")
+
+
+class Catalogue:
+    """Records by name."""
+
+    def __init__(self, records: list[Record]) -> None:
+        self._named: dict[str, dict[int, Record]] = defaultdict(dict)
+        for record in records:
+            self._named[record.name][record.number] = record
+
+    def named(self, name: str) -> dict[int, Record]:
+        """By their number in the file."""
+        return self._named.get(name, {})
+
+
+def read_catalogues(query: PathLike, target: PathLike | None, **scoring: Any) -> tuple[Catalogue, Catalogue, Scoring]:
+    """The queries and the targets, unpaired. `scoring` goes to `Scoring.of`."""
+    files = {path: read_sequences(path) for path in (query, target) if path is not None}
+    scheme = Scoring.of(records=[record for records in files.values() for record in records], **scoring)
+    catalogues = [Catalogue(usable(records, scheme.alphabet, path)) for path, records in files.items()]
+    return catalogues[0], catalogues[-1], scheme

@@ -1,0 +1,94 @@
+"""Alignments as lines of letters, shaded by the posterior of each pair, flowing over pages."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from seqodds.boltzmann.credibility.gapped import GAP, columns_of, rows_of
+from seqodds.boltzmann.credibility.jobs import Job
+from seqodds.boltzmann.credibility.result import Credibility, Pairs
+from seqodds.plotting import GREY, ORANGE, SKY, label
+
+PAGE = (8.27, 11.69)  # A4, in inches
+_SHADES = {"up to 0.5": ORANGE, "to 0.8": "#f9e3b0", "to 0.95": "#cfe9f9", "above 0.95": SKY}
+_STEPS = (0.5, 0.8, 0.95)
+_COLUMNS = 100  # in a line; a longer gap is left out
+_MOST_LINES = 50  # of one alignment
+# In points. A letter of DejaVu Sans Mono is 0.602 of its size wide.
+_FONT, _LEFT, _ROW, _LINE, _MARGIN = 6.5, 125, 8, 23, 40
+_LETTER = _FONT * 1233 / 2048
+
+
+class _Line(NamedTuple):
+    columns: np.ndarray  # (at most _COLUMNS, 2)
+    shades: np.ndarray  # for each column, a place in _SHADES, or GAP
+
+
+def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -> Iterator[Figure]:
+    """Start on `figure`, at the share `top` of its height, and yield it and any further pages."""
+    width, height = (72 * inches for inches in PAGE)
+    sequences = job.query_letters, job.target.letters
+    items = [item for name, found in result.references.items() for item in _items(name, found.pairs)]
+    while items:
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+        axes.set_axis_off()
+        axes.legend(
+            handles=[Patch(color=colour, label=name) for name, colour in _SHADES.items()],
+            **{"title": "Posterior probability of the pair", "title_fontsize": 7, "ncols": 4},
+            **{"loc": "upper right", "bbox_to_anchor": (0.93, top + 0.008)},
+        )
+        y, boxes, colours = top * height - 4, [], []
+        while items and y > _MARGIN + _LINE * (1 + isinstance(items[0], str)):
+            item = items.pop(0)
+            y -= _LINE
+            if isinstance(item, str):
+                axes.text(48, y + 2, item, weight="bold", size=9)
+                continue
+            for side, row in enumerate(rows_of(item.columns, *sequences)):
+                base = y + _ROW * (1 - side)
+                places = job.counted_from_one(item.columns)[item.columns[:, side] != GAP, side]
+                first, last = (places[0], places[-1]) if len(places) else ("", "")
+                name = label((job.query, job.target)[side].name, 17 - len(str(first)))
+                margin = {"family": "DejaVu Sans Mono", "size": _FONT, "color": GREY}
+                axes.text(
+                    _LEFT - 19 * _LETTER, base, f"{name}{first:>{18 - len(name)}} {'':{len(row)}} {last}", **margin
+                )
+                axes.text(_LEFT, base, row, family="DejaVu Sans Mono", size=_FONT)
+            left = float(_LEFT)
+            for shade, run in itertools.groupby(item.shades):
+                right = left + _LETTER * len(list(run))
+                if shade != GAP:
+                    boxes.append([(left, y - 2), (right, y - 2), (right, y + 2 * _ROW - 1), (left, y + 2 * _ROW - 1)])
+                    colours.append(list(_SHADES.values())[shade])
+                left = right
+        axes.add_collection(PolyCollection(boxes, facecolors=colours, linewidths=0), autolim=False)
+        yield figure
+        figure, top = Figure(figsize=PAGE), 0.96
+        figure.text(0.08, top, f"{label(job.query.name, 24)} with {label(job.target.name, 24)}, continued", color=GREY)
+
+
+def _items(name: str, pairs: Pairs) -> list[str | _Line]:
+    """A heading and the lines under it."""
+    lines = list(itertools.islice(_lines(pairs), _MOST_LINES + 1))
+    remark = ": empty" if not lines else f": the first {_MOST_LINES} lines" if len(lines) > _MOST_LINES else ""
+    return [f"The {name} alignment{remark}", *lines[:_MOST_LINES]]
+
+
+def _lines(pairs: Pairs) -> Iterator[_Line]:
+    """A new line starts after a long gap, and where a position goes back, as at a profile's next hit."""
+    steps = np.diff(pairs.positions, axis=0)
+    breaks = np.flatnonzero(((steps <= 0) | (steps > _COLUMNS)).any(axis=1)) + 1
+    for positions, posteriors in zip(
+        np.split(pairs.positions, breaks), np.split(pairs.posteriors, breaks), strict=True
+    ):
+        if len(positions):
+            columns = columns_of(positions, positions[0], positions[-1] + 1)
+            shades = np.full(len(columns), GAP)
+            shades[(columns != GAP).all(axis=1)] = np.searchsorted(_STEPS, posteriors)
+            for first in range(0, len(columns), _COLUMNS):
+                yield _Line(columns[first : first + _COLUMNS], shades[first : first + _COLUMNS])
