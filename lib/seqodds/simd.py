@@ -144,9 +144,9 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index_type
 
 @intrinsic(prefer_literal=True)
 def load(typer: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`lanes` consecutive elements of a C-ordered array, from `index`: an integer, or a tuple of leading indices."""
+    """`lanes` elements that lie together in memory, from `index`: an integer, or a tuple of leading indices."""
     count = _constant(lanes)
-    if count is None or array.layout != "C":
+    if count is None or array.layout == "F":
         return None
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
@@ -314,3 +314,17 @@ def unzip(typer: Any, vector: Any) -> Any:
         return context.make_tuple(builder, result, halves)
 
     return result(vector), emit
+
+
+@intrinsic
+def transpose(typer: Any, vector: Any) -> Any:
+    """Of a vector that holds a square matrix, whose side is a power of two."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        # Interleaving the halves, once per bit of the side, is what processors have instructions for.
+        value, half = args[0], vector.lanes // 2
+        for _ in range(half.bit_length() // 2):
+            value = shuffle(builder, value, value, [lane // 2 + lane % 2 * half for lane in range(vector.lanes)])
+        return value
+
+    return vector(vector), emit
