@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from typing import Any
 
 from seqodds.intensities.files import MAX_TILE_BYTES, InputFile
 
-_SEPARATORS = "\t,;|"
-_MOST_TITLE_LINES = 50
+_SEPARATORS = "\t;,| "  # the surest first
+_TOP_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,16 @@ class Header:
 
 
 def possible_headers(file: InputFile) -> Iterator[Header]:
-    """Each line near the top that is not blank, split by the separator that gives it most cells."""
+    """Each line near the top that is not blank."""
     if file.head.startswith(b"PAR1"):
         with open_parquet(file) as parquet:
             names = parquet.schema_arrow.names
         yield Header(file, names)
         return
-    for number, line in enumerate(file.first_lines()[:_MOST_TITLE_LINES], 1):
-        separator = max(_SEPARATORS, key=lambda separator: len(_cells(line, separator)))
+    lines = file.first_lines()[:_TOP_LINES]
+    rows = [line for line in lines[:-1] if line.strip()] or lines  # the last may be cut short
+    separator = max(_SEPARATORS, key=lambda separator: _agreement(rows[len(rows) // 2 :], separator))
+    for number, line in enumerate(lines, 1):
         if any(names := _cells(line, separator)):
             yield Header(file, names, separator, number)
 
@@ -52,3 +55,9 @@ def open_parquet(file: InputFile) -> Iterator[Any]:
 
 def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    """How many lines the separator splits alike. csv.Sniffer is misled by titles, and by decimal commas."""
+    ((cells, count),) = Counter(len(_cells(line.strip(" "), separator)) for line in lines).most_common(1)
+    return count * (cells > 1)

@@ -44,7 +44,6 @@ class Assigner:
         first, which = distinct_rows(codes)
         self.sharers = np.bincount(which)
         self.fit = learn(codes[first], self.sharers, sample.odds, threads)
-        self.fit.prior.tree  # noqa: B018  (built once, before threads ask for it)
         last = np.zeros_like(first)
         np.maximum.at(last, which, np.arange(len(codes)))
         # A place after the strays serves -1.

@@ -1,36 +1,42 @@
 """Estimate the false-assignment rate from how often reads go to barcodes that do not exist."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from seqodds.calls.barcodes.assigner import Assigner, Sample
+from seqodds.calls.barcodes.assigner import Assigner
 from seqodds.calls.barcodes.library import ANY_BASE
 from seqodds.calls.barcodes.search import distinct_rows
-
-_MOST_READS = 30_000
+from seqodds.threads import ordered_map, spans
 
 
 def decoy_false_rate(assigner: Assigner, seed: int = 1, threads: int | None = None) -> float | None:
-    """The share of assignments that are false, or None without decoys or assignments.
+    """The share of assignments that are false, from the sample; None without decoys or assignments.
 
-    The decoys compete in a fit of their own, where they are treated just as barcodes are.
+    Each decoy has the learned abundance of one barcode, so chance favours the two alike. Decoys compete only here.
     """
-    codes, sample = assigner.codes, assigner.sample
-    decoys = _draw_decoys(codes, np.random.default_rng(seed))
-    every = slice(None, None, -(-len(sample.odds) // _MOST_READS) or 1)
-    sample = Sample(np.ascontiguousarray(sample.odds[every]), np.ascontiguousarray(sample.numbers[every]))
-    rival = Assigner(np.concatenate([codes, decoys]), sample, assigner.min_probability, threads)
-    found = rival.assign(sample.odds, sample.numbers).barcode
-    to_decoys = np.count_nonzero(found >= len(codes))
-    to_barcodes = np.count_nonzero(found >= 0) - to_decoys
-    return min(to_decoys * len(codes) / len(decoys) / to_barcodes, 1.0) if len(decoys) and to_barcodes else None
+    prior, sample = assigner.fit.prior, assigner.sample
+    known = len(prior.sequences)
+    sequences = np.concatenate([prior.sequences, _shuffled(prior.sequences[: prior.listed], seed)])
+    kept, _ = distinct_rows(sequences)
+    twins = np.where(kept < known, kept, kept - known)
+    rival = replace(prior, sequences=np.ascontiguousarray(sequences[kept]), weights=prior.weights[twins])
+    assignable = np.pad(prior.sharers == 1, (0, known - prior.listed))[twins].astype(float)
+
+    def assigned(piece: slice) -> np.ndarray:
+        matches = rival.search(sample.odds[piece], assigner.fit.own.of(piece), assignable)
+        return matches.found[matches.posteriors[:, 0] >= assigner.min_probability, 0]
+
+    found = np.concatenate([np.empty(0, int), *ordered_map(assigned, spans(len(sample.odds), 4096), threads)])
+    to_barcodes, to_decoys = np.count_nonzero((found >= 0) & (found < known)), np.count_nonzero(found >= known)
+    coverage = rival.weights[known:].sum() / prior.weights[: prior.listed].sum()
+    return float(min(to_decoys / coverage / to_barcodes, 1)) if coverage and to_barcodes else None
 
 
-def _draw_decoys(codes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _shuffled(sequences: np.ndarray, seed: int) -> np.ndarray:
     """Shuffling each cycle among the barcodes keeps its composition, and any constant stretch."""
-    decoys = np.array(codes.T, order="C")
-    for letters in decoys:
-        known = letters != ANY_BASE
-        letters[known] = random.permutation(letters[known])
-    both = np.concatenate([codes, decoys.T])
-    first, _ = distinct_rows(both)
-    return both[first[first >= len(codes)]]
+    random, cycles = np.random.default_rng(seed), np.array(sequences.T, order="C")
+    for letters in cycles:
+        present = letters != ANY_BASE
+        letters[present] = random.permutation(letters[present])
+    return cycles.T

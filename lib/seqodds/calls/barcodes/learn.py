@@ -48,7 +48,7 @@ def learn(sequences: np.ndarray, sharers: np.ndarray, odds: np.ndarray, threads:
 
 def _refit(prior: Prior, own: OwnWeights, shares: np.ndarray, odds: np.ndarray, threads: int | None) -> Fit:
     """Search once under `prior`, and maximise over what was found."""
-    alike, _ = np.ones(len(prior.weights)), prior.tree
+    alike = np.ones(len(prior.weights))
     pieces = spans(len(odds), 4096) or [slice(0)]
     parts = ordered_map(lambda piece: prior.search(odds[piece], own.of(piece), alike), pieces, threads)
     found, likelihoods, posteriors, totals = Matches(*map(np.concatenate, zip(*parts, strict=True)))

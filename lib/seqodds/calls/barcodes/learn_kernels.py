@@ -33,6 +33,7 @@ def maximise(
         as_even, as_seen, as_stray, as_random = _PRIOR_READS, 0.0, 0.0, _PRIOR_READS
         for read in range(reads):
             by_even, by_seen, by_stray = shares[EVEN] * if_other[read], shares[SEEN] * if_other[read], 0.0
+            withheld = 0.0
             for place in range(kept):
                 sequence = found[read, place]
                 if sequence < 0:
@@ -40,20 +41,23 @@ def maximise(
                 others = max(counts[sequence] - posteriors[read, place], 0.0) * likelihoods[read, place]
                 if even[sequence] > 0:
                     evenly = shares[EVEN] * even[sequence] * likelihoods[read, place]
-                    joint[place] = evenly + per_seen * others
+                    # Two reads must not lift each other, so a read's own count gains only from a second witness on.
+                    witnesses = min(max(counts[sequence] - posteriors[read, place] - 1, 0.0), 1.0)
+                    joint[place] = evenly + per_seen * others * witnesses
+                    withheld += per_seen * others * (1 - witnesses)
                     by_even, by_seen = by_even + evenly, by_seen + per_seen * others
                 else:
                     joint[place] = per_stray * others
                     by_stray += joint[place]
             by_random = shares[RANDOM] * if_random[read]
             evidence[read] = by_even + by_seen + by_stray + by_random
-            scale = 1 / evidence[read]
+            scale, own_scale = 1 / evidence[read], 1 / max(evidence[read] - withheld, by_even + by_random)
             for place in range(kept):
                 sequence = found[read, place]
                 if sequence < 0:
                     break
-                counts[sequence] += joint[place] * scale - posteriors[read, place]
-                posteriors[read, place] = joint[place] * scale
+                counts[sequence] += joint[place] * own_scale - posteriors[read, place]
+                posteriors[read, place] = joint[place] * own_scale
             as_even, as_seen = as_even + by_even * scale, as_seen + by_seen * scale
             as_stray, as_random = as_stray + by_stray * scale, as_random + by_random * scale
         change = 0.0

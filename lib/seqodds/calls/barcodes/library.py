@@ -1,6 +1,7 @@
 """A library of barcodes, from FASTA, a plain list or a table."""
 
 import logging
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,18 +90,21 @@ def _find_header(file: InputFile) -> Header:
         raise file.error("empty: it has no barcodes")
     if lines[0].separator is None:
         return lines[0]
-    holds_dna = [_are_dna(pa.array(line.names)) for line in lines]
-    last = lines[-1] if len(lines) < 3 else lines[-2]  # the very last may be cut short
+    lengths = [_are_dna(pa.array(line.names)) * list(map(len, line.names)) for line in lines]
+    shortest = min(statistics.median_low(map(max, lengths[len(lines) // 2 :])), 4)  # a column may well be named `tag`
+    holds_dna = [each >= max(shortest, 1) for each in lengths]
+    width = statistics.mode(len(line.names) for line in lines[len(lines) // 2 :])
     for number, line in enumerate(lines):
-        if (line.separator, len(line.names)) == (last.separator, len(last.names)) and _starts_rows(holds_dna[number:]):
-            if number and len(lines[number - 1].names) == len(line.names):
-                return lines[number - 1]
+        if len(line.names) == width and _starts_rows(holds_dna[number:]):
+            if above := [other for other in lines[:number] if len(other.names) == len(line.names)]:
+                # A spreadsheet pads its title with blank cells.
+                return max(above, key=lambda other: sum(map(bool, other.names))) if line.names[1:] else above[-1]
             return Header(file, [""] * len(line.names), line.separator, line.line - 1)
     raise file.error("not a barcode library; expected FASTA, a list of DNA sequences, or a table with a column of them")
 
 
 def _starts_rows(holds_dna: list[np.ndarray]) -> bool:
-    """Whether the first of these lines has DNA wherever most do. A column may well be named `tag`."""
+    """Whether the first of these lines has DNA wherever most do."""
     usual = np.mean([cells for cells in holds_dna if len(cells) == len(holds_dna[0])], axis=0) > 0.5
     return bool(usual.any() and holds_dna[0][usual].any())
 

@@ -11,8 +11,10 @@ from seqodds.calls.odds import decode, encode
 from seqodds.calls.reader import StoredTile, stored_tiles
 from seqodds.errors import InputError
 from seqodds.outputs import PathLike
+from seqodds.threads import spans
 
 SAMPLE_READS = 100_000
+_PIECE_READS = 1 << 15
 
 
 class BarcodeReads:
@@ -38,7 +40,7 @@ class BarcodeReads:
         """Runs of a tile's clusters: their bases, and their coded odds for just `cycles`, under an even prior."""
         chosen = self._chosen(tile.is_index)
         priors = [read.parameters.get("base_frequencies") for read in tile.reads(slice(0), raw_odds=False)]
-        for piece in tile.pieces():
+        for piece in spans(tile.clusters, _PIECE_READS):
             reads = tile.reads(piece, parameters=False, raw_odds=False)
             odds = np.concatenate([_without_prior(reads[n].odds, priors[n]) for n in chosen], axis=1)[:, : self.cycles]
             if lacking := self.cycles - odds.shape[1]:

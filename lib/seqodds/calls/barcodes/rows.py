@@ -77,8 +77,8 @@ class RowMaker:
         return self._probabilities.take((values * _STEPS + 0.5).astype(np.int32))
 
     def _lines(self, columns: list[pa.Array | str], barcode: np.ndarray) -> str:
-        *columns, last = [*columns, *(labels.take(barcode + 1) for labels in self._labels)]
-        lines = pc.binary_join_element_wise(*columns, pc.binary_join_element_wise(last, "\n", ""), "\t")
+        columns = columns + [labels.take(barcode + 1) for labels in self._labels]
+        lines = pc.binary_join_element_wise(*columns[:-1], pc.binary_join_element_wise(columns[-1], "\n", ""), "\t")
         _, ends, text = lines.buffers()
         return str(text[: np.frombuffer(ends, np.int32)[len(lines)]], "utf-8")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from seqodds.calls.barcodes.library import ANY_BASE
 from seqodds.calls.barcodes.search_kernels import build_tree, search
 from seqodds.calls.odds import ODDS_OF_CODE
 
@@ -54,6 +55,10 @@ class Prior:
     def tree(self) -> np.ndarray:
         return build_tree(self.sequences, self.weights)
 
+    @cached_property
+    def letters(self) -> np.ndarray:
+        return 4 + (self.sequences == ANY_BASE).any(axis=0)
+
     def search(self, odds: np.ndarray, own: OwnWeights, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
         shape = (len(odds), KEPT)
         matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 3)))
@@ -62,8 +67,8 @@ class Prior:
             ODDS_OF_CODE,
             self.tree,
             self.sequences,
+            self.letters,
             self.listed,
-            self.weights,
             rank_by,
             self.random_weight,
             self.composition,

@@ -10,10 +10,11 @@ LETTERS = 5  # A, C, G, T, and any base
 _NODE_WORDS, _PEAK, _MASS = 16, 5, 10
 
 # A branch is left out if its best sequence would hold less than this share of the doubt in the best one so far...
-DOUBT_SHARE = 0.05
+DOUBT_SHARE = 0.1
 LEAST_PROBABILITY = 1e-4  # ...or less than this probability.
-# A read that may be assigned is searched again, more finely, until all that is left out could not add up to this.
-MOST_LEFT_OUT = 0.005
+# A read that may be assigned is searched again, more finely, until all that is left out could not add up to more
+# than its doubt, or than this.
+MOST_LEFT_OUT = 0.02
 
 
 @kernel
@@ -50,8 +51,8 @@ def search(
     odds_of_code: np.ndarray,
     tree: np.ndarray,
     sequences: np.ndarray,  # (sequences, cycles): the library's, and then from `listed` on the strays
+    letters: np.ndarray,  # (cycles,) 4, or 5 where some sequence has any base
     listed: int,
-    weights: np.ndarray,  # (sequences,) prior probabilities
     rank_by: np.ndarray,  # (sequences,) factors on the posterior, for choosing the likeliest
     random_weight: float,  # the prior probability of a random sequence
     composition: np.ndarray,  # (cycles, 4) the library's, from which half of random sequences are drawn
@@ -70,7 +71,7 @@ def search(
     # What the cycles from here on can multiply by: for one sequence, and summed over all that there could be.
     most, summed = np.ones(cycles + 1), np.ones(cycles + 1)
     for cycle in range(cycles - 1, -1, -1):
-        summed[cycle] = summed[cycle + 1] * LETTERS
+        summed[cycle] = summed[cycle + 1] * letters[cycle]
     places = np.empty((LETTERS * cycles + 1, 2), np.int64)  # the stack: a child, and its cycle
     amounts = np.empty((LETTERS * cycles + 1, 3))  # its likelihood so far, peak and mass
     ranks = np.empty(kept)
@@ -94,7 +95,6 @@ def search(
                 found[read, place], likelihoods[read, place], posteriors[read, place], ranks[place] = -1, 0, 0, 0
             total = unlisted = random_weight * if_random
             best, left_out = 0.0, 0.0
-            cut = fineness * DOUBT_SHARE * total
             places[0, 0], places[0, 1] = 0, 0
             amounts[0, 0], amounts[0, 1], amounts[0, 2] = 1.0, 1.0, 1.0
             top = 1
@@ -102,21 +102,29 @@ def search(
                 top -= 1
                 child, cycle = places[top, 0], places[top, 1]
                 so_far, peak, mass = amounts[top, 0], amounts[top, 1], amounts[top, 2]
+                cut = fineness * max(DOUBT_SHARE * (total - best), LEAST_PROBABILITY * total)
                 if so_far * peak * most[cycle] < cut:
                     total += so_far * mass  # what it would add on average, were the rest of its letters random
                     left_out += so_far * min(mass * most[cycle], peak * summed[cycle])
                 elif child >= 0:
-                    for turn in range(LETTERS):  # the called base goes on top, so that the best is found early
+                    onward, onward_sum = most[cycle + 1], summed[cycle + 1]
+                    # The called base goes on top, so that the best is found early. Nothing here branches.
+                    for turn in range(LETTERS - letters[cycle], LETTERS):
                         letter = 4 if turn == 0 else (called[cycle] + turn) & 3
+                        then = so_far * ratios[cycle, letter]
+                        peak, mass = floats[child, _PEAK + letter], floats[child, _MASS + letter]
                         places[top, 0], places[top, 1] = tree[child, letter], cycle + 1
-                        amounts[top, 0] = so_far * ratios[cycle, letter]
-                        amounts[top, 1], amounts[top, 2] = floats[child, _PEAK + letter], floats[child, _MASS + letter]
-                        top += tree[child, letter] != 0
+                        amounts[top, 0], amounts[top, 1], amounts[top, 2] = then, peak, mass
+                        matters = then * peak * onward >= cut
+                        top += matters
+                        then *= not matters
+                        total += then * mass
+                        left_out += then * min(mass * onward, peak * onward_sum)
                 else:
                     sequence = ~child
                     for later in range(cycle, cycles):
                         so_far *= ratios[later, sequences[sequence, later]]
-                    weight = weights[sequence]
+                    weight = mass
                     for place in range(own.shape[1]):
                         if own[read, place] == sequence:
                             weight = max(weight - own_weights[read, place], 0.0)
@@ -124,7 +132,6 @@ def search(
                     total += joint
                     unlisted += joint * (sequence >= listed)
                     best = max(best, joint)
-                    cut = fineness * max(DOUBT_SHARE * (total - best), LEAST_PROBABILITY * total)
                     rank, place = joint * rank_by[sequence], kept
                     while place and rank > ranks[place - 1]:
                         place -= 1
@@ -135,9 +142,10 @@ def search(
                     if place < kept:
                         ranks[place], found[read, place] = rank, sequence
                         likelihoods[read, place], posteriors[read, place] = so_far, joint
-            if ranks[0] < assigned_from * total or left_out <= MOST_LEFT_OUT * total:
+            allowed = max(total - best, MOST_LEFT_OUT * total)
+            if ranks[0] < assigned_from * total or left_out <= allowed:
                 break
-            fineness *= 0.3 * MOST_LEFT_OUT * total / left_out
+            fineness *= 0.3 * allowed / left_out
         for place in range(kept):
             posteriors[read, place] /= total
         totals[read, 0], totals[read, 1], totals[read, 2] = total, if_random, unlisted / total

@@ -49,7 +49,7 @@ def assemble(
     file.check_size(len(ids), len(grid.rows))
     if total < (1 - _MOST_ABSENT) * len(grid.rows) * len(ids):
         raise file.error(f"truncated or damaged: most rows of the spots{where} are absent")
-    values, counts = np.full(shape, np.nan, np.float32), np.zeros(shape, np.uint8)
+    values, tally = np.full(shape, np.nan, np.float32), np.zeros(shape, np.uint8)
     first_row, described = np.full(len(ids), shape[0]), []
     done = 0
     for piece in pieces():
@@ -57,13 +57,13 @@ def assemble(
         done += len(spots)
         cells = rows * len(ids) + np.repeat(spots, piece.lengths)
         values.ravel()[cells] = piece.values
-        np.add.at(counts.ravel(), cells, np.uint8(1))
+        np.add.at(tally.ravel(), cells, np.uint8(1))
         # A spot may drift from cycle to cycle: its first value says where it is, and in which cell.
         earliest = np.minimum.reduceat(rows, np.cumsum(piece.lengths) - piece.lengths)
         np.minimum.at(first_row, spots, earliest)
         leads = earliest == first_row[spots]
         described.append(piece.spots.filter(leads).append_column("number", pa.array(spots[leads])))
-    counts = counts[:-1].reshape(len(grid.cycles), len(grid.channels), -1)
+    counts = tally[:-1].reshape(len(grid.cycles), len(grid.channels), -1)
     if counts.max() > 1:
         cycle, _, spot = np.unravel_index(counts.argmax(), counts.shape)
         raise file.error(

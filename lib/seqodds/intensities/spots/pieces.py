@@ -101,7 +101,7 @@ def _long_slots(cycles: pa.Array, channels: pa.Array, layout: Layout) -> tuple[l
 
 
 def _describe(named: dict[str, pa.Array], runs: int, layout: Layout) -> pa.RecordBatch:
-    described = {kind: as_text(named[kind]) for kind in ("spot", "cell") if kind in named}
+    described: dict[str, pa.Array] = {kind: as_text(named[kind]) for kind in ("spot", "cell") if kind in named}
     for axis in ("x", "y") if "x" in named else ():
         numbers, _ = as_numbers(named[axis], layout.header)
         described[axis] = pa.array(numbers)
