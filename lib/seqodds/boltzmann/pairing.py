@@ -13,7 +13,7 @@ from seqodds.sequences import Record, read_sequences, usable
 
 Pairing = Literal["all", "zip"]
 
-MAX_PAIRS = 20_000_000
+MAX_PAIRS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,12 @@ class Estimate:
     def p_value(self) -> str:
         return format_probability(self.log_p)
 
+    @property
+    def status(self) -> str:
+        if self.precise:
+            return "ok"
+        return "upper_bound" if self.log_p == self.log_high else "imprecise"
+
     def at_most(self, log_bound: float) -> "Estimate":
         log_p, log_low, log_high = (min(value, log_bound) for value in (self.log_p, self.log_low, self.log_high))
         return replace(self, log_p=log_p, log_low=log_low, log_high=log_high)

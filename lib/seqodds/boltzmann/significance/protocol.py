@@ -64,6 +64,15 @@ class Model(ABC):
         """The free parameters that tuning starts from."""
         return np.zeros(self.free_parameters)
 
+    @property
+    def tilted_cost(self) -> float:
+        """Roughly the `cost` of its proposals, for judging when plain sampling is cheaper."""
+        return 4 * self.null_cost
+
+    def suited_to(self, threshold: float) -> "Model":
+        """The model to tilt for thresholds near this one, if it has cheaper forms."""
+        return self
+
     def finish(self, estimate: Estimate) -> Estimate:
         """The last word on an importance-sampled estimate, for a model whose weights are approximate."""
         return estimate

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,14 +54,21 @@ def estimate_tails(
     for threshold, estimate in zip(waiting[settled], itertools.compress(counted, settled), strict=True):
         found[threshold] = replace(estimate, run=plain if measure else None)
     waiting = waiting[np.logical_not(settled)]
-    while len(waiting):
-        near = waiting[waiting <= waiting[0] + _WINDOW / model.inverse_temperature]
-        run = _sample_tilted(model, near, effort, streams, measure)
+    for near in (waiting[window] for window in windows(waiting, model)):
+        run = _sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
         for threshold in near:
             estimate = _judge(run, plain, threshold, effort, streams)
             found[threshold] = estimate if measure else replace(estimate, run=None)
-        waiting = waiting[len(near) :]
     return [found[threshold] for threshold in wanted]
+
+
+def windows(thresholds: np.ndarray, model: Model) -> Iterator[slice]:
+    """Cut ascending thresholds into ranges that one proposal can serve."""
+    start = 0
+    while start < len(thresholds):
+        stop = int(np.searchsorted(thresholds, thresholds[start] + _WINDOW / model.inverse_temperature, "right"))
+        yield slice(start, stop)
+        start = stop
 
 
 def _counted(plain: Run, thresholds: np.ndarray) -> list[Estimate]:
@@ -74,8 +81,8 @@ def _counted(plain: Run, thresholds: np.ndarray) -> list[Estimate]:
 def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) -> None:
     """Draw from the null for as long as that is the cheaper way to settle some threshold."""
     model = plain.model
-    # Tuning, then about 40 null draws' work for each effective sample.
-    worth = min(0.03 + 40 * model.null_cost / effort.precision**2, effort.budget) / model.null_cost
+    # Tuning, then about ten tilted draws for each effective sample.
+    worth = min(0.02 + 10 * model.tilted_cost / effort.precision**2, effort.budget) / model.null_cost
     if worth < _FIRST_DRAWS or (model.null_cost > 1e-4 and log_bound(model, thresholds[0]) < -math.log(worth)):
         return
     plain.extend(_FIRST_DRAWS, streams, effort.threads)
@@ -107,13 +114,13 @@ def _sample_tilted(
     more = min(4 * _FIRST_DRAWS / run.kept_share, most)
     while True:
         run.extend(more, streams, effort.threads)
-        shortfall = max(_shortfall(run.tail(threshold), effort.precision) for threshold in watched)
-        if shortfall <= 0.95 or run.drawn >= most:
+        lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
+        if lacking <= 0.95 or run.drawn >= most:
             return run
-        more = min(run.drawn * np.clip(1.15 * shortfall - 1, 0.2, 3), most - run.drawn)
+        more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)
 
 
-def _shortfall(estimate: Estimate, precision: float) -> float:
+def shortfall(estimate: Estimate, precision: float) -> float:
     """How many times more samples are needed."""
     return max((estimate.relative_error / precision) ** 2, FEWEST_EFFECTIVE / max(estimate.effective_samples, 1))
 
@@ -121,7 +128,7 @@ def _shortfall(estimate: Estimate, precision: float) -> float:
 def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
     model, estimate = run.model, replace(run.tail(threshold), run=run)
-    if _shortfall(estimate, effort.precision) <= 1:
+    if shortfall(estimate, effort.precision) <= 1:
         return model.finish(estimate).at_most(0.0)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)
     estimate = replace(model.finish(estimate), precise=False)

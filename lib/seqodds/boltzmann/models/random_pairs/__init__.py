@@ -1,0 +1,1 @@
+"""Random pairs of sequences and their alignment scores: the model behind `seqodds pvalue`."""

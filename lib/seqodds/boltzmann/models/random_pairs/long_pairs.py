@@ -1,0 +1,86 @@
+"""P-values for long sequences, at the cost of short ones.
+
+Paths are counted and planted in the whole matrix, but only a band around the planted path is scored and summed. The
+mean weight is then the expected number of separate places that reach the threshold, and Poisson's law turns that into
+the chance of at least one.
+"""
+
+import copy
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from seqodds.boltzmann.models.random_pairs.model import Draws, Null, Planting, RandomPairs
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.boltzmann.significance.estimate import Estimate
+from seqodds.boltzmann.significance.tuning import chernoff
+
+_LONG = 2000  # letters in one sequence
+_LARGE = 1_200_000  # cells
+_FIRST_MARGIN = 24
+_ALLOWED_CUTS = 0.04  # the share of alignments that a wider band may improve
+_SLACK = 0.03  # added to both ends of the interval, in ln p, for what the band cuts
+
+
+def pair_model(scoring: Scoring, null: Null) -> RandomPairs:
+    """The model of a null: exact for sequences of ordinary length."""
+    lengths = null.query_length, null.target_length
+    is_long = math.prod(lengths) > _LARGE or (max(lengths) > _LONG and scoring.mode != "global")
+    return (LongPairs if is_long else RandomPairs)(scoring, null)
+
+
+class LongPairs(RandomPairs):
+    @property
+    def tilted_cost(self) -> float:
+        rows = self.shape.lengths[0]
+        return 4 * self.sweep_cost(min(rows, 400) if all(self.shape.free) else rows, 4 * _FIRST_MARGIN)
+
+    def suited_to(self, threshold: float) -> "LongPairs":
+        """The narrowest band that a threefold wider one does not improve on; failing that, the whole matrix."""
+        free = self.first_tilts(threshold)
+        parameters = np.array([chernoff(self, threshold, free)[0], *free])
+        margin, narrow = _FIRST_MARGIN, self._planted_scores(parameters, _FIRST_MARGIN)
+        while 6 * margin < self.shape.lengths[1]:
+            wide = self._planted_scores(parameters, 3 * margin)
+            matter = wide >= min(threshold, np.median(wide))
+            if np.mean(wide[matter] != narrow[matter]) <= _ALLOWED_CUTS:
+                return self._with_margin(margin)
+            margin, narrow = 3 * margin, wide
+        return self
+
+    def _with_margin(self, margin: int) -> "LongPairs":
+        model = copy.copy(self)
+        model.margin = margin
+        return model
+
+    def _planted_scores(self, parameters: np.ndarray, margin: int) -> np.ndarray:
+        model = self._with_margin(margin)
+        proposal = model.tilt(parameters)
+        draws: Draws = proposal.draw(256 if proposal.cost < 2e-4 else 64, np.random.default_rng(0))[0]
+        return model.score(draws)
+
+    def finish(self, estimate: Estimate) -> Estimate:
+        if self.margin is None:
+            return estimate
+        low, middle, high = estimate.log_low - _SLACK, estimate.log_p, estimate.log_high + _SLACK
+        if self.shape.free[1]:
+            spread = self._spread(estimate.run.proposal)
+            # Independent places give the highest chance; `spread` is only a guide to how far below it the truth is.
+            low, middle, high = _at_least_one(low, 4 * spread + 0.2), _at_least_one(middle, spread), _at_least_one(high)
+        return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed")
+
+    def _spread(self, proposal: Planting) -> float:
+        """The relative variance, over random short sequences, of how many places each can expect."""
+        rows, columns = self.frequencies.mean(axis=1)
+        odds = np.exp(proposal.weights.pairs - proposal.weights.pairs.max()) @ columns
+        per_pair = math.log(rows @ odds**2 / (rows @ odds) ** 2)
+        return proposal.mean_pairs / self.shape.lengths[0] * math.expm1(min(proposal.mean_pairs * per_pair, 20))
+
+
+def _at_least_one(log_mean: float, spread: float = 0.0) -> float:
+    """ln P(count > 0), for a Poisson count whose mean has a gamma law of this relative variance."""
+    if log_mean < -50:
+        return log_mean
+    mean = math.exp(min(log_mean, 300))
+    return math.log(-math.expm1(-(math.log1p(mean * spread) / spread if spread > 1e-9 else mean)))
