@@ -43,6 +43,8 @@ def write_seeds(folder):
     run = {**made.per_cycle(values), "s_1_1.locs": made.locs(places)}
     seeds = [made.cif(values), made.firecrest(values, places), made.ipar(values), made.tar(run), made.zipped(run)]
     seeds += [gzip.compress(seeds[0]), made.pos(places), made.locs(places), made.clocs(3, {1: [(1, 2)]})]
+    seeds += [b"spot,x,y,c1_A,c1_C,c1_G,c1_T\n1,2,3,4,5,6,7\n"]
+    seeds += [b"read;cycle;channel;intensity;cell;well\n" + b"".join(b"1;1;%c;2,5;0;A1\n" % base for base in b"GTAC")]
     paths = made.save(folder, {str(number): seed for number, seed in enumerate(seeds)})
     for path in paths[:2]:
         split_tiles(read_tiles([path]), folder)

@@ -203,7 +203,9 @@ def test_one_bad_value_loses_only_its_cycle(read, value, caplog):
         (text_of(long_rows()).replace(".25,", "x,"), "not numbers"),
         (text_of(long_rows()).replace("\n9,2,", "\n9,two,"), "'two' is not the number of a cycle"),
         ("spot\tc1_A\tc1_C\tc1_G\tc1_T\n1\t1,234\t2\t3\t4\n2\t987\t2\t3\t4\n", "thousands"),
+        ("spot;c1_A;c1_C;c1_G;c1_T\n1;1.234;2;3;4\n2;987;2;3;4\n", "thousands"),
         (parquet_of(long_rows())[:-50], "truncated or damaged"),
+        (parquet_of(long_rows()).replace(b"A10", b"A\xff0"), "truncated or damaged"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) and "\n" not in value else "",
 )

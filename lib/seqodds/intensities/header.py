@@ -50,7 +50,7 @@ def open_parquet(file: InputFile) -> Iterator[Any]:
     with file.blamed(), file.open_stored() as stored:
         # Parquet is read from its end, which a stream of compressed data cannot do.
         source = io.BytesIO(file.read(MAX_TILE_BYTES)) if file.is_compressed() else stored
-        yield ParquetFile(source, pre_buffer=False)
+        yield ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
 
 
 def _cells(line: str, separator: str) -> list[str]:

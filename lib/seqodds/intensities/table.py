@@ -17,6 +17,7 @@ Columns = dict[int, pa.Array]  # by their place in the header
 
 _BATCH_LETTERS = 1 << 22
 _BATCH_CELLS = 1 << 21
+_TELLING_CELLS = 500
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NOTHING = r"(?i)^([-+]?(nan|inf|infinity)|#?n/?a|<na>|null|none|-|)$"
 _GROUPED = r"^-?[1-9]\d{0,2}([.,]\d{3})+$"
@@ -58,17 +59,19 @@ def as_numbers(cells: pa.Array, header: Header) -> tuple[np.ndarray, pa.Array]:
 
 
 def _refuse_grouped_digits(cells: pa.Array, header: Header) -> None:
-    """Among whole numbers below a thousand, 1,234 is probably a thousand and more; so is 1.234 beside semicolons."""
-    mark = "." if header.separator == ";" else ","
-    if mark.encode() not in cells.buffers()[2].to_pybytes():
-        return
-    text = as_text(cells)
-    marked = text.filter(pc.match_substring(text, mark))
-    has_small = pc.any(pc.match_substring_regex(text, r"^-?\d{1,3}$")).as_py()
-    if has_small and len(marked) and pc.all(pc.match_substring_regex(marked, _GROUPED)).as_py():
-        raise header.file.error(
-            f"{marked[0].as_py()!r} may hold decimals or thousands; save the numbers without a thousands separator"
-        )
+    """Among whole numbers below a thousand, 1,234 and 1.234 may well be a thousand and more."""
+    content = cells.buffers()[2].to_pybytes()
+    for mark in ",.":
+        if mark.encode() not in content:
+            continue
+        is_marked = pc.match_substring(cells, mark)
+        marked, others = (as_text(cells.filter(which)[:_TELLING_CELLS]) for which in (is_marked, pc.invert(is_marked)))
+        small = pc.match_substring_regex(others, r"^-?[1-9]\d{0,2}$")
+        if pc.any(small).as_py() and pc.all(pc.match_substring_regex(marked, _GROUPED), min_count=1).as_py():
+            raise header.file.error(
+                f"{marked[0].as_py()!r} may hold decimals or thousands; save the numbers without a thousands "
+                "separator, or all with the same decimals"
+            )
 
 
 def _parquet_batches(header: Header, wanted: Sequence[int]) -> Iterator[pa.RecordBatch]:
@@ -77,6 +80,7 @@ def _parquet_batches(header: Header, wanted: Sequence[int]) -> Iterator[pa.Recor
         for batch in parquet.iter_batches(_BATCH_CELLS // len(names), columns=names, use_threads=False):
             if nested := [field.name for field in batch.schema if pa.types.is_nested(field.type)]:
                 raise header.file.error(f"column {nested[0]!r} holds lists, not single values")
+            batch.validate(full=True)
             yield batch.select(names)
 
 

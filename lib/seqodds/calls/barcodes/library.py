@@ -78,7 +78,9 @@ def _read_columns(file: InputFile) -> dict[str, pa.Array]:
         raise file.error("empty: it has no barcodes")
     columns = {}
     for number, (name, parts) in enumerate(zip(header.names, zip(*batches, strict=True), strict=True), 1):
-        columns[name if name and name not in columns else f"column_{number}"] = pa.concat_arrays(parts)
+        cells = pa.concat_arrays(parts)
+        if name or number < len(header.names) or pc.any(pc.not_equal(cells, "")).as_py():  # else a trailing separator
+            columns[name if name and name not in columns else f"column_{number}"] = cells
     filled = np.any([pc.not_equal(cells, "").to_numpy(zero_copy_only=False) for cells in columns.values()], axis=0)
     return {name: cells.filter(filled) for name, cells in columns.items()}
 

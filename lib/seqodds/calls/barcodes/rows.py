@@ -1,7 +1,6 @@
 """The text of the tables of reads and of cells, made a column at a time."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -27,16 +26,13 @@ _STEPS = 10_000  # in a printed probability, which is never 1
 
 class RowMaker:
     def __init__(self, library: Library) -> None:
-        self._library = library
+        self._label_names = list(library.annotations)
         self._barcodes = _or_blank(library.barcodes)
         self._labels = [_or_blank(_unbroken(cells)) for cells in library.annotations.values()]
-
-    @cached_property
-    def _probabilities(self) -> pa.Array:
-        return pa.array([f"{min(step, _STEPS - 1) / _STEPS:.4f}" for step in range(_STEPS + 1)])
+        self._probabilities = pa.array([f"{min(step, _STEPS - 1) / _STEPS:.4f}" for step in range(_STEPS + 1)])
 
     def header(self, columns: Sequence[str]) -> list[str]:
-        return [*columns, *(f"library_{name}" if name in columns else name for name in self._library.annotations)]
+        return [*columns, *(f"library_{name}" if name in columns else name for name in self._label_names)]
 
     def reads(
         self,
