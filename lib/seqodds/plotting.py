@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
-from matplotlib import cycler
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
@@ -32,7 +31,7 @@ _STYLE: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "grid.color": PALE,

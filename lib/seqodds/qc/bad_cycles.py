@@ -16,7 +16,6 @@ from seqodds.qc.light import signal_trend
 from seqodds.qc.totals import Totals, ratio
 
 _NEIGHBOURS = 5
-_STEEPEST_DECAY = 0.05  # in a cycle; a steeper trend is itself the work of bad cycles
 _MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cycle
 
 
@@ -47,6 +46,11 @@ def find_bad_cycles(read: Totals) -> list[BadCycle]:
                 sound.append(t)
 
     sweep(cycles, fewest=2, needs_symptom=True)
+    for t in [t for t in found if not is_missing[t]]:
+        # Where quality falls fast, any cycle is worse than those before it. The very last is no measure of that.
+        later = next((later for later in cycles[t:-1] if later not in found), None)
+        if later is not None and not evidence.is_worse(t, [later], times=1, by=0, z=0):
+            del found[t]
     sweep(reversed(cycles), fewest=1, needs_symptom=False)
     return [found[t] for t in sorted(found)]
 
@@ -78,7 +82,7 @@ class _Evidence:
         self._dim = _Series(read["dim"], read["dim"], read["sampled"])
         self._dim_area = ratio(read["dim_area"], read["reads"])
         level, step = signal_trend(read)
-        decay = np.clip(np.nan_to_num(step), -_STEEPEST_DECAY, 0)
+        decay = min(np.nan_to_num(step), 0)
         spread = np.log(np.fmax(ratio(read["spread"], read["sampled"]), 1e-3))
         # The variances are those of the logarithm of a median, for each cluster behind it.
         self._darkness = _Series.known(np.arange(len(level)) * decay - level, 0.3, read["sampled"])
@@ -86,19 +90,19 @@ class _Evidence:
 
     def judge(self, t: int, neighbours: list[int]) -> str | None:
         """What is wrong with a cycle, if anything."""
-        if not self._is_worse(t, neighbours, times=1.25, by=0.003, z=3):
+        if not self.is_worse(t, neighbours, times=1.25, by=0.003, z=3):
             return None
         if self._dim_area[t] >= 0.02:
             return "partly_dim"
         if self._darkness.exceeds(t, neighbours, by=np.log(1.4), z=3):
             return "dim"
-        if self._dim.exceeds(t, neighbours, times=2, by=0.03, z=4):
-            return "partly_dim"
         if self._noise.exceeds(t, neighbours, by=np.log(1.5), z=3):
             return "noisy"
-        return "uncertain" if self._is_worse(t, neighbours, times=2, by=0.02, z=5) else None
+        if self._dim.exceeds(t, neighbours, times=2, by=0.03, z=4):
+            return "partly_dim"
+        return "uncertain" if self.is_worse(t, neighbours, times=2, by=0.02, z=5) else None
 
-    def _is_worse(self, t: int, neighbours: list[int], times: float, by: float, z: float) -> bool:
+    def is_worse(self, t: int, neighbours: list[int], times: float, by: float, z: float) -> bool:
         return self._doubt.exceeds(t, neighbours, times=times, by=by, z=z) or self._strong_doubt.exceeds(
             t, neighbours, times=2 * times, by=by, z=z
         )

@@ -91,7 +91,8 @@ class Comparison:
         return numbers
 
     def _pileup(self) -> Pileup | None:
-        return self._genome and Pileup(self._genome, max(self._layout.cycles[label] for label in self._labels))
+        longest = max(self._layout.cycles[label] for label in self._labels)
+        return Pileup(self._genome, longest) if self._genome else None
 
     def _pieces(self, calls: Sequence[PathLike]) -> Iterator[_Piece]:
         first = 0

@@ -11,7 +11,7 @@ from seqodds.outputs import PathLike
 from seqodds.plotting import style, write_pdf
 from seqodds.qc.figures import control, front, model, quality
 from seqodds.qc.figures.page import Page
-from seqodds.qc.figures.tables import key_figures
+from seqodds.qc.figures.tables import key_figures, sites_table
 from seqodds.qc.report import Report
 from seqodds.tables import text_output
 
@@ -34,7 +34,7 @@ def write_documents(report: Report, pdf: PathLike | None = None, html: PathLike 
             yield from (page.figure for page in front.front_pages(report))
         if html:
             sections.append(_section(front.pictures_page(report)))
-        for page in _pages(report):
+        for page in pages(report):
             yield page.figure
             if html:
                 sections.append(_section(page))
@@ -50,7 +50,8 @@ def write_documents(report: Report, pdf: PathLike | None = None, html: PathLike 
             handle.write(_html(report, sections))
 
 
-def _pages(report: Report) -> Iterator[Page]:
+def pages(report: Report) -> Iterator[Page]:
+    """Those that follow the verdict."""
     yield quality.cycles_page(report)
     yield quality.tiles_page(report)
     if specimen := report.exhibits.specimen:
@@ -58,7 +59,7 @@ def _pages(report: Report) -> Iterator[Page]:
             yield page(report, specimen)
     if "control" in report.numbers:
         yield control.control_page(report)
-        if "sites" in report.numbers["control"]:
+        if "sites" in report.numbers["control"] and sites_table(report.numbers, 6)[1:]:
             yield control.sites_page(report)
 
 

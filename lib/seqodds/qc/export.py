@@ -63,9 +63,10 @@ def _cell(value: Any) -> Any:
 def write_multiqc(handle: TextIO, numbers: Numbers) -> None:
     """One row of a table, which MultiQC joins with those of other samples. The file's name must end in _mqc.json."""
     sample, control = numbers["sample"], numbers.get("control", {})
-    count, share = {"format": "{:,.0f}"}, {"format": "{:,.2f}", "suffix": "%", "min": 0}
+    count: Numbers = {"format": "{:,.0f}"}
+    share: Numbers = {"format": "{:,.2f}", "suffix": "%", "min": 0}
     verdicts = {"pass": "#c7e9dc", "warn": "#fae5b8", "fail": "#f5c6a5"}
-    columns = {
+    columns: dict[str, tuple[Any, Numbers]] = {
         "Verdict": (numbers["verdict"], {"bgcols": verdicts}),
         "Clusters": (sample["clusters"], count),
         "Bases": (sample["bases"], count),

@@ -62,5 +62,5 @@ class Light:
 def signal_trend(totals: Totals) -> tuple[np.ndarray, float]:
     """The log of each cycle's signal, and its usual change in a cycle: NaN if the read is too short to tell."""
     level = np.log(np.fmax(ratio(totals["level"], totals["sampled"]), 1e-3))
-    gap = len(level) // 3
-    return level, float(np.median(level[gap:] - level[:-gap])) / gap if gap >= 3 else np.nan
+    gap = int(np.clip(len(level) // 10, 1, 10))  # a longer step is less noisy, but more of them span a bad cycle
+    return level, float(np.median(level[gap:] - level[:-gap])) / gap if len(level) >= 4 else np.nan

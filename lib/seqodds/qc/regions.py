@@ -8,7 +8,7 @@ from seqodds.qc.totals import ratio
 
 _CLUSTERS_PER_CELL = 60
 _MOST_CELLS_ACROSS = 24
-_THIRDS = [["top left", "top", "top right"], ["left", "middle", "right"], ["bottom left", "bottom", "bottom right"]]
+_PARTS = [["top left", "top", "top right"], ["left", "middle", "right"], ["bottom left", "bottom", "bottom right"]]
 
 
 @dataclass(frozen=True)
@@ -67,5 +67,5 @@ class Grid:
             return None
         place = (np.average([columns[is_high], rows[is_high]], axis=1, weights=counts[is_high]) + 0.5) / self.side
         x, y = self.low + place * (self.high - self.low)
-        column, row = (3 * place).astype(int)
-        return Region(float(counts[is_high].sum() / counts.sum()), float(x), float(y), _THIRDS[row][column])
+        column, row = np.digitize(place, [0.4, 0.6])
+        return Region(float(counts[is_high].sum() / counts.sum()), float(x), float(y), _PARTS[row][column])

@@ -6,61 +6,64 @@ A real variant shows in whichever cycle reads it. An artefact shows in some cycl
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from seqodds.calls.records import NO_CALL
 from seqodds.intensities.tile import BASES
 from seqodds.qc.accuracy import Placement
-from seqodds.qc.totals import ratio
 
 if TYPE_CHECKING:
     from seqodds.qc.mapper import Genome
 
 KINDS = ("cycle_dependent", "variant", "unclear")
-_MOST_CELLS = 1 << 22  # sites × groups of cycles
+_MOST_CELLS = 1 << 21  # sites × groups of cycles
 _MOST_GROUPS = 40
 _LEAST_SHARE = 0.02
+_CLEAR = 3  # a log likelihood ratio
 _LISTED = 200  # sites of each kind
 _BLOCK = 1 << 14
 
 
 class Pileup:
-    """Calls counted by site, cycle and base, on the forward strand. Long reads and genomes have cycles grouped."""
+    """Calls counted by site, strand, cycle and forward-strand base. Long reads and genomes have cycles grouped."""
 
     def __init__(self, genome: "Genome", longest_read: int) -> None:
         self._genome, self._cycles = genome, longest_read
         most = int(np.clip(_MOST_CELLS // len(genome.bases), 1, _MOST_GROUPS))
         self._step = -(-longest_read // most)
-        self._counts = np.zeros((len(genome.bases), -(-longest_read // self._step), 4), np.uint32)
+        self._counts = np.zeros((len(genome.bases), 2, -(-longest_read // self._step), 4), np.uint32)
 
     def add(self, bases: np.ndarray, found: Placement) -> None:
         assert found.sites is not None and found.is_reverse is not None
         called = bases[found.placed]
         groups = (np.arange(bases.shape[1]) // self._step).astype(np.int32)
-        cells = (found.sites * self._counts.shape[1] + groups) * 4 + (
-            called ^ (found.is_reverse[:, None] * np.uint8(3))
-        )
-        np.add.at(self._counts.reshape(-1), cells[called != NO_CALL], np.uint32(1))
+        on_forward = called ^ (found.is_reverse[:, None] * np.uint8(3))
+        places = (found.sites * 2 + found.is_reverse[:, None]) * self._counts.shape[2] + groups
+        np.add.at(self._counts.reshape(-1), (places * 4 + on_forward)[called != NO_CALL], np.uint32(1))
 
     def sites(self) -> tuple[dict[str, Any], np.ndarray]:
         """The numbers for the report, and for each site whether the sample may truly differ from the genome there."""
         reference = self._genome.bases
-        covered = np.flatnonzero(self._counts.any(axis=(1, 2)) & (reference < 4))
+        covered = np.flatnonzero(self._counts.any(axis=(1, 2, 3)) & (reference < 4))
         blocks = np.split(covered, range(_BLOCK, len(covered), _BLOCK))
         rates = self._usual_rates(blocks)
+        proneness = _proneness(1 - np.einsum("btb->t", rates) / 4)
         # exp(-evidence) bounds the p-value, some ten times too high: chance gives a site in a few runs per hundred.
         needed = np.log(3 * max(len(covered), 100)) + 1
         found: dict[str, list[dict[str, Any]]] = {kind: [] for kind in KINDS}
         is_variant = np.zeros(len(reference), bool)
         for block in blocks:
-            counts = self._counts[block].astype(float)
+            counts = self._counts[block].sum(axis=1, dtype=float)
             depth = counts.sum(axis=2)
             usual = depth[..., None] * rates[reference[block]]
             seen, total = counts.sum(axis=1), depth.sum(axis=1, keepdims=True)
             evidence = _evidence(seen, total, usual.sum(axis=1))
             evidence[np.arange(len(block)), reference[block]] = 0
             for k, base in np.argwhere((evidence > needed) & (seen >= np.maximum(3, _LEAST_SHARE * total))):
-                kind, window = _explain(counts[k, :, base], depth[k], usual[k, :, base], needed)
-                is_variant[block[k]] |= kind != "cycle_dependent"
+                kind, window, is_real = _explain(counts[k, :, base], depth[k], usual[k, :, base], proneness, needed)
+                if kind != "cycle_dependent" and _is_one_sided(self._counts[block[k]].sum(axis=1), base):
+                    kind, is_real = "unclear", False
+                is_variant[block[k]] |= is_real
                 found[kind].append({"site": block[k], "base": base, "window": window, "evidence": evidence[k, base]})
         numbers: dict[str, Any] = {"cycles_per_group": self._step}
         for kind, sites in found.items():
@@ -71,10 +74,10 @@ class Pileup:
 
     def _usual_rates(self, blocks: list[np.ndarray]) -> np.ndarray:
         """(true base, group, called base), from the sites where most reads agree with the genome."""
-        sums = np.full((4, *self._counts.shape[1:]), 0.01)
+        sums = np.full((4, *self._counts.shape[2:]), 0.01)
         sums[np.arange(4), :, np.arange(4)] = 1
         for block in blocks:
-            counts, reference = self._counts[block], self._genome.bases[block]
+            counts, reference = self._counts[block].sum(axis=1), self._genome.bases[block]
             seen = counts.sum(axis=1)
             agrees = seen[np.arange(len(block)), reference] >= 0.8 * seen.sum(axis=1)
             for base in range(4):
@@ -82,7 +85,7 @@ class Pileup:
         return sums / sums.sum(axis=2, keepdims=True)
 
     def _describe(self, site: int, base: int, window: tuple[int, int] | None) -> dict[str, Any]:
-        counts = self._counts[site]
+        counts = self._counts[site].sum(axis=0)
         record, position = self._genome.locate(site)
         return {
             "record": record,
@@ -96,8 +99,19 @@ class Pileup:
         }
 
 
-def _explain(seen: np.ndarray, depth: np.ndarray, usual: np.ndarray, needed: float) -> tuple[str, Any]:
-    """The kind of one site, from its counts by cycle, and the run of cycles that an artefact lies in."""
+def _proneness(errors: np.ndarray) -> list[np.ndarray]:
+    """Ways in which an artefact may be shared among cycles: as the run's excess errors are, or as their trend is."""
+    shapes = [np.maximum(errors - np.quantile(errors, 0.25), 0) + 1e-9]
+    trend = np.median(sliding_window_view(np.pad(errors, 2, mode="edge"), 5), axis=1)
+    if np.median(trend[len(trend) // 2 :]) > 1.5 * trend.min():
+        shapes.append(trend - 0.9 * trend.min())
+    return shapes
+
+
+def _explain(
+    seen: np.ndarray, depth: np.ndarray, usual: np.ndarray, proneness: list[np.ndarray], needed: float
+) -> tuple[str, tuple[int, int] | None, bool]:
+    """From one site's counts by cycle: its kind, an artefact's run of cycles, and whether it is likelier real."""
     first, last = np.triu_indices(len(seen) + 1, 1)
     table = np.cumsum(np.pad([seen, depth, usual], [(0, 0), (1, 0)]), axis=1)
     inside = table[:, last] - table[:, first]
@@ -106,13 +120,26 @@ def _explain(seen: np.ndarray, depth: np.ndarray, usual: np.ndarray, needed: flo
     contrast = _evidence(inside[0], inside[1], share * inside[1])
     contrast += (contrast > 0) * _evidence(outside[1] - outside[0], outside[1], (1 - share) * outside[1])
     best = int(contrast.argmax())
-    if contrast[best] > np.log(len(contrast)) + 3 and _evidence(*outside[:, best]) < needed / 2:
-        return "cycle_dependent", (int(first[best]), int(last[best]))
-    # A variant must show in the half of the reads that meets the site in the soundest cycles.
-    order = np.argsort(np.nan_to_num(ratio(usual, depth)), kind="stable")
-    sound = order[depth[order].cumsum() <= 0.6 * depth.sum()]
-    shows = _evidence(seen[sound].sum(), depth[sound].sum(), usual[sound].sum()) > 3
-    return "variant" if shows and seen[sound].sum() >= 0.5 * share * depth[sound].sum() else "unclear", None
+    is_confined = contrast[best] > np.log(len(contrast)) + 3 and _evidence(*outside[:, best]) < needed / 2
+
+    def fit(weights: np.ndarray) -> float:
+        """The log likelihood, if the calls beyond the usual are shared among cycles by these weights."""
+        expected = usual + (seen.sum() - usual.sum()) * weights / (weights.sum() + 1e-12)
+        return float(seen @ np.log(expected + 1e-12))
+
+    # A variant adds the same share to every cycle; an artefact adds most where errors are common anyway.
+    for_variant = fit(depth) - max(fit(depth * shape) for shape in proneness)
+    if is_confined or for_variant < -_CLEAR:
+        return "cycle_dependent", (int(first[best]), int(last[best])), False
+    is_spread = depth.max() <= depth.sum() / 2
+    return "variant" if is_spread and for_variant > _CLEAR else "unclear", None, for_variant > -1
+
+
+def _is_one_sided(by_strand: np.ndarray, base: int) -> bool:
+    """A real variant shows on both strands. An artefact comes of the bases read before it, which differ by strand."""
+    seen, depth = by_strand[:, base].astype(float), by_strand.sum(axis=1).astype(float)
+    expected = depth * seen.sum() / depth.sum()
+    return bool(_evidence(seen, seen.sum(), expected).max() > 4 and (seen < expected / 2).any())
 
 
 def _evidence(seen: np.ndarray, depth: np.ndarray, expected: np.ndarray) -> np.ndarray:

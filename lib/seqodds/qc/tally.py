@@ -77,12 +77,17 @@ def _model_curves(read: ReadCalls) -> dict[str, np.ndarray]:
     """Each curve, and beside it a weight, since not every tile's model has every curve."""
     parameters = read.parameters
     curves = {name: parameters[name] for name in MODEL_CURVES if name in parameters}
-    if "noise_sd" in parameters:
-        curves["noise_variance"] = np.mean(parameters["noise_sd"] ** 2, axis=1)
-    dim_area = np.zeros(read.cycles)
+    dim_area, power = np.zeros(read.cycles), np.ones(read.cycles)
     for cycle, gains in zip(parameters.get("local_gain_cycles", []), parameters.get("local_gain", []), strict=True):
         # Gains are relative to the median, which is itself dim if most of the tile is.
         dim_area[cycle - 1] = np.mean(gains < _DIM_GAIN * np.quantile(gains, 0.9))
+        power[cycle - 1] = np.mean(gains**2)
+    if "noise_sd" in parameters:
+        curves["snr"] = (
+            power
+            * np.median(read.cluster_values.get("brightness", 1)) ** 2
+            / np.mean(parameters["noise_sd"] ** 2, axis=1)
+        )
     return curves | {f"{name}_weight": np.ones_like(curve) for name, curve in curves.items()} | {"dim_area": dim_area}
 
 
@@ -111,8 +116,8 @@ def quality(totals: Totals) -> dict[str, Any]:
         if called.ndim == 0:
             figures["snr"] = quantile(totals["snr_histogram"])
         else:
-            variance = model_curve(totals, "noise_variance")
-            figures["snr"] = ratio(1, np.zeros(len(called)) if variance is None else variance * (called > 0))
+            snr = model_curve(totals, "snr")
+            figures["snr"] = np.where(called > 0, np.nan if snr is None else snr, np.nan)
     for base, counts in zip(BASES, totals["composition"].T, strict=True):
         figures[f"percent_{base}"] = 100 * ratio(counts, called)
     return {name: np.asarray(value)[()] for name, value in figures.items()}

@@ -41,7 +41,7 @@ def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
             failed.append(label)
             continue
         for bad in find_bad_cycles(totals):
-            region = grid and grid.high_region(_excess(read, bad))
+            region = grid.high_region(_excess(read, bad)) if grid else None
             bad_cycles.append(describe_bad_cycle(label, totals, bad, region))
     summary = Totals.of(map(over_cycles, reads.values()))
     overall = np.average(errors, axis=0, weights=[read.cycles for read in tile.reads])

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,10 @@ _Batch = tuple[str, np.ndarray, np.ndarray]  # the read's number, and (reads, cy
 def vendor_reads(paths: Sequence[PathLike], layout: dict[str, int]) -> Iterator[_Batch]:
     """Batches of reads of one length, each labelled as the read of `layout` (label: cycles) that it is."""
     for file, batches in _sources([InputFile.on_disk(Path(path)) for path in paths], list(layout)):
-        for label, bases, errors in batches:
+        first = next(batches, None)
+        if first is None:
+            raise file.error("empty: it holds no reads")
+        for label, bases, errors in chain([first], batches):
             errors = np.where(bases == NO_CALL, NO_CALL_ERROR, np.minimum(errors, NO_CALL_ERROR)).astype(np.float32)
             if bases.shape[1] == sum(layout.values()) and label == "1":
                 cuts = list(accumulate(layout.values()))[:-1]

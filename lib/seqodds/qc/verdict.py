@@ -179,7 +179,7 @@ def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
             "build_up",
             f"{listed(dyes)} build-up{where}",
             f"Of the {listed(dyes)} dye, {listed([percent(rate) for rate in rates[sticky]])} stays on its cluster in "
-            f"each cycle, so that by the last its background is about {percent(final[sticky].max())} of the signal. "
+            f"each cycle, so that by the last its background is about {final[sticky].max():.0%} of the signal. "
             f"The full model allows for this; a caller that does not will call too many {listed(dyes)}s late in reads.",
             "dye that is not fully cleaved or washed away.",
             bases=dyes,

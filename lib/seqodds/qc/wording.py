@@ -15,6 +15,8 @@ def significant(value: float) -> str:
     """About three figures, and never an exponent."""
     if not math.isfinite(value):
         return ABSENT
+    if 0 < value < 1e-5:
+        return "under 0.00001"
     decimals = 0 if value == 0 else min(max(0, 2 - math.floor(math.log10(abs(value))) - (abs(value) < 10)), 5)
     return f"{value:,.{decimals}f}"
 

@@ -99,7 +99,7 @@ def sites_page(report: Report) -> Page:
     page, results = Page("Sites that differ from the reference", report.numbers), callers(report.numbers)
     words = (
         "A real variant shows in whichever cycle reads it; an artefact shows only in some cycles. A site is unclear if "
-        "its reads are too few, or meet it in too few cycles, to tell. The JSON lists more sites than this page."
+        "its reads are too few to tell, or it shows on one strand only. The JSON lists more sites than this page."
     )
     y = page.text(MARGIN, TOP - 0.1, words, width=10.6, color="#555555") + 0.1
     examples = []
@@ -113,8 +113,7 @@ def sites_page(report: Report) -> Page:
         examples += [(title, site, ours) for site in ours[kind]["sites"][: max(3 - len(examples), 0)]]
     for box, (title, site, sites) in zip(grid(1, 3, y + 0.15, y + 3), examples, strict=False):
         _site(page, box, title, site, sites["cycles_per_group"])
-    if len(rows := sites_table(report.numbers, 18)) > 1:
-        page.table(MARGIN, y + 3.1 if examples else y + 0.2, (2.3, 0.8, 0.8, 0.8, 0.9, 1.6), rows)
+    page.table(MARGIN, y + 3.1, (2.3, 0.8, 0.8, 0.8, 0.9, 1.9), sites_table(report.numbers, 18))
     return page
 
 
@@ -131,5 +130,6 @@ def _site(page: Page, box: Box, title: str, site: Numbers, step: int) -> None:
         top = bottom + 100 * counts[BASES.index(base)] / counts.sum(axis=0).clip(1)
         axes.stairs(top, edges, baseline=bottom, fill=True, color=BASE_COLOURS[base], linewidth=0, label=base)
         bottom = top
+    axes.locator_params("x", integer=True)
     axes.set(xlim=edges[[0, -1]], ylim=(0, 100), yticks=[0, 50, 100])
     legend(axes)

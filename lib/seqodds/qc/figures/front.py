@@ -37,7 +37,7 @@ def front_pages(report: Report) -> Iterator[Page]:
             yield page
             page, y, pages = Page("More problems", numbers), TOP, pages + 1
         page.rule(MARGIN, y + 0.1, _TEXT_WIDTH)
-        y = page.text(MARGIN, y + 0.18, f"{number}. {problem.title}", size=10, weight="bold") + 0.02
+        y = page.text(MARGIN, y + 0.18, problem.title, size=10, weight="bold") + 0.02
         for words in paragraphs:
             y = page.text(MARGIN, y, words, 8.5, _TEXT_WIDTH)
     yield page

@@ -11,7 +11,7 @@ from seqodds.qc.totals import median
 from seqodds.qc.wording import counted, significant
 
 _METRICS = {"snr": ("SNR", "Signal-to-noise ratio", 1), "entropy": ("Entropy", "Bits a base", -1)}
-_EXAMPLES = {"poor": 0.03, "typical": 0.5, "good": 0.97}
+_EXAMPLES = {"Poor": 0.03, "Typical": 0.5, "Good": 0.97}
 _PARAMETERS = {
     "brightness": ("Brightness", "Typical cluster = 1"),
     "decay": ("Own decay", "Extra loss a cycle"),
@@ -31,9 +31,10 @@ _MARKERS = "os^v"
 def reads_page(report: Report, specimen: Specimen) -> Page:
     page = Page("Reads", report.numbers)
     words = (
-        f"The two histograms on the left count every read. The examples and the fitted parameters are from "
-        f"{label(specimen.tile)}. An example shows, in each cycle, the brightest channel (blue dots) and the median of "
-        "the others (pink crosses), after removing crosstalk, with a straight line through each."
+        "The two histograms on the left count every read; entropy's first bar holds all that are lower still. The "
+        f"examples and the fitted parameters are from {label(specimen.tile)}. An example shows, in each cycle, the "
+        "brightest channel (blue dots) and the median of the others (pink crosses), after removing crosstalk, with a "
+        "straight line through each."
     )
     top = page.text(MARGIN, TOP - 0.1, words, width=10.6, color="#555555") + 0.12
     boxes = grid(3, 4, top)
@@ -45,7 +46,7 @@ def reads_page(report: Report, specimen: Specimen) -> Page:
         known = specimen.light.unmixed[:, :, chosen]
         low, high = (float(np.nan_to_num(end.reduce(known, axis=None))) for end in (np.fmin, np.fmax))
         for box, kind, cluster in zip(boxes[4 * row + 1 :], _EXAMPLES, chosen, strict=False):
-            heading = f"A {kind} read: {title.replace('Entropy', 'entropy')} {significant(values[cluster])}"
+            heading = f"{kind} read: {title.replace('Entropy', 'entropy')} {significant(values[cluster])}"
             _example(page, box, heading, specimen.light.unmixed[:, :, cluster], (low - 1, 1.05 * high + 1))
     shown = [name for name in _PARAMETERS if name in specimen.values]
     for box, name in zip(grid(1, max(len(shown), 4), boxes[-1][1]), shown, strict=False):
@@ -102,8 +103,9 @@ def crosstalk_page(report: Report, specimen: Specimen) -> Page:
                     points = values[[x, y]][:, specimen.bases[:, cycle] == code]
                     axes.plot(*points, _MARKERS[code], color=BASE_COLOURS[base], markersize=2.2, mew=0, label=base)
                 axes.locator_params("x", nbins=3)
-                if len(page.figure.axes) == 1:
-                    legend(axes, markerscale=2, handlelength=0.8)
+    if page.figure.axes:
+        handles = page.figure.axes[0].get_legend_handles_labels()
+        page.figure.legend(*handles, loc=(0.45, 0.915), ncols=4, markerscale=2.5, fontsize=9, handletextpad=0)
     return page
 
 

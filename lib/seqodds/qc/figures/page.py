@@ -17,6 +17,7 @@ WIDTH, HEIGHT, MARGIN = 11.69, 8.27, 0.5  # A4
 TOP = 0.95  # of what lies under the heading
 _LETTER_WIDTH = 0.56 / 72  # for each point of size, in prose
 _LINE_HEIGHT = 1.3 / 72
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BASE_DASHES = {"A": "-", "C": "--", "G": ":", "T": "-"}
 
 Box = tuple[float, float, float, float]  # left, top, width, height
@@ -46,7 +47,9 @@ class Page:
     def axes(self, box: Box, **options: Any) -> Axes:
         left, top, width, height = box
         place = (left / WIDTH, 1 - (top + height) / self._height, width / WIDTH, height / self._height)
-        return self.figure.add_axes(place, **options)
+        axes = self.figure.add_axes(place, **options)
+        axes.set_title("", y=1)  # fixed places spare matplotlib from measuring every tick label twice more
+        return axes
 
     def panel(self, box: Box, title: str, x: str, y: str, caption: str = "", right: float = 0.25) -> Axes:
         """Axes with their title, caption and labels, all inside `box`."""
@@ -54,10 +57,8 @@ class Page:
         start = self.titled(box, title, caption) + 0.1
         inner = (left + 0.55, start, width - 0.55 - right, top + height - 0.52 - start)
         axes = self.axes(inner, xlabel=x, ylabel=y)
-        # Fixed places spare matplotlib from measuring every tick label twice more.
         axes.xaxis.set_label_coords(0.5, -0.25 / inner[3])
         axes.yaxis.set_label_coords(-0.43 / inner[2], 0.5)
-        axes.set_title("", y=1)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         return axes
@@ -89,7 +90,7 @@ class Page:
         self.rule(x, y + 0.17, sum(widths))
         for number, row in enumerate(rows):
             for column, (right, cell) in enumerate(zip(x + np.cumsum(widths), row, strict=True)):
-                style = {"ha": "right" if column else "left", "weight": "normal" if number else "bold"}
+                style: dict[str, Any] = {"ha": "right" if column else "left", "weight": "normal" if number else "bold"}
                 self.text(right if column else x, y, cell, size=7.5, **style)
             y += 0.17 if number else 0.22
         return y
@@ -120,19 +121,19 @@ def log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(numticks=5))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: "10" + f"{np.log10(value):z.0f}".translate(_RAISED)))
 
 
-def legend(axes: Axes, columns: int = 4, **style: Any) -> None:
-    """Along the top, with room made for it above the data."""
+def legend(axes: Axes, columns: int = 4) -> None:
+    """Above the axes, which give up the room for it."""
     handles, _ = axes.get_legend_handles_labels()
     if len(handles) < 2:
         return
-    low, high = axes.get_ylim()
-    share = 0.17 * -(-len(handles) // columns) / (axes.bbox.height / axes.figure.dpi)
-    axes.set_ylim(low, low + (high - low) / (1 - share))
-    spacing = {"borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6}
-    axes.legend(loc="upper left", ncols=columns, **spacing | style)
+    left, bottom, width, height = axes.get_position().bounds
+    share = 0.15 * -(-len(handles) // columns) / (axes.bbox.height / axes.figure.dpi)
+    axes.set_position((left, bottom, width, height * (1 - share)))
+    spacing = {"borderpad": 0, "labelspacing": 0.3, "columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6}
+    axes.legend(loc=(0, 1.025), ncols=columns, **spacing)
 
 
 def absent(axes: Axes, why: str) -> None:

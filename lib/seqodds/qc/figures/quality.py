@@ -58,7 +58,7 @@ def cycles_page(report: Report) -> Page:
     axes.set_ylim(bottom=0)
     legend(axes)
     metric = report.numbers["read_metrics"]["expected_error"]
-    caption = "The share of reads that a limit on their mean expected error keeps."
+    caption = "What a limit on a read's expected error keeps."
     axes = page.panel(boxes[5], "Yield after filtering", "Limit on expected error, %", "Reads kept, %", caption)
     axes.plot(100 * metric["bin_edges"][1:], 100 * ratio(metric["reads"].cumsum(), metric["reads"].sum()))
     axes.set(xlim=(0, 20), ylim=(0, 102))
@@ -70,9 +70,9 @@ def tiles_page(report: Report) -> Page:
     page, tiles = Page("Tiles", numbers), numbers["tiles"]
     maps = [exhibits.worst_tile, *exhibits.worst_cycles] if exhibits.worst_tile else []
     maps = [exhibits.all_tiles(), *maps] if maps and len(tiles) > 1 else maps
-    table = places_table(numbers, 8)
+    table = places_table(numbers, 11)
     y = page.table(MARGIN, TOP, _TABLE_WIDTHS, table) + 0.15
-    room = HEIGHT - 0.3 - y - (2.75 if maps else 0.5)
+    room = HEIGHT - 0.3 - y - (2.45 if maps else 0.5)
     height = min(room, 1.3 + 0.25 * len(tiles))
     _heat_map(page, (MARGIN, y, WIDTH - 2 * MARGIN, height))
     y += height + 0.05

@@ -9,6 +9,8 @@ from seqodds.qc.wording import ABSENT, cycle_list, percent, significant
 Numbers = dict[str, Any]
 Rows = list[list[str]]
 
+_SITE_KINDS = {"Artefact sites": "cycle_dependent", "Variant sites": "variant", "Unclear sites": "unclear"}
+
 
 def key_figures(numbers: Numbers) -> list[tuple[str, str]]:
     sample = numbers["sample"]
@@ -94,6 +96,8 @@ def mapping_table(numbers: Numbers) -> Rows:
         ("   as predicted", "predicted_error"),
     ):
         rows.append([title, *(percent(each[name]) for each in results)])
+    for title, kind in _SITE_KINDS.items() if "sites" in numbers["control"] else []:
+        rows.append([title, *(f"{each['sites'][kind]['count']:,}" for each in results)])
     return rows
 
 
@@ -101,13 +105,15 @@ def sites_table(numbers: Numbers, most: int) -> Rows:
     rows = [["Site", "Caller", "Change", "Share", "Depth", "Kind"]]
     lists = [
         (caller, kind, result["sites"][kind]["sites"])
-        for kind in ("cycle_dependent", "variant", "unclear")
+        for kind in _SITE_KINDS.values()
         for caller, result in callers(numbers).items()
         if result["sites"][kind]["count"]
     ]
     for caller, kind, sites in lists:
         for site in sites[: most // len(lists)]:
-            words = f"only {cycle_list(range(site['cycles'][0], site['cycles'][1] + 1))}" if site["cycles"] else kind
+            words = (
+                f"artefact, {cycle_list(range(site['cycles'][0], site['cycles'][1] + 1))}" if site["cycles"] else kind
+            )
             change = f"{site['reference']} to {site['called']}"
             rows.append([site_name(site), caller, change, percent(site["share"]), f"{site['depth']:,}", words])
     return rows
