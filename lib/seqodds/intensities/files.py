@@ -74,10 +74,12 @@ class InputFile:
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
         """The content as text, with every kind of line end read as one."""
-        # A byte-order mark tells UTF-16 apart, as spreadsheets and PowerShell write it.
-        encoding = "utf-16" if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        with self.open() as stream, io.TextIOWrapper(stream, encoding, errors="replace") as text:
-            yield text
+        with self.open() as stream:
+            content = io.BufferedReader(cast(Any, stream))
+            # Spreadsheets and PowerShell write UTF-16, always with a byte-order mark.
+            is_wide = content.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            with io.TextIOWrapper(content, "utf-16" if is_wide else "utf-8-sig", errors="replace") as text:
+                yield text
 
     def first_lines(self) -> list[str]:
         """The lines near the start; the last may be cut short."""
