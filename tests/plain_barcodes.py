@@ -20,4 +20,5 @@ def enumerated_posteriors(prior, codes):
     for cycle, letters in enumerate(prior.sequences.T):
         joint *= ratios[:, cycle, letters]
     if_random = (1 + (4 * probabilities * prior.composition).sum(axis=2).prod(axis=1)) / 2
-    return joint / (joint.sum(axis=1) + prior.random_weight * if_random)[:, None]
+    if_empty = 1 / ratios.max(axis=2).prod(axis=1)
+    return joint / (joint.sum(axis=1) + prior.random_weight * if_random + if_empty)[:, None]

@@ -128,6 +128,13 @@ def test_barcodes_that_the_cycles_cannot_tell_apart_are_never_assigned():
         assert [found.probability[read], found.runner_up_probability[read]] == pytest.approx([0.5, 0.5], abs=0.01)
 
 
+def test_empty_spots_do_not_go_to_a_barcode_that_nearly_all_reads_show():
+    rng = np.random.default_rng(8)
+    codes = random_codes(rng, 30, 9)
+    _, found = assigned(codes, noisy_odds(codes[[0] * 600], [5] * 500 + [0.1] * 50 + [0] * 50, rng))
+    assert found.barcode.tolist() == [0] * 500 + [-1] * 100
+
+
 def test_a_held_out_base_comes_from_the_other_cycles():
     rng = np.random.default_rng(7)
     codes = random_codes(rng, 30, 12)

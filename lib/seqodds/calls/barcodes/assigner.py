@@ -65,7 +65,7 @@ class Assigner:
             probability,
             np.where(is_tied, twin, self._first[second]),
             np.where(is_tied, probability, matches.posteriors[:, 1] * self._each[second]),
-            matches.totals[:, 2],
+            matches.totals[:, 0],
         )
 
     def held_out_bases(self, odds: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -52,12 +52,12 @@ def _refit(prior: Prior, own: OwnWeights, shares: np.ndarray, odds: np.ndarray, 
     pieces = spans(len(odds), 4096) or [slice(0)]
     parts = ordered_map(lambda piece: prior.search(odds[piece], own.of(piece), alike), pieces, threads)
     found, likelihoods, posteriors, totals = Matches(*map(np.concatenate, zip(*parts, strict=True)))
-    evidence, if_random = totals[:, 0].copy(), totals[:, 1].copy()
-    rest = (evidence * (1 - posteriors.sum(axis=1)) - prior.random_weight * if_random).clip(0)
+    _, evidence, if_random, if_empty = totals.T.copy()
+    rest = (evidence * (1 - posteriors.sum(axis=1)) - prior.random_weight * if_random - if_empty).clip(0)
     even = np.pad(prior.sharers / prior.sharers.sum(), (0, len(alike) - prior.listed))
     counts = np.bincount(found.ravel() + 1, posteriors.ravel(), len(even) + 1)[1:].astype(float)
     if_other = rest / prior.weights[: prior.listed].sum()
-    maximise(found, likelihoods, if_other, if_random, even, posteriors, counts, shares, evidence)
+    maximise(found, likelihoods, if_other, if_random, if_empty, even, posteriors, counts, shares, evidence)
     counts = counts.clip(0)
     per_read = np.where(
         even > 0, shares[SEEN] / (1 + counts[: prior.listed].sum()), shares[STRAY] / (1 + counts[prior.listed :].sum())

@@ -16,6 +16,7 @@ def maximise(
     likelihoods: np.ndarray,  # (reads, kept)
     if_other: np.ndarray,  # (reads,) the likelihood summed over the rest of the library, by share of the library
     if_random: np.ndarray,  # (reads,)
+    if_empty: np.ndarray,  # (reads,) with its weight, which is not learned
     even: np.ndarray,  # (sequences,) each one's share of the barcodes; 0 for a stray
     posteriors: np.ndarray,  # in and out (reads, kept)
     counts: np.ndarray,  # in and out (sequences,): the sums of `posteriors`
@@ -50,7 +51,7 @@ def maximise(
                     joint[place] = per_stray * others
                     by_stray += joint[place]
             by_random = shares[RANDOM] * if_random[read]
-            evidence[read] = by_even + by_seen + by_stray + by_random
+            evidence[read] = by_even + by_seen + by_stray + by_random + if_empty[read]
             scale, own_scale = 1 / evidence[read], 1 / max(evidence[read] - withheld, by_even + by_random)
             for place in range(kept):
                 sequence = found[read, place]
@@ -62,7 +63,7 @@ def maximise(
             as_stray, as_random = as_stray + by_stray * scale, as_random + by_random * scale
         change = 0.0
         for kind, amount in enumerate((as_even, as_seen, as_stray, as_random)):
-            share = amount / (reads + 2 * _PRIOR_READS)
+            share = amount / (as_even + as_seen + as_stray + as_random)
             change = max(change, abs(share - shares[kind]) / (share + 0.01))
             shares[kind] = share
         if change < 0.002:

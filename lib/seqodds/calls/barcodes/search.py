@@ -61,7 +61,7 @@ class Prior:
 
     def search(self, odds: np.ndarray, own: OwnWeights, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
         shape = (len(odds), KEPT)
-        matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 3)))
+        matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 4)))
         search(
             np.ascontiguousarray(odds),
             ODDS_OF_CODE,

@@ -62,7 +62,7 @@ def search(
     found: np.ndarray,  # out (reads, kept): the likeliest sequences, or -1
     likelihoods: np.ndarray,  # out (reads, kept): theirs, as a ratio to that of a uniformly random sequence
     posteriors: np.ndarray,  # out (reads, kept)
-    totals: np.ndarray,  # out (reads, 3): the evidence, the likelihood if random, and the posterior of no library
+    totals: np.ndarray,  # out (reads, 4): the posterior of no library, the evidence, `if_random` and `if_empty`
 ) -> None:
     cycles, kept = odds.shape[1], found.shape[1]
     floats = tree.view(np.float32)
@@ -89,11 +89,13 @@ def search(
             called[cycle] = likeliest
             most[cycle] = most[cycle + 1] * ratios[cycle, likeliest]
         if_random = (1 + like_library) / 2
+        # A read that says next to nothing may well be an empty spot, however common one barcode is among the others.
+        if_empty = 1 / most[0]
         fineness = 1.0
         while True:
             for place in range(kept):
                 found[read, place], likelihoods[read, place], posteriors[read, place], ranks[place] = -1, 0, 0, 0
-            total = unlisted = random_weight * if_random
+            total = unlisted = random_weight * if_random + if_empty
             best, left_out = 0.0, 0.0
             places[0, 0], places[0, 1] = 0, 0
             amounts[0, 0], amounts[0, 1], amounts[0, 2] = 1.0, 1.0, 1.0
@@ -148,4 +150,5 @@ def search(
             fineness *= 0.3 * allowed / left_out
         for place in range(kept):
             posteriors[read, place] /= total
-        totals[read, 0], totals[read, 1], totals[read, 2] = total, if_random, unlisted / total
+        totals[read, 0], totals[read, 1] = unlisted / total, total
+        totals[read, 2], totals[read, 3] = if_random, if_empty
