@@ -48,7 +48,7 @@ def main(folder: Path, spots: int = 1_000_000, barcodes: int = 100_000, tiles: i
     table, calls, library = folder / "spots.csv", folder / "calls.h5", folder / "library.tsv"
     if not table.exists():
         sizes = ["--clusters", spots // tiles, "--tiles", tiles, "--barcodes", barcodes, "--reads", 11]
-        noise = ["--noise", 0.15, "--heavy-tails", 0.2, "--density", 0.005]
+        noise = ["--noise", 0.1, "--heavy-tails", 0.2, "--density", 0.005]
         files = ["-o", table, "--library", library, "--truth", folder / "truth.fasta"]
         subprocess.run([*COMMAND, "simulate", "--quiet", *map(str, sizes + noise + files)], check=True)
     print("| Step | Seconds | CPU seconds | Peak MiB |\n| --- | --: | --: | --: |")

@@ -169,6 +169,16 @@ def test_a_spot_that_drifts_is_where_its_first_cycle_says(read):
     assert_clean(read(shuffled(rows)))
 
 
+def test_a_tile_has_positions_for_all_its_spots_or_for_none(read, caplog):
+    rows = wide_rows()
+    rows[2][2] = rows[4][2] = rows[5][3] = ""
+    few, many = read(rows)
+    assert (few.annotations["spot"].tolist(), len(few.positions)) == ([2, 10], 2)
+    np.testing.assert_array_equal(few.intensities, VALUES[0][:, :, [0, 2]])
+    assert (many.clusters, many.positions) == (3, None)
+    assert "such as 9, have no position, and are left out" in caplog.text
+
+
 def test_plates_are_kept_apart(read):
     header, *rows = wide_rows()
     tiles = read([[*header, "plate"], *([*row, plate] for row in rows for plate in (1, 2))])

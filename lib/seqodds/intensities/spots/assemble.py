@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -19,7 +19,7 @@ from seqodds.intensities.tile import Tile, TileIdentity, is_missing
 log = logging.getLogger("seqodds")
 
 MAX_LABEL_LETTERS = 200
-_MOST_BROKEN = 0.01  # of a tile's spots may have only some rows of a cycle
+_MOST_BROKEN = 0.01  # of a tile's spots may have only some rows of a cycle, or no position
 _MOST_ABSENT = 0.75  # of a tile's values may have no row
 
 
@@ -79,8 +79,10 @@ def assemble(
         )
     tile = Tile(values[:-1].reshape(counts.shape), identity, annotations={"spot": ids}, dyes=grid.dyes)
     _describe(tile, pa.Table.from_batches(described), file)
-    _report_gaps(tile, file, where)
-    return tile
+    _report(
+        is_missing(tile.intensities).any(axis=0), "lack values in some cycles, which are called N", tile, file, where
+    )
+    return _without_unplaced(tile, file, where)
 
 
 def _number_spots(pieces: Iterator[Piece], file: InputFile) -> tuple[np.ndarray, np.ndarray, int]:
@@ -121,16 +123,26 @@ def _describe(tile: Tile, described: pa.Table, file: InputFile) -> None:
         cells = pc.replace_substring_regex(described["cell"].combine_chunks(), r"^(-?\d+)[.,]0+$", r"\1")
         tile.annotations["cell"] = _labels(pc.if_else(pc.match_substring_regex(cells, NOTHING), "0", cells), file)
     if "x" in described.column_names:
-        positions = np.column_stack([described[axis].to_numpy() for axis in "xy"])
-        tile.positions = np.where(np.isfinite(positions).all(axis=1, keepdims=True), positions, np.float32("nan"))
+        tile.positions = np.column_stack([described[axis].to_numpy() for axis in "xy"])
 
 
-def _report_gaps(tile: Tile, file: InputFile, where: str) -> None:
-    lacking = {"values in some cycles, which are called N": is_missing(tile.intensities).any(axis=0)}
-    if tile.positions is not None:
-        lacking["position"] = np.isnan(tile.positions[:, 0])
-    for what, spots in lacking.items():
-        if spots.any():
-            first = tile.annotations["spot"][spots.argmax()]
-            counted = f"{spots.sum():,} of {tile.clusters:,} spots{where}"
-            log.warning("%s: %s, such as %s, have no %s", file.path, counted, first, what)
+def _without_unplaced(tile: Tile, file: InputFile, where: str) -> Tile:
+    """Either every spot of a tile has a position or none has: whichever loses less."""
+    if tile.positions is None or (placed := np.isfinite(tile.positions).all(axis=1)).all():
+        return tile
+    if not placed.any() or (~placed).sum() > max(1, _MOST_BROKEN * tile.clusters):
+        _report(~placed, "have no position, so the tile is read without any", tile, file, where)
+        return replace(tile, positions=None)
+    _report(~placed, "have no position, and are left out", tile, file, where)
+    return replace(
+        tile,
+        intensities=tile.intensities.compress(placed, axis=2),
+        positions=tile.positions[placed],
+        annotations={name: values[placed] for name, values in tile.annotations.items()},
+    )
+
+
+def _report(spots: np.ndarray, fault: str, tile: Tile, file: InputFile, where: str) -> None:
+    if spots.any():
+        counted = f"{spots.sum():,} of {tile.clusters:,} spots{where}"
+        log.warning("%s: %s, such as %s, %s", file.path, counted, tile.annotations["spot"][spots.argmax()], fault)
