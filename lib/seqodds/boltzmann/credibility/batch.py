@@ -4,15 +4,17 @@ import itertools
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from seqodds.boltzmann.credibility.fourier import tolerance_for
 from seqodds.boltzmann.credibility.jobs import Job
 from seqodds.boltzmann.credibility.pairwise import check_pair, credibility
 from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.boltzmann.hits import best_hit
 from seqodds.boltzmann.models.pair_ensemble.weights import check_temperature
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError
+from seqodds.errors import InputError, UsageError
 from seqodds.threads import ordered_map, spans
 
 log = logging.getLogger("seqodds")
@@ -27,16 +29,27 @@ def judge_pairs(
     *,
     temperature: float | None = None,
     levels: Sequence[float] = (0.95,),
+    both_strands: bool = False,
     samples: int = 0,
     seed: int = 1,
     threads: int | None = None,
 ) -> Iterator[tuple[Job, Credibility]]:
-    """Each job with its result, in order. Options and sizes are checked before any work."""
+    """Each job with its result, in order. Options and sizes are checked before any work.
+
+    With `both_strands`, a job that is neither listed nor given takes the strand that scores higher.
+    """
+    if both_strands and scoring.alphabet != "dna":
+        raise UsageError("--both-strands is for DNA, not protein")
     tolerance_for(levels)
-    check_temperature(scoring, temperature)
     for lengths in {(len(job.query.letters), len(job.target.letters)) for job in jobs}:
         check_pair(*lengths, samples)
+        check_temperature(scoring, temperature, *lengths)
     encode = lru_cache(4)(scoring.encode)
+
+    def on_best_strand(job: Job) -> Job:
+        if job.given is not None or job.log10_p is not None:
+            return job
+        return replace(job, strand=best_hit(job.query, job.target, encode(job.target.letters), scoring, True).strand)
 
     def judge(job: Job, threads: int | None) -> Credibility:
         return credibility(
@@ -51,7 +64,7 @@ def judge_pairs(
             threads=threads,
         )
 
-    return run_jobs(judge, jobs, threads)
+    return run_jobs(judge, list(ordered_map(on_best_strand, jobs, threads)) if both_strands else jobs, threads)
 
 
 def run_jobs(

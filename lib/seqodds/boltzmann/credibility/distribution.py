@@ -6,7 +6,7 @@ import numpy as np
 
 from seqodds.errors import UsageError
 
-HIGHEST_LEVEL = 1 - 1e-8
+_LEAST_TAIL = 1e-8
 _ROUNDING = 1e-12
 
 
@@ -37,5 +37,5 @@ class Distribution:
 
 
 def check_level(level: float) -> None:
-    if not 0 < level <= HIGHEST_LEVEL:
-        raise UsageError(f"a level is a probability above 0 and at most {HIGHEST_LEVEL}, such as 0.95, not {level:g}")
+    if not _LEAST_TAIL <= level <= 1 - _LEAST_TAIL:
+        raise UsageError(f"a level is a probability from 1e-8 to {1 - _LEAST_TAIL}, such as 0.95, not {level}")

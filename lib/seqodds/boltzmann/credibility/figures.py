@@ -85,8 +85,8 @@ def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figu
     facts = f"Score {result.score:.10g}" + ("" if job.log10_p is None else f", log10 p {job.log10_p:.6g}")
     facts += f"; {label(scheme, 50)}; temperature {result.temperature:g}, correction {result.correction:.2g}."
     verdicts = [
-        f"The {name} alignment pairs {len(found.pairs):,} letters. {_percent(level)} of plausible alignments differ "
-        f"from it by at most {found.limit(level):,} pairs (relative limit {found.relative_limit(level):.2f})."
+        f"{name.capitalize()}, {len(found.pairs):,} pairs: {_percent(level)} of plausible alignments differ by at most "
+        f"{found.limit(level):,} pairs (relative limit {found.relative_limit(level):.2f})."
         for name, found in result.references.items()
     ]
     strand = " (minus strand)" if job.strand == "-" else ""
@@ -94,7 +94,8 @@ def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figu
         f"{label(job.query.name, 24)}{strand} with {label(job.target.name, 24)}",
         facts,
         *verdicts,
-        "A pair that moves counts twice, once lost and once gained. " + _CAVEAT,
+        "The centroid holds the pairs that are likelier than not. A pair that moves counts twice, lost and gained. "
+        + _CAVEAT,
     )
     _distributions(figure.add_axes((_LEFT + 0.02, 0.695, 0.82, 0.125)), result, level)
     _dot_plot(

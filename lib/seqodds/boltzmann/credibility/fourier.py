@@ -18,16 +18,16 @@ from seqodds.threads import ordered_map, spans
 TOLERANCE = 2e-7
 MOST_WORK = 4e12  # cells × angles
 _SMALL_WORK = 500_000  # below this, choosing a window costs more than it saves
-_FIRST_WIDTH = 10  # standard deviations
+_FIRST_WIDTH = 12  # standard deviations
 _NOISE = 1e-13
 
 
 def tolerance_for(levels: Iterable[float]) -> float:
-    """An error that is small beside the tail that the highest level leaves."""
+    """An error that is small beside the smallest tail that a level cuts off."""
     levels = list(levels)
     for level in levels:
         check_level(level)
-    return min([TOLERANCE, *((1 - level) / 1000 for level in levels)])
+    return min([TOLERANCE, *(min(level, 1 - level) / 1000 for level in levels)])
 
 
 def difference_distribution(

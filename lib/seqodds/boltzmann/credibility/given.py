@@ -71,9 +71,14 @@ def read_given_within(
 
 
 def with_given(listed: list[Job], given: list[Job], path: PathLike) -> list[Job]:
-    """Each listed job with the user's alignment of the same pair."""
-    found = {(job.query.number, job.target.number, job.strand): job.given for job in reversed(given)}
-    jobs = [replace(job, given=found.get((job.query.number, job.target.number, job.strand))) for job in listed]
+    """Each listed job with the user's first alignment of the same pair, whichever of the two comes first there."""
+    found = {}
+    for job in reversed(given):
+        assert job.given is not None
+        last = np.array([len(job.query.letters), len(job.target.letters)]) - 1
+        found[job.target, job.query, job.strand] = (job.given if job.strand == "+" else last - job.given[::-1])[:, ::-1]
+        found[job.query, job.target, job.strand] = job.given
+    jobs = [replace(job, given=found.get((job.query, job.target, job.strand))) for job in listed]
     if lacking := next((job for job in jobs if job.given is None), None):
         raise InputError(
             f"{path}: no alignment of {lacking.query.name!r} (strand {lacking.strand}) with {lacking.target.name!r}"
@@ -131,7 +136,8 @@ def _aligned(query: _Row, target: _Row, path: PathLike) -> np.ndarray:
 
 def _namesakes(row: _Row, catalogue: Catalogue) -> list[Record]:
     ranged = _RANGE.fullmatch(row.record.name)
-    return list((catalogue.named(row.record.name) or catalogue.named(ranged[1] if ranged else "")).values())
+    records = catalogue.named(row.record.name) or catalogue.named(ranged[1] if ranged else "")
+    return list(records.values()) if row.record.letters else []
 
 
 def _locate(row: _Row, catalogue: Catalogue, stranded: bool, path: PathLike) -> tuple[Record, np.ndarray]:

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from seqodds.boltzmann.alphabets import CODED, encode, reverse_complement
-from seqodds.boltzmann.pairing import Comparisons
+from seqodds.boltzmann.pairing import MAX_PAIRS, Comparisons
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
 from seqodds.outputs import PathLike
 from seqodds.sequences import Record, read_sequences, usable
-
-MAX_JOBS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -43,13 +41,12 @@ def other_strand(letters: bytes) -> bytes:
 
 
 def jobs_for(comparisons: Comparisons) -> list[Job]:
-    check_count(len(comparisons))
     return [Job(query, target) for query, target in comparisons]
 
 
 def check_count(jobs: int) -> None:
-    if jobs > MAX_JOBS:
-        raise InputError(f"{jobs:,} pairs is past the limit of {MAX_JOBS:,} for credibility in a run; split the input")
+    if jobs > MAX_PAIRS:
+        raise InputError(f"{jobs:,} pairs is past the limit of {MAX_PAIRS:,} in a run; split the input")
 
 
 class Catalogue:

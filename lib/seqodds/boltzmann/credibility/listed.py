@@ -54,9 +54,9 @@ def _rows(path: PathLike) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _usual_columns() -> list[str]:
-    from seqodds.boltzmann.significance.table import COLUMNS
+    from seqodds.boltzmann.pvalue_table import PAIR_COLUMNS
 
-    return list(COLUMNS)
+    return list(PAIR_COLUMNS)
 
 
 def _cells(line: str, separator: str) -> list[str]:

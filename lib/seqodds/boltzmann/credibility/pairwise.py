@@ -31,7 +31,7 @@ def credibility(
     """Measure the optimal alignment, the centroid, and a `given` one: (pairs, 2) positions from 0.
 
     Sequences are letters, or codes from `scoring.encode`. Any level can be read from the result; name here those
-    above 0.9998, which need more precision.
+    within 0.0002 of 0 or 1, which need more precision.
     """
     records = [Record.of(name, text) for name, text in (("query", query), ("target", target)) if isinstance(text, str)]
     scoring = scoring or Scoring.of(records=records)

@@ -40,7 +40,7 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
         axes.legend(
             handles=[Patch(color=colour, label=name) for name, colour in _SHADES.items()],
             **{"title": "Posterior probability of the pair", "title_fontsize": 7, "ncols": 4},
-            **{"loc": "upper right", "bbox_to_anchor": (0.93, top + 0.008)},
+            **{"loc": "upper right", "bbox_to_anchor": (0.93, top + 0.022)},
         )
         y, boxes, colours = top * height - 4, [], []
         while items and y > _MARGIN + _LINE * (1 + isinstance(items[0], str)):

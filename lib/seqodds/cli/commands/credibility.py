@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     parser.add_argument(
+        "--both-strands", action="store_true", help="DNA: take the strand of the query that scores higher"
+    )
+    parser.add_argument(
         "--temperature",
         type=bounded(float, 0),
         metavar="T",
@@ -61,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         args.parser.error("--samples needs --fasta, to write them to")
     jobs, scoring = _jobs(args)
     report = _report(args, str(scoring))
-    options = {name: getattr(args, name) for name in ("temperature", "samples", "seed", "threads")}
+    options = {name: getattr(args, name) for name in ("temperature", "both_strands", "samples", "seed", "threads")}
     report.write(jobs, judge_pairs(jobs, scoring, levels=report.levels, **options))
 
 

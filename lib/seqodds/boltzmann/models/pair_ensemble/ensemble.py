@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +31,7 @@ MAX_CELLS = 4 * 10**9  # query length × target length
 MAX_LENGTH = 50_000_000
 _KEPT_CELLS = 8_000_000  # a larger band is packed afresh, piece by piece, each time that it is used
 _PIECE_CELLS = 200_000
+_SMALL_CELLS = 10_000  # a smaller band is not worth sharing among threads
 
 Piece = tuple[np.ndarray, np.ndarray]  # runs and cells
 
@@ -86,6 +86,7 @@ class PairEnsemble:
             self._lattice, self._borders, scratch, self._total, endings, flow, 2 * tolerance, FAINTEST_DOT, found
         )
         self.cells = int(found.cells.sum())
+        self._kept = list(self._pack()) if self.cells <= _KEPT_CELLS else []
         places = found.dots[:count, [self._row_axis, 1 - self._row_axis]].astype(np.int32)
         order = np.lexsort(places.T[::-1])
         self.dots = Pairs(places[order], np.minimum(found.dots[order, 2], 1))
@@ -95,7 +96,7 @@ class PairEnsemble:
         ]
 
     def differences(self, reference: np.ndarray) -> "_Differences":
-        batch = ROOTS * (4 if self._kept else 12)
+        batch = ROOTS * (32 if self.cells < _SMALL_CELLS else 6)
         largest = len(reference) + self._lattice.columns
         return _Differences(self, self._partners(reference), len(reference), largest, self.cells, batch)
 
@@ -136,7 +137,6 @@ class PairEnsemble:
         endings, empty = (fractions * np.exp2(powers - power)).sum(axis=2), 2 ** (empty_log2 - power)
         fraction = float(endings.sum()) + empty
         self._total, self.empty_probability = (fraction, power), empty / fraction
-        self.log_partition = math.log(fraction) + power * math.log(2)
         return endings / fraction
 
     def _partners(self, alignment: np.ndarray) -> np.ndarray:
@@ -148,10 +148,6 @@ class PairEnsemble:
         height, width = self._lattice.height, self._lattice.width
         line, lanes = np.zeros_like(self._borders.above[0]), np.empty((8, height), np.int64)
         return Scratch(line, lanes, np.zeros((2, LANES), np.int64), _aligned(height // LANES, width, SHARES, LANES))
-
-    @cached_property
-    def _kept(self) -> list[Piece]:
-        return list(self._pack()) if self.cells <= _KEPT_CELLS else []
 
     def _pack(self, backward: bool = False) -> Iterator[Piece]:
         """The band, some blocks at a time. Going `backward`, the clearing runs mean nothing."""
@@ -188,5 +184,5 @@ def _aligned(*shape: int) -> np.ndarray:
     """Uninitialised doubles that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     room = np.empty(size + 8)
-    first = -room.__array_interface__["data"][0] % 64 // 8
+    first = -room.ctypes.data % 64 // 8
     return room[first : first + size].reshape(shape)

@@ -10,9 +10,9 @@ from seqodds.boltzmann.alphabets import PLAIN
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import UsageError
 
-_STEEPEST = 1e6  # a score over the temperature; past it, rounding would decide between equal alignments
+_STEEPEST = 1e9  # an alignment's score over the temperature; past it, rounding would decide between equals
 # The balanced temperature suits homologues at the far end of a scheme's range, and most are closer. Over the whole
-# range, simulated homologues are predicted best at this share of it (benchmarks/credibility_calibration.py).
+# range, simulated homologues are predicted best near this share of it (benchmarks/credibility_calibration.py).
 _COOLING = 0.9
 _PRIOR_LETTERS = 50  # of the background, added to a sequence's own to estimate its composition
 
@@ -25,7 +25,7 @@ class Weights:
 
 def choose_weights(query: np.ndarray, target: np.ndarray, scoring: Scoring, temperature: float | None) -> Weights:
     """A given temperature has no correction. The default's grows if the two share a bias in composition."""
-    check_temperature(scoring, temperature)
+    check_temperature(scoring, temperature, len(query), len(target))
     if temperature is not None:
         return Weights(temperature)
     balanced = balanced_weights(scoring)
@@ -33,13 +33,17 @@ def choose_weights(query: np.ndarray, target: np.ndarray, scoring: Scoring, temp
     return Weights(round(_COOLING * balanced.temperature, 12), round(max(balanced.correction, own), 6))
 
 
-def check_temperature(scoring: Scoring, temperature: float | None) -> None:
+def check_temperature(scoring: Scoring, temperature: float | None, query_length: int, target_length: int) -> None:
     if temperature is None:
         balanced_weights(scoring)
         return
-    lowest = max(np.abs(scoring.matrix).max(), scoring.gap_open + scoring.gap_extend, 1e-6) / _STEEPEST
+    charged = query_length * (scoring.mode != "local") + target_length * (scoring.mode == "global")
+    pairs = (np.abs(scoring.matrix).max() + scoring.gap_extend) * min(query_length, target_length)
+    lowest = (pairs + scoring.gap_open + scoring.gap_extend * charged + 1e-6) / _STEEPEST
     if not lowest <= temperature < math.inf:
-        raise UsageError(f"for these scores the temperature must be at least {lowest:g}, not {temperature:g}")
+        raise UsageError(
+            f"for these scores and lengths the temperature must be at least {lowest:g}, not {temperature:g}"
+        )
 
 
 @lru_cache(16)
