@@ -79,9 +79,8 @@ def assemble(
         )
     tile = Tile(values[:-1].reshape(counts.shape), identity, annotations={"spot": ids}, dyes=grid.dyes)
     _describe(tile, pa.Table.from_batches(described), file)
-    _report(
-        is_missing(tile.intensities).any(axis=0), "lack values in some cycles, which are called N", tile, file, where
-    )
+    has_gaps = is_missing(tile.intensities).sum(axis=0) > 0
+    _report(has_gaps, "lack values in some cycles, which are called N", tile, file, where)
     return _without_unplaced(tile, file, where)
 
 
