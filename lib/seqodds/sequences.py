@@ -5,10 +5,11 @@ import itertools
 import logging
 import string
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import IO, Literal
 
 from seqodds.errors import InputError
 from seqodds.intensities.files import InputFile
@@ -35,12 +36,9 @@ class Record:
         return cls(name, letters.rstrip(b"*"), number)
 
 
-@contextmanager
-def open_text(path: PathLike) -> Iterator[TextIO]:
+def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
-    file = InputFile(Path(path), 0, lambda: Path(path).open("rb"))  # noqa: SIM115
-    with file.open() as stream, io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
-        yield text
+    return InputFile(Path(path), 0, partial(Path(path).open, "rb")).open_text()
 
 
 def read_sequences(path: PathLike) -> list[Record]:

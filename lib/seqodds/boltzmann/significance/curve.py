@@ -24,7 +24,7 @@ class Curve:
 
     @property
     def gumbel_log10_p(self) -> np.ndarray:
-        """The Gumbel law through the points with p from 0.001 to 0.95, as calibrating on random sequences would find."""
+        """The Gumbel law through the points with p from 0.001 to 0.95, as calibration on random inputs finds."""
         log_p = np.array([estimate.log_p for estimate in self.estimates])
         fitted = (log_p > math.log(0.001)) & (log_p < math.log(0.95))
         if fitted.sum() < 2:

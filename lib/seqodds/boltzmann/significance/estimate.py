@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, gammaincinv
+from scipy.special import betaincinv, gammaincinv, log_ndtr, ndtri
 
 LN10 = math.log(10)
 _TAIL = 0.025
+_FEWEST_IN_TAIL = 25
 FEWEST_EFFECTIVE = 100  # with fewer effective samples than this, uneven weights can hide most of the mean
 
 
@@ -82,6 +83,29 @@ def from_sums(log_largest: float, total: float, squares: float, drawn: int) -> E
     low, high = _gamma_quantile(total, variance, _TAIL), _gamma_quantile(total + 1, variance + 1, 1 - _TAIL)
     log_p, log_low, log_high = (scale + math.log(value) for value in (total, low, high))
     return Estimate(log_p, log_low, log_high, math.sqrt(variance) / total, total**2 / squares, drawn, "importance")
+
+
+def with_unseen_weights(estimate: Estimate, log_weights: np.ndarray) -> Estimate:
+    """Raise an estimate, and more so its upper limit, by the weights too rare to have been drawn.
+
+    A log weight is a sum of many small terms along a path, so its upper tail is close to a normal one. That tail is
+    fitted to the largest weights and integrated; for the limit it is made heavier by more than the error of the fit.
+    """
+    ordered, count = np.sort(log_weights)[::-1], len(log_weights)
+    top = min(count // 4, math.ceil(3 * math.sqrt(count)))
+    if top < _FEWEST_IN_TAIL:
+        return replace(estimate, log_high=math.inf)
+    normal = -ndtri((np.arange(top + 1) + 0.5) / count)
+    slope = (ordered[:top] - ordered[top]).sum() / (normal[:top] - normal[top]).sum()
+    body = np.logaddexp.reduce(ordered[top:])
+
+    def log_mean(spread: float) -> float:
+        tail = math.log(count) + ordered[top] - spread * normal[top] + spread**2 / 2 + log_ndtr(spread - normal[top])
+        return float(np.logaddexp(body, tail)) - math.log(estimate.samples)
+
+    log_p = max(estimate.log_p, log_mean(slope))
+    log_high = max(estimate.log_high, log_mean(slope * (1.1 + 3 / math.sqrt(top))) + 2 / math.sqrt(top))
+    return replace(estimate, log_p=log_p, log_high=log_high)
 
 
 def _gamma_quantile(mean: float, variance: float, level: float) -> float:

@@ -18,6 +18,10 @@ from seqodds.boltzmann.significance.estimate import Estimate
 Inputs = Any  # a batch: anything with `len` that an array of indices can select from, such as an array of rows
 
 
+class OutOfRangeError(ArithmeticError):
+    """A proposal's weights cannot be summed in floating point. Only a bound on the p-value is then given."""
+
+
 class Proposal(ABC):
     log_total: float  # ln Z
     cost: float  # rough seconds to draw, score and weigh one input: a formula, never a timing, so that runs repeat
@@ -27,7 +31,8 @@ class Proposal(ABC):
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Inputs, np.ndarray | None]:
         """Independent inputs, and if it is at hand the score of the path planted in each.
 
-        Given those scores, the estimator discards most draws that are far from the threshold before scoring them.
+        From those, the estimator learns to discard most draws that are far from the threshold before scoring them.
+        A (count, k) array of any k features that predict the score serves as well.
         """
 
     @abstractmethod

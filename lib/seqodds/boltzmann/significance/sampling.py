@@ -12,23 +12,33 @@ from seqodds.threads import ordered_map
 
 Measure = Callable[[Inputs], np.ndarray]
 
-_BATCH_SECONDS = 0.004
+_BATCH_SECONDS = 0.008
 _LANES = 64  # batches are multiples of this, for models that put samples in vector lanes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Focus:
-    """Russian roulette on the planted path's score: keep a draw with some chance, and divide its weight by that."""
+    """Russian roulette: keep a draw that is unlikely to matter with some chance, and divide its weight by that."""
 
-    low: float  # all draws from `low` to `high` are kept
-    high: float
+    highest: float  # threshold of interest; weights fall off above it
     inverse_temperature: float
-    floor: float = 0.04  # the least chance below `low`, where a rare draw still reaches the threshold by luck
+    coefficients: np.ndarray | None = None  # turn the planted path's features into a forecast of the score
+    low: float = -math.inf  # all draws with a forecast from `low` to `high` are scored
+    high: float = math.inf
+    decay: float = 0.0  # of ln chance, for each unit of score beyond those
+    floor: float = 1.0  # the least chance below `low`, where a rare draw still reaches the threshold by luck
 
-    def log_chance(self, planted: np.ndarray) -> np.ndarray:
-        below = np.maximum((planted - self.low) * self.inverse_temperature / 2, math.log(self.floor))
-        above = np.maximum((self.high - planted) * self.inverse_temperature * 0.8, math.log(self.floor / 8))
+    def forecast(self, planted: np.ndarray) -> np.ndarray:
+        return planted.reshape(len(planted), -1) @ self.coefficients
+
+    def log_chance_to_score(self, planted: np.ndarray) -> np.ndarray:
+        forecast = self.forecast(planted)
+        below = np.maximum((forecast - self.low) * self.decay, math.log(self.floor))
+        above = np.maximum((self.high - forecast) * self.decay, math.log(self.floor / 4))
         return np.minimum(np.minimum(below, above), 0)
+
+    def log_chance_to_weigh(self, scores: np.ndarray) -> np.ndarray:
+        return np.clip(0.8 + 0.6 * self.inverse_temperature * (self.highest - scores), -3, 0)
 
 
 @dataclass(frozen=True)
@@ -43,10 +53,20 @@ def draw_batch(model: Model, proposal: Proposal, focus: Focus | None, count: int
     inputs, planted = proposal.draw(count, rng)
     log_chances = np.zeros(count)
     if focus is not None and planted is not None:
-        log_chances = focus.log_chance(planted)
+        log_chances = focus.log_chance_to_score(planted)
         kept = np.flatnonzero(rng.random(count) < np.exp(log_chances))
         inputs, planted, log_chances = inputs[kept], planted[kept], log_chances[kept]
     return Batch(inputs, model.score(inputs) if len(inputs) else np.empty(0), planted, log_chances)
+
+
+def weigh(
+    proposal: Proposal, focus: Focus | None, batch: Batch, least: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the samples that score `least` or more and survive the roulette, and ln of their weights."""
+    log_chances = np.zeros(len(batch.scores)) if focus is None else focus.log_chance_to_weigh(batch.scores)
+    held = np.flatnonzero((batch.scores >= least) & (rng.random(len(log_chances)) < np.exp(log_chances)))
+    ratios = log_ratios(proposal, batch.inputs[held]) if len(held) else 0.0
+    return held, -(log_chances + batch.log_chances)[held] - ratios
 
 
 def log_ratios(proposal: Proposal, inputs: Inputs) -> np.ndarray:
@@ -92,8 +112,8 @@ class Run:
 
     def extend(self, count: float, streams: Streams, threads: int | None) -> None:
         """Draw at least `count` more."""
-        size = min(batch_size(self.cost / self.kept_share), _LANES * math.ceil(count * self.kept_share / _LANES))
-        size = math.ceil(size / self.kept_share)
+        kept = min(batch_size(self.cost / self.kept_share), _LANES * math.ceil(count * self.kept_share / _LANES))
+        size = math.ceil(kept / self.kept_share)
         generators = streams.take(math.ceil(count / size))
         batches = ordered_map(lambda rng: self._sample(size, rng), generators, threads if len(generators) > 1 else 1)
         held = [(self.scores, self.log_weights, self.measured), *batches]
@@ -108,14 +128,10 @@ class Run:
         if self.proposal is None:
             inputs = self.model.draw_null(count, rng)
             batch = Batch(inputs, self.model.score(inputs), None, np.zeros(count))
+            held = np.flatnonzero(batch.scores >= self.least)
+            log_weights = np.zeros(len(held))
         else:
             batch = draw_batch(self.model, self.proposal, self.focus, count, rng)
-        held = np.flatnonzero(batch.scores >= self.least)
-        log_weights, measured = -batch.log_chances[held], np.empty(0)
-        if len(held) and (self.proposal or self.measure):
-            inputs = batch.inputs[held]
-            if self.proposal is not None:
-                log_weights -= log_ratios(self.proposal, inputs)
-            if self.measure is not None:
-                measured = self.measure(inputs)
+            held, log_weights = weigh(self.proposal, self.focus, batch, self.least, rng)
+        measured = self.measure(batch.inputs[held]) if self.measure and len(held) else np.empty(0)
         return batch.scores[held], log_weights, measured

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_counts
-from seqodds.boltzmann.significance.protocol import Model
+from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_counts, with_unseen_weights
+from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, Streams
 from seqodds.boltzmann.significance.tuning import log_bound, tune
 from seqodds.errors import UsageError
@@ -20,13 +20,18 @@ _WINDOW = 6.0  # thresholds within this many temperatures of each other share a 
 @dataclass(frozen=True)
 class Effort:
     precision: float = 0.05  # the relative standard error to reach
-    budget: float = 10.0  # nominal CPU seconds for each run of samples: counted, not timed, so that results repeat
+    budget: float = 10.0  # nominal CPU seconds for a run of samples: counted, not timed, so that results repeat
     seed: int | tuple[int, ...] = 1
     threads: int | None = None
 
     def __post_init__(self) -> None:
         if not (0 < self.precision <= 1 and self.budget > 0):
             raise UsageError("the precision must be above 0 and at most 1, and the budget above 0")
+
+
+def default_budget(comparisons: int) -> float:
+    """Ten seconds each for up to 100 comparisons, falling to one for 1,000, so that hard pairs cannot stall a run."""
+    return float(np.clip(1000 / comparisons, 1, 10))
 
 
 def estimate_tail(model: Model, threshold: float, effort: Effort | None = None) -> Estimate:
@@ -55,7 +60,10 @@ def estimate_tails(
         found[threshold] = replace(estimate, run=plain if measure else None)
     waiting = waiting[np.logical_not(settled)]
     for near in (waiting[window] for window in windows(waiting, model)):
-        run = _sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
+        try:
+            run = _sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
+        except OutOfRangeError:
+            run = Run(model, None, math.inf)
         for threshold in near:
             estimate = _judge(run, plain, threshold, effort, streams)
             found[threshold] = estimate if measure else replace(estimate, run=None)
@@ -104,7 +112,7 @@ def _sample_tilted(
     model: Model, thresholds: np.ndarray, effort: Effort, streams: Streams, measure: Measure | None
 ) -> Run:
     low, high = thresholds[[0, -1]]
-    tuned = tune(model, low, high, streams.take(1)[0], effort.budget / 4)
+    tuned = tune(model, low, high, streams.take(1)[0], effort.budget / 5)
     if measure is None:
         run = Run(model, tuned.proposal, low, tuned.focus, tuned.kept_share)
     else:
@@ -115,7 +123,8 @@ def _sample_tilted(
     while True:
         run.extend(more, streams, effort.threads)
         lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
-        if lacking <= 0.95 or run.drawn >= most:
+        is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most
+        if lacking <= 0.95 or run.drawn >= most or is_hopeless:
             return run
         more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)
 
@@ -130,12 +139,18 @@ def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Stre
     model, estimate = run.model, replace(run.tail(threshold), run=run)
     if shortfall(estimate, effort.precision) <= 1:
         return model.finish(estimate).at_most(0.0)
+    log_weights = run.log_weights[run.scores >= threshold]
+    if len(log_weights):
+        estimate = model.finish(with_unseen_weights(estimate, log_weights)).at_most(0.0)
+    affordable = effort.budget / model.null_cost - plain.drawn
+    is_better = affordable * math.exp(estimate.log_p) > 2 * estimate.effective_samples + 2
+    if affordable > _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
+        needed = 1.2 * math.exp(min(-estimate.log_p, 50)) / effort.precision**2
+        plain.extend(min(needed, affordable), streams, effort.threads)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)
-    estimate = replace(model.finish(estimate), precise=False)
-    if estimate.effective_samples >= FEWEST_EFFECTIVE:
-        return estimate.at_most(0.0)
-    if counted.effective_samples:
-        return replace(counted, precise=False)
+    if counted.effective_samples > estimate.effective_samples:
+        return replace(counted, precise=counted.relative_error <= effort.precision)
     ceiling = min(log_bound(model, threshold), counted.log_high)
-    log_p = estimate.log_p if estimate.effective_samples else ceiling
-    return replace(estimate, log_p=log_p, log_high=ceiling).at_most(ceiling)
+    # With nothing to say how far off the estimate is, only the bound can be printed as a p-value.
+    log_p = estimate.log_p if len(log_weights) >= FEWEST_EFFECTIVE else ceiling
+    return replace(estimate, log_p=log_p, log_high=max(log_p, estimate.log_high), precise=False).at_most(ceiling)

@@ -5,15 +5,17 @@ Pilot samples never enter an estimate, so tuning cannot bias it.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seqodds.boltzmann.significance.protocol import Inputs, Model, Proposal
-from seqodds.boltzmann.significance.sampling import Batch, Focus, draw_batch, log_ratios
+from seqodds.boltzmann.significance.protocol import Inputs, Model, OutOfRangeError, Proposal
+from seqodds.boltzmann.significance.sampling import Batch, Focus, draw_batch, log_ratios, weigh
 
 _PILOT = 256
-_MOST_ROUNDS = 14
+_TYPICAL = 48  # draws from which the proposal's Fisher information is estimated
+_MOST_ROUNDS = 20
+_ENOUGH_EFFECTIVE = 24  # pilot samples, to trust the last step
 _NUDGE = 4e-4  # for derivatives by finite differences
 
 
@@ -23,7 +25,6 @@ class Tuned:
     proposal: Proposal
     focus: Focus | None
     kept_share: float
-    seconds: float  # nominal
 
 
 def chernoff(model: Model, threshold: float, free: np.ndarray, coldest: float = math.inf) -> tuple[float, float]:
@@ -64,88 +65,106 @@ def _least(function: Callable[[float], float], start: float, low: float, high: f
     return here, value
 
 
+def first_parameters(model: Model, threshold: float) -> np.ndarray:
+    free = model.first_tilts(threshold)
+    theta, value = chernoff(model, threshold, free)
+    if value == math.inf:
+        raise OutOfRangeError
+    return np.array([theta, *free])
+
+
 def tune(model: Model, low: float, high: float, rng: np.random.Generator, seconds: float) -> Tuned:
     """A proposal for thresholds from `low` to `high`, found in about `seconds` at most."""
-    free = model.first_tilts(low)
-    parameters = np.array([chernoff(model, (low + high) / 2, free)[0], *free])
-    proposal, spent, settled = model.tilt(parameters), 0.0, False
-    focus, share = None, 1.0
+    parameters = first_parameters(model, (low + high) / 2)
+    tuned = Tuned(parameters, model.tilt(parameters), None, 1.0)
+    count = smallest = int(np.clip(seconds / 16 / tuned.proposal.cost, 64, _PILOT))
     for round_number in range(_MOST_ROUNDS):
-        affordable = seconds / 4 / (proposal.cost * (len(parameters) + 2))
-        count = int(np.clip(affordable, 64, _PILOT))
-        batch = draw_batch(model, proposal, focus, math.ceil(count / share), rng)
-        if len(batch.scores) < 16:
-            focus, share = None, 1.0
+        batch = draw_batch(model, tuned.proposal, tuned.focus, math.ceil(count / tuned.kept_share), rng)
+        seconds -= tuned.proposal.cost * (len(batch.scores) + smallest * len(parameters))
+        # Until enough samples reach the threshold, aim at the best of them.
+        level = min(low, np.sort(batch.scores)[-max(len(batch.scores) // 16, 12) :].min(initial=low))
+        held, log_weights = weigh(tuned.proposal, tuned.focus, batch, level, rng)
+        if len(held) < 8:
+            tuned = replace(tuned, focus=None, kept_share=1.0)
             continue
-        spent += proposal.cost * len(batch.scores) * (len(parameters) + 2)
-        ratios = log_ratios(proposal, batch.inputs)
-        level = min(low, float(np.sort(batch.scores)[-max(len(batch.scores) // 10, 8)]))
-        # Each threshold of the range counts alike, so the tilt within the range is undone.
-        log_weights = parameters[0] * np.clip(batch.scores - low, 0, high - low) - ratios - batch.log_chances
-        weights = _tempered(np.where(batch.scores >= level, log_weights, -np.inf))
-        parameters, proposal, gain = _improve(model, parameters, proposal, batch, ratios, weights)
-        if batch.planted is not None:
-            focus, share = _focus(proposal, parameters[0], batch, weights, low, high, rng)
-        if (settled or spent > seconds) and level == low and round_number:
+        # Each threshold of the range counts alike, so the fall of the weights within it is undone.
+        log_weights += tuned.parameters[0] * np.clip(batch.scores[held] - low, 0, high - low)
+        weights, effective = _tempered(log_weights)
+        places, repeats = np.unique(_resample(weights, smallest // 2, rng), return_counts=True)
+        parameters, proposal, gain = _improve(model, tuned, batch.inputs[held[places]], repeats / repeats.sum(), rng)
+        focus = _focus(proposal, parameters[0], batch, held, weights, low, high)
+        tuned = Tuned(parameters, proposal, focus, _kept_share(proposal, focus, rng))
+        if level == low and gain < 0.5:
+            if round_number and gain < 0.3 and effective >= _ENOUGH_EFFECTIVE:
+                break
+            count = int(count * np.clip(1.5 * _ENOUGH_EFFECTIVE / effective, 1, 3))
+        if seconds < tuned.proposal.cost * count and (level == low or round_number > 5):
             break
-        settled = level == low and gain < 0.3
-    return Tuned(parameters, proposal, focus, share, spent)
+    return tuned
 
 
-def _tempered(log_weights: np.ndarray) -> np.ndarray:
-    """Normalised weights, flattened until a few samples no longer dominate."""
-    log_weights = log_weights - log_weights.max()
-    wanted = min(np.isfinite(log_weights).sum() / 2, 16)
+def _tempered(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Normalised weights, flattened until a few samples no longer dominate; and the effective number before that."""
+    log_weights, sizes = log_weights - log_weights.max(), []
     while True:
         weights = np.exp(log_weights)
-        if weights.sum() ** 2 >= wanted * (weights @ weights):
-            return weights / weights.sum()
-        log_weights = log_weights * 0.8
+        sizes.append(weights.sum() ** 2 / (weights @ weights))
+        if sizes[-1] >= min(len(weights) / 2, 16):
+            return weights / weights.sum(), sizes[0]
+        log_weights = log_weights * 0.85
+
+
+def _resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(count) + rng.random()) / count)
 
 
 def _improve(
-    model: Model, parameters: np.ndarray, proposal: Proposal, batch: Batch, ratios: np.ndarray, weights: np.ndarray
+    model: Model, tuned: Tuned, inputs: Inputs, weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, Proposal, float]:
-    """One step of Fisher scoring on the weighted log likelihood, and what it gained."""
-    scales = np.array([parameters[0], *np.ones(len(parameters) - 1)])
-    nudged = [model.tilt(parameters + nudge) for nudge in np.diag(scales * _NUDGE)]
-    slopes = np.array([(log_ratios(other, batch.inputs) - ratios) / _NUDGE for other in nudged])
-    slopes[~np.isfinite(slopes)] = 0
-    shares = np.exp(-batch.log_chances)
-    information = (slopes * (shares / shares.sum())) @ slopes.T
+    """One step of Fisher scoring on the weighted log likelihood of `inputs`, and what it gained."""
+    scales = np.array([tuned.parameters[0], *np.ones(len(tuned.parameters) - 1)])
+    nudged = [model.tilt(tuned.parameters + nudge) for nudge in np.diag(scales * _NUDGE)]
+
+    def slopes(batch: Inputs, ratios: np.ndarray) -> np.ndarray:
+        moved = [log_ratios(other, batch) if math.isfinite(other.log_total) else ratios for other in nudged]
+        return (np.array(moved) - ratios) / _NUDGE
+
+    typical, ratios = tuned.proposal.draw(_TYPICAL, rng)[0], log_ratios(tuned.proposal, inputs)
+    spread, gradient = slopes(typical, log_ratios(tuned.proposal, typical)), slopes(inputs, ratios) @ weights
     # The ridge holds still what the pilot says nothing about.
-    step = np.linalg.solve(information + 0.1 * np.eye(len(scales)), slopes @ weights)
+    step = np.linalg.solve(spread @ spread.T / _TYPICAL + 0.1 * np.eye(len(scales)), gradient)
     step /= max(1, 2 * abs(step[0]), np.abs(step).max() / 2)
-    chosen = np.flatnonzero(weights > 1e-3 * weights.max())
-    inputs: Inputs = batch.inputs[chosen]
-    best = parameters, proposal, 0.0
+    best = tuned.parameters, tuned.proposal, 0.0
     for length in (1, 1 / 2, 1 / 4, 1 / 16, 1 / 64):
-        trial = parameters + length * step * scales
+        trial = tuned.parameters + length * step * scales
         candidate = model.tilt(trial)
         if math.isfinite(candidate.log_total):
-            gain = float(weights[chosen] @ (log_ratios(candidate, inputs) - ratios[chosen]))
+            gain = float(weights @ (log_ratios(candidate, inputs) - ratios))
             if gain > best[2]:
                 best = trial, candidate, gain
-            if best[2] > 0 and (gain < best[2] or gain > 0.4 * length * (step @ slopes @ weights)):
+            if best[2] > 0 and (gain < best[2] or gain > 0.4 * length * (step @ gradient)):
                 break
     return best
 
 
 def _focus(
-    proposal: Proposal,
-    theta: float,
-    batch: Batch,
-    weights: np.ndarray,
-    low: float,
-    high: float,
-    rng: np.random.Generator,
-) -> tuple[Focus | None, float]:
-    """Keep the planted scores that carried the pilot's weight, and say what share of draws that keeps."""
-    assert batch.planted is not None
-    order = np.argsort(batch.planted - batch.scores)
-    shortfall = (batch.planted - batch.scores)[order][np.searchsorted(np.cumsum(weights[order]), 0.2)]
+    proposal: Proposal, theta: float, batch: Batch, held: np.ndarray, weights: np.ndarray, low: float, high: float
+) -> Focus:
+    """Forecast the score from the planted path, and keep the forecasts that the pilot's weight came from."""
+    focus = Focus(high, theta)
+    if batch.planted is None:
+        return focus
+    features = batch.planted.reshape(len(batch.scores), -1)
+    fit = np.linalg.lstsq(features - features.mean(axis=0), batch.scores - batch.scores.mean(), rcond=1e-6)[0]
+    focus = replace(focus, coefficients=fit)
+    errors = focus.forecast(batch.planted[held]) - batch.scores[held]
+    mean = float(weights @ errors)
+    spread = math.sqrt(weights @ (errors - mean) ** 2)
     floor = max(0.04, min(proposal.planting_cost / proposal.cost / 4, 1))
-    focus = Focus(low + shortfall, high + 0.5 / theta, theta, floor)
-    planted = proposal.draw(_PILOT, rng)[1]
-    assert planted is not None
-    return focus, max(float(np.exp(focus.log_chance(planted)).mean()), 0.01)
+    reach = low + mean - 0.8 * spread, high + mean + 0.8 * spread + 0.5 / theta
+    return replace(focus, low=reach[0], high=reach[1], decay=0.8 / math.hypot(1 / theta, spread), floor=floor)
+
+
+def _kept_share(proposal: Proposal, focus: Focus, rng: np.random.Generator) -> float:
+    planted = None if focus.coefficients is None else proposal.draw(_PILOT, rng)[1]
+    return 1.0 if planted is None else float(np.exp(focus.log_chance_to_score(planted)).mean())

@@ -4,7 +4,7 @@ import argparse
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from seqodds.cli.alignment_options import add_alignment_options, comparisons_from, scoring_options
@@ -57,9 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget",
         type=bounded(float, 0.001, 1e6),
-        default=10.0,
         metavar="SECONDS",
-        help="the most work for one p-value, in nominal CPU seconds (default: 10)",
+        help="the most work for one p-value, in nominal CPU seconds (default: 10, falling to 1 for 1,000 pairs)",
     )
     curves = f"of the {MOST_CURVES} most significant rows"
     parser.add_argument("--curve", type=output_path, metavar="FILE", help=f"a table of the tail curves {curves}")
@@ -80,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
     if args.null == "composition" and (args.lengths or args.frequencies):
         args.parser.error("--lengths and --frequencies use the background null, not --null composition")
     args.null = args.null or ("background" if args.lengths or args.frequencies else "composition")
-    effort = Effort(args.precision, args.budget, args.seed, args.threads)
+    effort = Effort(args.precision, args.budget or Effort.budget, args.seed, args.threads)
     with ExitStack() as outputs:
         table = outputs.enter_context(text_output(args.output))
         curve_table = args.curve and outputs.enter_context(text_output(args.curve))
@@ -111,8 +110,10 @@ def _of_lengths(args: argparse.Namespace, effort: "Effort") -> _Answer:
 
 def _of_sequences(args: argparse.Namespace, effort: "Effort") -> _Answer:
     from seqodds.boltzmann.pvalue_table import pair_rows
+    from seqodds.boltzmann.significance.tails import default_budget
 
     comparisons = comparisons_from(args)
+    effort = replace(effort, budget=args.budget or default_budget(len(comparisons)))
     judge = _significance(args, comparisons.scoring, effort)
     results = judge.of_pairs(comparisons)
 

@@ -5,6 +5,7 @@ on its letter counts, so it is reweighted exactly for each.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,10 @@ from scipy.special import logsumexp
 
 from seqodds.boltzmann.models.random_pairs.model import RandomPairs
 from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_sums
+from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Run, Streams
 from seqodds.boltzmann.significance.tails import Effort, windows
-from seqodds.boltzmann.significance.tuning import chernoff, tune
+from seqodds.boltzmann.significance.tuning import first_parameters, tune
 from seqodds.threads import spans
 
 # Builds the model for some compositions of the short sequence, mixed in the given log shares.
@@ -38,9 +40,11 @@ def shared_tails(
         while len(waiting) > 1:
             centres, covered = _representatives(compositions[waiting], overall.shape.lengths[0])
             served = waiting[covered]
-            model = _balanced(mixture, centres, thresholds[served].mean()).suited_to(thresholds[served[0]])
-            assert isinstance(model, RandomPairs)
-            settled = _sample(model, compositions[served][:, model.codes], thresholds[served], effort, streams)
+            settled = {}
+            with suppress(OutOfRangeError):
+                model = _balanced(mixture, centres, thresholds[served].mean()).suited_to(thresholds[served[0]])
+                assert isinstance(model, RandomPairs)
+                settled = _sample(model, compositions[served][:, model.codes], thresholds[served], effort, streams)
             for place, estimate in settled.items():
                 found[served[place]] = estimate
             waiting = np.setdiff1d(waiting, served[list(settled)], assume_unique=True) if settled else waiting[~covered]
@@ -61,8 +65,7 @@ def _representatives(compositions: np.ndarray, length: int) -> tuple[np.ndarray,
 def _balanced(mixture: Mixture, centres: np.ndarray, threshold: float) -> RandomPairs:
     """The mixture whose components are drawn about equally often once it is tilted."""
     model = mixture(centres, None)
-    free = model.first_tilts(threshold)
-    shares = model.tilt(np.array([chernoff(model, threshold, free)[0], *free])).shares
+    shares = model.tilt(first_parameters(model, threshold)).shares
     return mixture(centres, -np.log(shares.reshape(model.strands, len(centres), -1).sum(axis=(0, 2)) + 1e-300))
 
 

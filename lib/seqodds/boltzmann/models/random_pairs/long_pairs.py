@@ -11,15 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqodds.boltzmann.models.random_pairs.model import Draws, Null, Planting, RandomPairs
+from seqodds.boltzmann.models.random_pairs.model import Null, Planting, RandomPairs
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.boltzmann.significance.estimate import Estimate
-from seqodds.boltzmann.significance.tuning import chernoff
+from seqodds.boltzmann.significance.estimate import Estimate, from_weights
+from seqodds.boltzmann.significance.sampling import log_ratios
+from seqodds.boltzmann.significance.tuning import first_parameters
 
 _LONG = 2000  # letters in one sequence
 _LARGE = 1_200_000  # cells
 _FIRST_MARGIN = 24
-_ALLOWED_CUTS = 0.04  # the share of alignments that a wider band may improve
+_READ = 200  # letters, below which a third of that is tried first
+_ALLOWED_CUTS = 0.02  # the share of alignments that a wider band may improve
 _SLACK = 0.03  # added to both ends of the interval, in ln p, for what the band cuts
 
 
@@ -38,13 +40,21 @@ class LongPairs(RandomPairs):
 
     def suited_to(self, threshold: float) -> "LongPairs":
         """The narrowest band that a threefold wider one does not improve on; failing that, the whole matrix."""
-        free = self.first_tilts(threshold)
-        parameters = np.array([chernoff(self, threshold, free)[0], *free])
-        margin, narrow = _FIRST_MARGIN, self._planted_scores(parameters, _FIRST_MARGIN)
+        parameters = first_parameters(self, threshold)
+        margin = _FIRST_MARGIN // 3 if self.shape.lengths[0] <= _READ else _FIRST_MARGIN
+        model = self._with_margin(margin)
+        proposal = model.tilt(parameters)
+        count = 256 if proposal.cost < 2e-4 else 64
+        draws = proposal.draw(count, np.random.default_rng(0))[0]
+        narrow = model.score(draws)
+        level = min(threshold, float(np.median(narrow)))
+        places = from_weights(-log_ratios(proposal, draws[np.flatnonzero(narrow >= level)]), count).log_p
         while 6 * margin < self.shape.lengths[1]:
-            wide = self._planted_scores(parameters, 3 * margin)
-            matter = wide >= min(threshold, np.median(wide))
-            if np.mean(wide[matter] != narrow[matter]) <= _ALLOWED_CUTS:
+            wider = self._with_margin(3 * margin)
+            wide = wider.score(wider.tilt(parameters).draw(count, np.random.default_rng(0))[0])
+            # A wider band also takes in other places that score as well by chance.
+            by_chance = math.exp(min(places, 20)) * 6 * margin / self.shape.lengths[1] * self.shape.free[1]
+            if np.mean((wide != narrow)[wide >= level]) <= _ALLOWED_CUTS + by_chance:
                 return self._with_margin(margin)
             margin, narrow = 3 * margin, wide
         return self
@@ -53,12 +63,6 @@ class LongPairs(RandomPairs):
         model = copy.copy(self)
         model.margin = margin
         return model
-
-    def _planted_scores(self, parameters: np.ndarray, margin: int) -> np.ndarray:
-        model = self._with_margin(margin)
-        proposal = model.tilt(parameters)
-        draws: Draws = proposal.draw(256 if proposal.cost < 2e-4 else 64, np.random.default_rng(0))[0]
-        return model.score(draws)
 
     def finish(self, estimate: Estimate) -> Estimate:
         if self.margin is None:

@@ -27,6 +27,7 @@ from seqodds.boltzmann.significance.protocol import Model, Proposal
 
 _LIGHTEST = -27.0  # ln of the least weight that a proposal gives to a gap or, relative to the best, to a pair
 _HEAVIEST = 300.0
+_HEAVIEST_GAP = 0.6  # past ln 2, the recurrence that counts gaps is unstable
 _LONGEST_FREE_GAP = 20_000
 
 
@@ -149,7 +150,7 @@ class RandomPairs(Model):
         return np.where(turned[:, None], counts[:, self._complement], counts)
 
     def score(self, inputs: Draws) -> np.ndarray:
-        expected = float(inputs.outlines[:, SCORE].mean())
+        expected = float((inputs.outlines[:, SCORE] + self.scorer.gap_open * inputs.outlines[:, GAPS]).mean())
         return np.max([self.scorer.score(letters, expected) for letters in self.orientations(inputs)], axis=0)
 
     def tilt(self, parameters: np.ndarray) -> "Planting":
@@ -166,8 +167,8 @@ class Planting(Proposal):
     def __init__(self, model: RandomPairs, weights: PathWeights) -> None:
         self.model, self.weights, shape = model, weights, model.shape
         longest_extend = -1e-3 if any(shape.free) and shape.lengths[1] > _LONGEST_FREE_GAP else 0.0
-        if abs(weights.pairs.max()) > _HEAVIEST or weights.open > 3 or weights.extend > longest_extend:
-            self.log_total = math.inf
+        if abs(weights.pairs.max()) > _HEAVIEST or weights.open > _HEAVIEST_GAP or weights.extend > longest_extend:
+            self.log_total = math.inf  # out of range
             return
         self._gaps = shape.lengths, shape.free, math.exp(weights.open), math.exp(weights.extend)
         rows, columns = model.frequencies
@@ -218,7 +219,9 @@ class Planting(Proposal):
         for side in range(2):
             gaps, letters = outlines[:, GAPS + side], outlines[:, GAP_LETTERS + side]
             outlines[:, SCORE] -= scorer.gap_open * gaps + scorer.gap_extend * letters
-        return Draws(self, seeds, outlines), outlines[:, SCORE].astype(float)
+        return Draws(self, seeds, outlines), outlines[
+            :, [SCORE, PAIRS, GAPS, GAPS + 1, GAP_LETTERS, GAP_LETTERS + 1]
+        ].astype(float)
 
     def write(self, draws: Draws) -> Letters:
         model = self.model

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqodds.boltzmann.models.random_pairs.sweep_kernels import SIDE, TILE, best_scores, log_forward_sums, workspace
+from seqodds.boltzmann.significance.protocol import OutOfRangeError
 
 
 @dataclass(frozen=True)
@@ -118,15 +119,30 @@ class PathWeights:
     extend: float
 
     def log_forward(self, batch: Letters) -> np.ndarray:
+        """In single precision where that holds the range, which for weak gap costs is tried on a few pairs first."""
+        narrow = all(self.shape.free) and self.pairs.min() > -30 and self.pairs.max() < 20
+        # Cheap gaps let a row's last cells outgrow those on the planted path by up to this, in ln.
+        gaps = math.exp(self.open) / max(-math.expm1(self.extend) * all(self.shape.free), 1 / batch.columns.shape[1])
+        lead = batch.rows.shape[1] * math.log1p(gaps * math.exp(self.extend * all(self.shape.free)))
+        for kind, floor in [(np.float32, 1e-20), (np.float64, 1e-270)][not narrow :]:
+            sums = self._sweep(batch, kind, floor)
+            if not np.isfinite(sums).all():
+                continue
+            if lead < -math.log(floor) / 2:
+                return sums
+            few = np.arange(min(len(batch), 8))
+            if np.allclose(sums[few], self._sweep(batch[few], kind, floor**0.7), rtol=0, atol=1e-3):
+                return sums
+        raise OutOfRangeError
+
+    def _sweep(self, batch: Letters, kind: Any, floor: float) -> np.ndarray:
         # A sequence with charged ends has every letter paired or in a gap. So `extend` can be taken out of the sum,
         # which then only grows from row to row.
         taken_out = [self.extend * (not free) for free in self.shape.free]
-        pairs, local = self.pairs - sum(taken_out), all(self.shape.free)
-        kind, floor = (
-            (np.float32, 1e-20) if local and np.abs(pairs).max() < 30 and pairs.max() < 20 else (np.float64, 1e-150)
-        )
         gaps = [opening + self.extend - out for out in taken_out for opening in (self.open, 0)]
-        ends = None if local else tuple(np.where(n, math.exp(self.open), 1.0) for n in batch.end_gaps(self.shape))
-        weights = np.array([*np.exp(gaps), floor], kind)
-        sums = batch.sweep(log_forward_sums, _table(np.exp(pairs), 0, kind), len(pairs), weights, ends)
+        ends = None
+        if not all(self.shape.free):
+            ends = tuple(np.where(letters, math.exp(self.open), 1.0) for letters in batch.end_gaps(self.shape))
+        table, weights = _table(np.exp(self.pairs - sum(taken_out)), 0, kind), np.array([*np.exp(gaps), floor], kind)
+        sums = batch.sweep(log_forward_sums, table, len(self.pairs), weights, ends)
         return sums + np.dot(taken_out, self.shape.lengths)
