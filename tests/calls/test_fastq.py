@@ -85,10 +85,16 @@ def test_defaults_keep_good_reads_of_any_length_even_past_a_lost_cycle(seqodds, 
     bases, errors = np.zeros((4, cycles), int), np.full((4, cycles), 0.001)
     bases[:, 1] = 4
     errors[1, -1] = 0.5
-    errors[2] = 0.09
+    errors[2, :-1] = 0.25
     bases[3] = 4
     records = parse(seqodds("fastq", stored(tile_of(read_of(bases, errors)))).out)
     assert [len(sequence) for _, sequence, _ in records] == [cycles, cycles - 1]
+
+
+def test_a_long_read_keeps_its_sound_start(seqodds, stored):
+    errors = np.where(np.arange(300) < [[60], [20]], 0.001, 0.6)
+    records = parse(seqodds("fastq", stored(tile_of(read_of(np.zeros((2, 300)), errors)))).out)
+    assert [len(sequence) for _, sequence, _ in records] == [60]
 
 
 def test_keep_all_writes_each_read_in_turn(seqodds, paired):

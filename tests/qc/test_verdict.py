@@ -58,12 +58,14 @@ def test_faults_are_placed_and_told_apart(stored):
     tile.intensities[4][:, corner] //= 6
     tile.intensities[9] = 0
     tile.intensities[14] += np.random.default_rng(1).normal(0, 250, (4, 4000)).astype(np.int16)
+    tile.intensities[17, 2:] -= (0.7 * 800 * np.array([[1.1], [0.53]]) * (truth[:, 17] == 2)).astype(np.int16)
     sticky = 0.03 * 700 * np.cumsum(truth[:, :-1] == 0, axis=1).T
     sticky[8] = 0
     tile.intensities[1:, :2] += (sticky[:, None] * [[1], [0.7]]).astype(np.int16)
     numbers = assess([stored(call_tile(tile))]).numbers
-    dim, lost, noisy = numbers["bad_cycles"]
+    dim, lost, noisy, one_dye = numbers["bad_cycles"]
     assert [(bad["cycle"], bad["symptom"]) for bad in (lost, noisy)] == [(10, "missing"), (15, "noisy")]
+    assert (one_dye["cycle"], one_dye["channel"]) == (18, "G")
     assert (dim["cycle"], dim["region"].part) == (5, "top right")
     assert dim["region"].share == pytest.approx(corner.mean(), abs=0.06)
     assert [problem.title for problem in numbers["problems"] if problem.kind == "build_up"] == ["A build-up"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.calls.read_filter import REASONS, ReadFilter
+from seqodds.calls.read_filter import ENOUGH_BASES, REASONS, ReadFilter
 from seqodds.calls.records import NO_CALL, ReadCalls
 
 
@@ -19,7 +19,8 @@ def judge(read: ReadCalls, errors: np.ndarray, scores: np.ndarray, limits: ReadF
         failed["low_snr"] = ~(read.cluster_values["snr"] >= limits.min_snr)
     if limits.max_entropy is not None:
         failed["high_entropy"] = ~(read.cluster_values["entropy"] <= limits.max_entropy * read.cycles)
-    failed["too_short"] = called < max(read.cycles / 2 if limits.min_length is None else limits.min_length, 1)
+    fewest = min(read.cycles / 2, ENOUGH_BASES) if limits.min_length is None else limits.min_length
+    failed["too_short"] = called < max(fewest, 1)
     if limits.max_error_rate is not None:
         failed["expected_errors"] |= expected > limits.max_error_rate * called
     if limits.max_expected_errors is not None:

@@ -9,6 +9,7 @@ REASONS = {
     "too_short": "as too short",
     "expected_errors": "for expected errors",
 }
+ENOUGH_BASES = 50  # to map, however long the read was before trimming
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class ReadFilter:
     """Limits that every read of a cluster, index reads apart, must meet. None switches one off."""
 
     trim_quality: int = 10  # cut the tail that falls below this Phred score; 0 cuts nothing
-    min_length: int | None = None  # called bases left after trimming; None is half of the read's cycles
-    max_error_rate: float | None = 0.03  # expected errors per called base, after trimming
+    min_length: int | None = None  # called bases left after trimming; None is half the cycles, up to ENOUGH_BASES
+    max_error_rate: float | None = 0.1  # expected errors per called base, after trimming
     max_expected_errors: float | None = None  # in the called bases of a read, after trimming
     max_entropy: float | None = None  # bits per cycle, over the whole read
     min_snr: float | None = None

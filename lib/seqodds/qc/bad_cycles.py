@@ -13,17 +13,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.qc.light import signal_trend
-from seqodds.qc.totals import Totals, ratio
+from seqodds.qc.tally import model_curve
+from seqodds.qc.totals import Totals, median, ratio
 
-_NEIGHBOURS = 5
 _MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cycle
 
 
 @dataclass(frozen=True)
 class BadCycle:
     cycle: int  # within the read, from 0
-    symptom: str  # missing, dim, partly_dim, noisy or uncertain
-    neighbours: list[int]  # the sound cycles that it was compared with
+    symptom: str  # missing, dim_channel, dim, partly_dim, noisy or uncertain
+    neighbours: list[int]  # the nearest sound cycles, nearest first
+    channel: int | None = None  # the dim one
 
 
 def find_bad_cycles(read: Totals) -> list[BadCycle]:
@@ -32,27 +33,35 @@ def find_bad_cycles(read: Totals) -> list[BadCycle]:
     usual = np.quantile(missing, 0.25)
     margin = np.maximum(_MISSING_EXCESS, 5 * np.sqrt((missing + usual) / 2 / read["reads"]))
     is_missing = (missing > usual + margin) | (missing >= 0.5)
-    found = {t: BadCycle(t, "missing", []) for t in cycles if is_missing[t]}
+    found = {t: "missing" for t in cycles if is_missing[t]}
     evidence = _Evidence(read)
 
-    def sweep(order: Iterable[int], fewest: int, needs_symptom: bool) -> None:
+    def sweep(order: Iterable[int], fewest: int, most: int, needs_symptom: bool) -> None:
         sound: list[int] = []
         for t in (t for t in order if t not in found):
-            neighbours = sound[-_NEIGHBOURS:]
-            symptom = evidence.judge(t, neighbours) if len(sound) >= fewest else None
+            symptom = evidence.judge(t, sound[-most:]) if len(sound) >= fewest else None
             if symptom and not (needs_symptom and symptom == "uncertain"):
-                found[t] = BadCycle(t, symptom, neighbours)
+                found[t] = symptom
             else:
                 sound.append(t)
 
-    sweep(cycles, fewest=2, needs_symptom=True)
+    def described(t: int) -> BadCycle:
+        """Against the nearest cycles that are sound, now that those are known."""
+        if is_missing[t]:
+            return BadCycle(t, found[t], [])
+        nearest = sorted((other for other in cycles if other not in found), key=lambda other: abs(other - t))[:3]
+        symptom = evidence.judge(t, nearest)
+        symptom = found[t] if symptom is None or symptom == "uncertain" else symptom
+        return BadCycle(t, symptom, nearest, evidence.dim_channel(t, nearest))
+
+    sweep(cycles, fewest=2, most=2, needs_symptom=True)
     for t in [t for t in found if not is_missing[t]]:
         # Where quality falls fast, any cycle is worse than those before it. The very last is no measure of that.
         later = next((later for later in cycles[t:-1] if later not in found), None)
         if later is not None and not evidence.is_worse(t, [later], times=1, by=0, z=0):
             del found[t]
-    sweep(reversed(cycles), fewest=1, needs_symptom=False)
-    return [found[t] for t in sorted(found)]
+    sweep(reversed(cycles), fewest=1, most=5, needs_symptom=False)
+    return [described(t) for t in sorted(found)]
 
 
 class _Series:
@@ -81,26 +90,40 @@ class _Evidence:
         self._strong_doubt = _Series(read["strong_doubt"], read["strong_doubt_squares"], read["strong_called"])
         self._dim = _Series(read["dim"], read["dim"], read["sampled"])
         self._dim_area = ratio(read["dim_area"], read["reads"])
+        self._gain = model_curve(read, "gain")
         level, step = signal_trend(read)
         decay = min(np.nan_to_num(step), 0)
         spread = np.log(np.fmax(ratio(read["spread"], read["sampled"]), 1e-3))
         # The variances are those of the logarithm of a median, for each cluster behind it.
         self._darkness = _Series.known(np.arange(len(level)) * decay - level, 0.3, read["sampled"])
         self._noise = _Series.known(spread, 0.6, read["sampled"])
+        # Without positions, the model can describe a dim patch only as brightness that jumps between clusters.
+        jitter = model_curve(read, "brightness_jitter")
+        self._jitter = _Series.known(np.zeros(len(level)) if jitter is None else jitter, 0.1, read["sampled"])
 
     def judge(self, t: int, neighbours: list[int]) -> str | None:
         """What is wrong with a cycle, if anything."""
         if not self.is_worse(t, neighbours, times=1.25, by=0.003, z=3):
             return None
+        if self.dim_channel(t, neighbours) is not None:
+            return "dim_channel"
         if self._dim_area[t] >= 0.02:
             return "partly_dim"
         if self._darkness.exceeds(t, neighbours, by=np.log(1.4), z=3):
             return "dim"
         if self._noise.exceeds(t, neighbours, by=np.log(1.5), z=3):
             return "noisy"
-        if self._dim.exceeds(t, neighbours, times=2, by=0.03, z=4):
+        is_uneven = self._jitter.exceeds(t, neighbours, times=2.5, by=0.12, z=3)
+        if is_uneven or self._dim.exceeds(t, neighbours, times=2, by=0.03, z=5):
             return "partly_dim"
         return "uncertain" if self.is_worse(t, neighbours, times=2, by=0.02, z=5) else None
+
+    def dim_channel(self, t: int, neighbours: list[int]) -> int | None:
+        """The channel, if any, that lost over half its gain beside the others."""
+        if self._gain is None:
+            return None
+        relative = ratio(self._gain[t], median(self._gain[neighbours], axis=0))
+        return int(relative.argmin()) if relative.min() < 0.5 * np.sort(relative)[1] else None
 
     def is_worse(self, t: int, neighbours: list[int], times: float, by: float, z: float) -> bool:
         return self._doubt.exceeds(t, neighbours, times=times, by=by, z=z) or self._strong_doubt.exceeds(

@@ -6,12 +6,12 @@ import numpy as np
 
 from seqodds.calls.quality import error_probabilities
 from seqodds.calls.records import TileCalls
-from seqodds.intensities.tile import BASES
 from seqodds.qc.light import Light
 from seqodds.qc.regions import Grid
 from seqodds.qc.tally import read_metrics
 from seqodds.qc.tile_survey import TileSurvey
 from seqodds.qc.totals import Totals, ratio
+from seqodds.qc.wording import channel_names
 
 _POOLED_SIDE = 12
 _CYCLE_MAPS = 2
@@ -84,7 +84,7 @@ def _specimen(tile: TileCalls) -> Specimen:
     step = -(-tile.clusters // _MOST_VALUES)
     return Specimen(
         str(tile.identity),
-        list(BASES) if tile.dyes is None else [str(channel + 1) for channel in range(tile.dyes.shape[1])],
+        channel_names(tile.sample_intensities.shape[1]),
         Light.of(tile, number),
         read.bases[sample],
         {name: values[sample] for name, values in read_metrics(read).items()},

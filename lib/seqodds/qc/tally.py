@@ -18,6 +18,7 @@ MODEL_CURVES = (
     "lag_by_cycle",
     "lead_by_cycle",
     "gain",
+    "brightness_jitter",
     "build_up",
     "signal_base_cycle_effect",
     "background_base_cycle_effect",

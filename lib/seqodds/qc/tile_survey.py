@@ -13,6 +13,7 @@ from seqodds.qc.light import Light
 from seqodds.qc.regions import Grid, Region
 from seqodds.qc.tally import over_cycles, quality, tally_read
 from seqodds.qc.totals import Totals, median, ratio
+from seqodds.qc.wording import channel_names
 
 _FAILED_ERROR = 0.25
 _PATCH_ERROR = 0.05  # over that of the rest of the tile
@@ -73,6 +74,7 @@ def describe_bad_cycle(label: str, totals: Totals, bad: BadCycle, region: Region
         "usual_error": usual_error,
         "missing": 1 - here_and_usual("called", "reads")[0],
         "relative_signal": float(ratio(*here_and_usual("level", "sampled"))),
+        "channel": None if bad.channel is None else channel_names(totals["signal"].shape[1])[bad.channel],
         "region": region,
     }
 
@@ -88,6 +90,6 @@ def _excess(read: ReadCalls, bad: BadCycle) -> np.ndarray:
     """How much worse each cluster is in a bad cycle than in the sound ones beside it."""
     if bad.symptom == "missing":
         return (read.bases[:, bad.cycle] == NO_CALL).astype(np.float32)
-    cycles = [bad.cycle, *bad.neighbours[-2:]]
+    cycles = [bad.cycle, *bad.neighbours[:2]]
     doubt = np.where(read.bases[:, cycles] == NO_CALL, np.nan, entropies(read.odds[:, cycles]))
     return doubt[:, 0] - doubt[:, 1:].mean(axis=1)

@@ -51,9 +51,9 @@ def _sources(files: list[InputFile], labels: list[str]) -> Iterator[tuple[InputF
         if kind == "seq":
             yield file, _seq_and_prb(file, probabilities.pop(0))
         elif kind == "qseq":
-            yield file, _batches(_qseq(file, labels), _ILLUMINA)
+            yield file, _batches(file, _qseq(file, labels), _ILLUMINA)
         elif kind == "fastq":
-            yield file, _batches(_fastq(file), None)
+            yield file, _batches(file, _fastq(file), None)
 
 
 def _kind(file: InputFile) -> str:
@@ -61,7 +61,7 @@ def _kind(file: InputFile) -> str:
     fields = line.split()
     if line.startswith("@"):
         return "fastq"
-    if line.count("\t") + 1 == _QSEQ_FIELDS and not _are_integers(fields):
+    if line.rstrip().count("\t") + 1 == _QSEQ_FIELDS and not _are_integers(fields):
         return "qseq"
     if len(fields) == _SEQ_FIELDS and _are_integers(fields[:-1]):
         return "seq"
@@ -91,19 +91,21 @@ def _fastq(file: InputFile) -> Iterator[tuple[str, str, str]]:
 def _qseq(file: InputFile, labels: list[str]) -> Iterator[tuple[str, str, str]]:
     by_number = {str(number): label for number, label in enumerate(labels, 1)}  # qseq counts index reads too
     for number, line in enumerate(_lines(file), 1):
-        fields = line.split("\t")
+        fields = [field.strip() for field in line.split("\t")]
         if len(fields) != _QSEQ_FIELDS or len(fields[8]) != len(fields[9]):
             raise file.error(f"truncated or damaged: read {number} is not a whole qseq line")
         yield by_number.get(fields[7], fields[7]), fields[8], fields[9]
 
 
-def _batches(records: Iterator[tuple[str, str, str]], offset: int | None) -> Iterator[_Batch]:
+def _batches(file: InputFile, records: Iterator[tuple[str, str, str]], offset: int | None) -> Iterator[_Batch]:
     while piece := list(islice(records, PIECE)):
         if offset is None:  # no Sanger file has only scores over 25, and some over 60
             codes = _matrix(["".join(qualities for _, _, qualities in piece)])
             offset = _ILLUMINA if codes.size and codes.min() >= 59 and codes.max() > 93 else _SANGER
         groups = defaultdict(list)
         for label, letters, qualities in piece:
+            if not qualities.isascii():
+                raise file.error(f"damaged: {qualities[:20]!r} is not a string of quality scores")
             if letters:
                 groups[label, len(letters)].append((letters, qualities))
         for (label, _), group in groups.items():

@@ -9,16 +9,17 @@ import numpy as np
 
 from seqodds.intensities.tile import BASES
 from seqodds.qc.totals import median
-from seqodds.qc.wording import counted, cycle_list, listed, percent, runs, significant
+from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
 
 Numbers = dict[str, Any]
 
 _CAUSES = {
     "missing": "an image that was lost, or could not be aligned with the others.",
+    "dim_channel": "one channel's exposure, filter or light source, or a poor batch of its dye.",
     "dim": "lost focus, weak illumination, or a reagent that did not arrive.",
     "partly_dim": "a bubble, debris or lost focus over part of the image.",
     "noisy": "a blurred or misaligned image, or stray light.",
-    "uncertain": "a fault in one channel's image, or in that cycle's chemistry.",
+    "uncertain": "a fault in that cycle's chemistry or imaging that leaves the signal as bright.",
 }
 _FAILED_SHARE = 0.25  # of the tiles, at which the whole run fails
 _HIGH_ERROR = 0.1
@@ -91,7 +92,7 @@ def _bad_cycles(numbers: Numbers) -> Iterator[Problem]:
         if tiles and len(numbers["tiles"]) > 1:
             title += f" in {len(tiles):,} of {len(numbers['tiles']):,} tiles"
         detail = " ".join(_describe(numbers, bad, len(cycles) > 1) for bad in found[:2])
-        detail = "At worst: " + detail if found[2:] else detail
+        detail += f" These are the worst of {len(found):,} cases." * (len(found) > 2)
         yield Problem("bad_cycle", title, detail, _CAUSES[symptom], cycles=cycles, tiles=tiles)
 
 
@@ -102,11 +103,13 @@ def _describe(numbers: Numbers, bad: Numbers, names_cycle: bool) -> str:
         what = f"{percent(bad['missing'])} of clusters have no measurement"
     else:
         what = f"expected error is {percent(bad['expected_error'])} against {percent(bad['usual_error'])} nearby"
-        if bad["symptom"] == "dim" and not bad["region"]:
+        if bad["channel"]:
+            what += f", and channel {bad['channel']} is far dimmer than the others"
+        elif bad["symptom"] == "dim" and not bad["region"]:
             what += f", with {percent(bad['relative_signal'])} of the usual signal"
     if bad["region"]:
         what += f"; the fault covers {bad['region']}"
-    elif tile and tile["has_positions"]:
+    elif tile and tile["has_positions"] and bad["missing"] < 0.9:
         what += "; no one part of the tile stands out"
     elif bad["symptom"] == "partly_dim":
         what += "; only some clusters are dim"
@@ -174,7 +177,7 @@ def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
     others = np.array([np.median(np.delete(rates, dye)) for dye in range(len(rates))]).clip(0)
     sticky = np.flatnonzero(((rates - others >= 0.008) | (rates >= 0.02)) & (final >= 0.05))
     if sticky.size:
-        dyes = [BASES[dye] if len(rates) == 4 else f"channel {dye + 1}" for dye in sticky]
+        dyes = ["channel " * (len(rates) != len(BASES)) + channel_names(len(rates))[dye] for dye in sticky]
         yield Problem(
             "build_up",
             f"{listed(dyes)} build-up{where}",

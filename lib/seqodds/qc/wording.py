@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
+from seqodds.intensities.tile import BASES
+
 ABSENT = "–"
 
 
@@ -29,6 +31,10 @@ def listed(words: Sequence[str], most: int = 4) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def channel_names(count: int) -> list[str]:
+    return list(BASES) if count == len(BASES) else [str(number) for number in range(1, count + 1)]
 
 
 def runs(cycles: Sequence[int]) -> list[list[int]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import astuple, fields
 
-from seqodds.calls.read_filter import REASONS, ReadFilter
+from seqodds.calls.read_filter import ENOUGH_BASES, REASONS, ReadFilter
 from seqodds.cli.arguments import bounded, input_path, output_path
 from seqodds.errors import UsageError
 
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     limits.add_argument("--keep-all", action="store_true", help="write every cluster, untrimmed, in input order")
     for option, kind, metavar, meaning, unset in [
         ("trim-quality", bounded(int, 0, 60), "Q", "cut the tail that falls below this quality; 0 cuts nothing", ""),
-        ("min-length", bounded(int, 1), "N", "fewest called bases after trimming", "half of the read"),
+        ("min-length", bounded(int, 1), "N", "fewest called bases after trimming", f"half, up to {ENOUGH_BASES}"),
         ("max-error-rate", bounded(float, 0, 1), "P", "most expected errors per base after trimming", "no limit"),
         ("max-expected-errors", bounded(float, 0), "E", "most expected errors per read after trimming", "no limit"),
         ("max-entropy", bounded(float, 0, 2), "BITS", "most entropy per cycle, over the whole read", "no limit"),

@@ -52,6 +52,8 @@ def _errors_by_cycle(page: Page, box: Box) -> None:
 
 def _calibration(page: Page, box: Box) -> None:
     caption = "Below the diagonal is overconfident. Bars are 95% intervals."
+    if page.numbers["control"]["kind"] == "library":
+        caption += " Mutated barcodes count as errors, so the best calls look worse than they are."
     axes = page.panel(box, "Are the qualities true?", "Predicted quality, Phred", "Observed quality, Phred", caption)
     axes.plot([0, 60], [0, 60], color=GREY, linewidth=0.6)
     for (caller, result), marker in zip(callers(page.numbers).items(), "os", strict=False):

@@ -96,7 +96,8 @@ def crosstalk_page(report: Report, specimen: Specimen) -> Page:
         for x, y in _overlapping_pairs(specimen.crosstalk):
             for title, values in (("as measured", light.raw[cycle]), ("crosstalk removed", light.unmixed[cycle])):
                 heading = f"Cycle {cycle + 1}, {title}"
-                axes = page.panel(next(boxes), heading, f"Intensity in {names[x]}", f"Intensity in {names[y]}")
+                across, up = (f"Intensity, channel {names[channel]}" for channel in (x, y))
+                axes = page.panel(next(boxes), heading, across, up)
                 axes.axhline(0, color=GREY, linewidth=0.4)
                 axes.axvline(0, color=GREY, linewidth=0.4)
                 for code, base in enumerate(BASES):
