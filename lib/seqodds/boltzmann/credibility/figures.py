@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ def draw_pdf(
         if len(points) != 1 or not shown or shown[0][0].log10_p is not None:
             yield _overview(points, len(shown), level, scheme)
         for job, result in shown:
-            yield from draw_alignments(_pair_page(job, result, level, scheme), 0.36, job, result)
+            yield from draw_alignments(_pair_page(job, result, level, scheme), 0.35, job, result)
 
     write_pdf(path, pages(), "Alignment credibility")
 
@@ -62,7 +63,7 @@ def _overview(points: np.ndarray, shown: int, level: float, scheme: str) -> Figu
     across = -points[:, 1] if by_significance else points[:, 0]
     many = len(points) > _MOST_VECTOR_POINTS
     for column, name, marker in ((2, "optimal", "x"), (3, "centroid", "o")):
-        style = {"color": _COLOURS[name], "alpha": 0.3 if many else 0.8, "markersize": 2 if many else 4}
+        style: dict[str, Any] = {"color": _COLOURS[name], "alpha": 0.3 if many else 0.8, "markersize": 2 if many else 4}
         limits = np.minimum(points[:, column], _HIGHEST_SHOWN)
         axes.plot(across, limits, marker, label=name, rasterized=many, clip_on=False, **style)
     if by_significance and np.nanmax(across) > 30:
@@ -149,8 +150,10 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
         rasterized=many,
         label="optimal alignment",
     )
-    shading = {"c": result.dots.posteriors[order], "cmap": _POSTERIOR, "vmin": 0, "vmax": 1}
-    drawn = axes.scatter(*dots.T[::-1], s=size**2, marker="s", linewidths=0, zorder=2, rasterized=many, **shading)
+    shading: dict[str, Any] = {"c": result.dots.posteriors[order], "cmap": _POSTERIOR, "vmin": 0, "vmax": 1}
+    drawn = axes.scatter(
+        dots[:, 1], dots[:, 0], s=size**2, marker="s", linewidths=0, zorder=2, rasterized=many, **shading
+    )
     axes.set(xlim=(low[1] - 1, high[1] + 1), ylim=(high[0] + 1, low[0] - 1), title="Which letters may align")
     axes.set(xlabel=f"Position in {label(job.target.name)}", ylabel=f"Position in {label(job.query.name, 28)}")
     for axis in (axes.xaxis, axes.yaxis):

@@ -34,7 +34,8 @@ class Report:
 
     def write(self, jobs: Sequence[Job], results: Iterable[tuple[Job, Credibility]]) -> None:
         records = _RECORDS if _names_repeat(jobs) else []
-        shown, points = [], []
+        shown: list[tuple[Job, Credibility]] = []
+        points = []
         with ExitStack() as stack:
             pdf = self.pdf and stack.enter_context(atomic_output(self.pdf))
             distribution, pairs, fasta = (

@@ -21,6 +21,7 @@ _COLUMNS = 100  # in a line; a longer gap is left out
 _MOST_LINES = 50  # of one alignment
 # In points. A letter of DejaVu Sans Mono is 0.602 of its size wide.
 _FONT, _LEFT, _ROW, _LINE, _MARGIN = 6.5, 125, 8, 23, 40
+_FAMILY = "DejaVu Sans Mono"
 _LETTER = _FONT * 1233 / 2048
 
 
@@ -39,8 +40,11 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
         axes.set_axis_off()
         axes.legend(
             handles=[Patch(color=colour, label=name) for name, colour in _SHADES.items()],
-            **{"title": "Posterior probability of the pair", "title_fontsize": 7, "ncols": 4},
-            **{"loc": "upper right", "bbox_to_anchor": (0.93, top + 0.022)},
+            title="Posterior probability of the pair",
+            title_fontsize=7,
+            ncols=4,
+            loc="upper right",
+            bbox_to_anchor=(0.93, top + 0.022),
         )
         y, boxes, colours = top * height - 4, [], []
         while items and y > _MARGIN + _LINE * (1 + isinstance(items[0], str)):
@@ -54,11 +58,9 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
                 places = job.counted_from_one(item.columns)[item.columns[:, side] != GAP, side]
                 first, last = (places[0], places[-1]) if len(places) else ("", "")
                 name = label((job.query, job.target)[side].name, 17 - len(str(first)))
-                margin = {"family": "DejaVu Sans Mono", "size": _FONT, "color": GREY}
-                axes.text(
-                    _LEFT - 19 * _LETTER, base, f"{name}{first:>{18 - len(name)}} {'':{len(row)}} {last}", **margin
-                )
-                axes.text(_LEFT, base, row, family="DejaVu Sans Mono", size=_FONT)
+                margins = f"{name}{first:>{18 - len(name)}} {'':{len(row)}} {last}"
+                axes.text(_LEFT - 19 * _LETTER, base, margins, family=_FAMILY, size=_FONT, color=GREY)
+                axes.text(_LEFT, base, row, family=_FAMILY, size=_FONT)
             left = float(_LEFT)
             for shade, run in itertools.groupby(item.shades):
                 right = left + _LETTER * len(list(run))

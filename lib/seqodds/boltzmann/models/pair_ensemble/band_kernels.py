@@ -64,7 +64,7 @@ def trace_back(
     blocks, tiles = endings.shape
     for_tile = budget / 5 / endings.size
     for_row, for_visit = for_tile / lattice.height, budget / 5 / (lattice.rows + lattice.columns)
-    dots, expected_pairs = np.int64(0), 0.0
+    dots, expected_pairs = int(np.int64(0)), 0.0  # a literal 0 would compile `_collect` twice
     for block in range(blocks - 1, -1, -1):
         for tile in range(tiles - 1, -1, -1):
             if endings[block, tile] + _inflow(lattice, flow, tile, 1.0) <= for_tile:
