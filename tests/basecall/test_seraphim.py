@@ -3,7 +3,7 @@ import pytest
 
 import plain_seraphim
 from seqodds.basecall.crosstalk import li_speed
-from seqodds.basecall.quads import from_lanes
+from seqodds.basecall.lanes import by_cluster, from_lanes
 from seqodds.basecall.seraphim import kernels, model
 from seqodds.calls.odds import decode
 
@@ -36,9 +36,9 @@ def test_recovers_the_parameters_of_its_own_equation():
     pi = (0.3, 0.2, 0.15, 0.35)
     intensities, bases, alpha, beta, mu = draw_from_equation_one(2000, 0.3, pi)
     fitted = unmixed_model([0.25] * 4)
-    u, measured = fitted.transform(intensities, np.arange(2000))
+    u, measured = fitted.transform(by_cluster(intensities), np.arange(2000))
     model.expectation_maximisation(fitted, u, measured, learn_effects=True, learn_pi=True)
-    odds, values = model.call(fitted, intensities, threads=2)
+    odds, values = model.call(fitted, by_cluster(intensities), threads=2)
 
     assert np.mean(odds.argmin(axis=2) == bases) > 0.9995
     assert fitted.pi == pytest.approx(pi, abs=0.01)
@@ -57,8 +57,8 @@ def test_kernels_equal_the_plain_twin_with_missing_cycles():
     intensities[0, 2, 7] = np.nan
     fitted = unmixed_model([0.4, 0.1, 0.2, 0.3])
     fitted.mu_alpha, fitted.mu_beta = mu.astype(np.float32)
-    z, lines = model.expectation_maximisation(fitted, *fitted.transform(intensities, np.arange(21)))
-    odds, values = model.call(fitted, intensities, threads=1)
+    z, lines = model.expectation_maximisation(fitted, *fitted.transform(by_cluster(intensities), np.arange(21)))
+    odds, values = model.call(fitted, by_cluster(intensities), threads=1)
     for i, (read_z, read_lines) in enumerate(zip(from_lanes(z, 21), from_lanes(lines, 21), strict=True)):
         measured = (intensities[:, :, i] > 0).all(axis=1)
         u = np.log2(np.where(measured[:, None], intensities[:, :, i], 1).astype(float))

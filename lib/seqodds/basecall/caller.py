@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from seqodds.basecall.bases import called_bases
 from seqodds.basecall.full import model as full
 from seqodds.basecall.full.parameters import Parameters
+from seqodds.basecall.lanes import by_cluster
 from seqodds.basecall.options import DEFAULTS, CallOptions
 from seqodds.basecall.pooling import pooled_tile
-from seqodds.basecall.quads import likeliest
 from seqodds.basecall.sampling import spread_sample
 from seqodds.calls.quality import error_probabilities
-from seqodds.calls.records import NO_CALL, ReadCalls, TileCalls
+from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.errors import InputError
 from seqodds.intensities.reads import parse_reads
-from seqodds.intensities.tile import Tile, is_missing
-from seqodds.threads import ordered_map, spans
+from seqodds.intensities.tile import Tile
+from seqodds.threads import spans
 
 log = logging.getLogger("seqodds")
 
@@ -35,6 +36,9 @@ def call_tiles(
     """Call tiles one at a time. With `pool`, usually a second pass over the same tiles, all share one fit."""
     pooled = None if pool is None else _learn_pooled(pooled_tile(pool), options, threads)
     for tile in tiles:
+        # The same values, laid out for calling, so that a large tile is not held twice.
+        if tile.channels == 4:
+            tile.intensities = by_cluster(tile.intensities, threads).transpose(1, 2, 0)
         yield call_tile(tile, options, threads=threads, pooled=pooled)
         del tile  # before the next is read
 
@@ -70,7 +74,7 @@ def call_tile(
 def _learn_pooled(tile: Tile, options: CallOptions, threads: int | None) -> list[Parameters]:
     with threadpool_limits(1):
         return [
-            full.settle(tile.intensities[cycles], tile.positions, tile.dyes, threads).parameters
+            full.settle(by_cluster(tile.intensities[cycles]), tile.positions, tile.dyes, threads).parameters
             for cycles, _ in _read_cycles(tile, options)
         ]
 
@@ -91,29 +95,18 @@ def _read_cycles(tile: Tile, options: CallOptions) -> list[tuple[slice, bool]]:
 def _call_read(
     tile: Tile, cycles: slice, is_index: bool, options: CallOptions, threads: int | None, pooled: Parameters | None
 ) -> ReadCalls:
-    intensities = np.ascontiguousarray(tile.intensities[cycles])
-    odds, values, parameters = full.call(intensities, tile.positions, tile.dyes, options.prior, threads, pooled)
+    rows = by_cluster(tile.intensities[cycles], threads)
+    odds, values, parameters = full.call(rows, tile.positions, tile.dyes, options.prior, threads, pooled)
     if options.model == "full":
-        return ReadCalls(_bases(odds, intensities, threads), odds, values, parameters, is_index)
+        return ReadCalls(called_bases(odds, rows, threads), odds, values, parameters, is_index)
     from seqodds.basecall.seraphim import model as seraphim
 
     # The published model makes the calls. Its posteriors know nothing of phasing or neighbours, so the chance that
     # each call is right is the full model's.
-    model = seraphim.fit(intensities, options.prior)
-    raw_odds, own_values = seraphim.call(model, intensities, threads)
-    bases = _bases(raw_odds, intensities, threads)
+    model = seraphim.fit(rows, options.prior)
+    raw_odds, own_values = seraphim.call(model, rows, threads)
+    bases = called_bases(raw_odds, rows, threads)
     own_values["expected_errors"] = np.concatenate(
         [error_probabilities(bases[span], odds[span]).sum(axis=1) for span in spans(len(bases), 4096)]
     )
     return ReadCalls(bases, odds, own_values, parameters | model.parameters(), is_index, raw_odds)
-
-
-def _bases(odds: np.ndarray, intensities: np.ndarray, threads: int | None) -> np.ndarray:
-    bases = np.empty(odds.shape[:2], np.uint8)
-
-    def call_span(span: slice) -> None:
-        likeliest(odds[span], bases[span], span.start)
-        bases[span][is_missing(intensities[:, :, span]).T] = NO_CALL
-
-    list(ordered_map(call_span, spans(len(bases), 4096), threads))
-    return bases

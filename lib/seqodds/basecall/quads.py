@@ -7,7 +7,19 @@ import numpy as np
 
 from seqodds.calls.odds import STEPS_PER_NAT
 from seqodds.jit import kernel
-from seqodds.simd import Vec, convert, join, load, maximum, minimum, reinterpret, rint, splat, store, where, window
+from seqodds.simd import (
+    Vec,
+    convert,
+    join,
+    maximum,
+    minimum,
+    reinterpret,
+    rint,
+    splat,
+    sqrt,
+    store,
+    window,
+)
 
 LANES = 16
 QUAD = 4 * LANES
@@ -31,6 +43,16 @@ def parts(x: Vec) -> tuple[Vec, Vec, Vec, Vec]:
 
 
 @kernel(inline=True)
+def store_quad(array: np.ndarray, t: int, first_row: int, at: int, x: Vec) -> None:
+    """Into four rows of a (cycles, rows, clusters) array."""
+    a, c, g, u = parts(x)
+    store(array, (t, first_row, at), a)
+    store(array, (t, first_row + 1, at), c)
+    store(array, (t, first_row + 2, at), g)
+    store(array, (t, first_row + 3, at), u)
+
+
+@kernel(inline=True)
 def total(x: Vec) -> Vec:
     a, c, g, t = parts(x)
     return (a + c) + (g + t)
@@ -40,6 +62,26 @@ def total(x: Vec) -> Vec:
 def largest(x: Vec) -> Vec:
     a, c, g, t = parts(x)
     return maximum(maximum(a, c), maximum(g, t))
+
+
+@kernel(inline=True)
+def choose_largest(x: Vec) -> Vec:
+    """Probability 1 for the largest of the four, shared if there is a tie."""
+    chosen = convert(x >= largest(x), np.float32) + 1e-9
+    return chosen / total(chosen)
+
+
+@kernel(inline=True)
+def uncertainty(probabilities: Vec) -> Vec:
+    """The chance that two draws differ."""
+    return maximum(1 - total(probabilities * probabilities), 0.0)
+
+
+@kernel(inline=True)
+def hazard(probabilities: Vec) -> Vec:
+    """`uncertainty`, widened so that a Gaussian of this variance covers a rare wrong call's whole jump."""
+    doubt = uncertainty(probabilities)
+    return doubt + sqrt(doubt + 1e-3) * (0.75 - doubt)
 
 
 @kernel(inline=True)
@@ -116,53 +158,3 @@ def entropy_bits(probabilities: Vec) -> Vec:
 def is_measured(intensities: Vec) -> Vec:
     """1 or 0 for each cluster, from a quad made by `to_lanes`."""
     return convert(largest(intensities * intensities) > 0, np.float32)
-
-
-@kernel
-def to_lanes(intensities: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(cycles, channels, clusters) -> (blocks, cycles, 4, LANES) float32 for `members`, a multiple of LANES long.
-
-    A missing cycle, and any channel beyond the tile's own, is zero.
-    """
-    cycles, channels, _ = intensities.shape
-    blocks = np.zeros((len(members) // LANES, cycles, 4, LANES), np.float32)
-    in_order = np.ones(len(blocks), np.bool_)
-    for k in range(len(members)):
-        in_order[k // LANES] &= members[k] == members[k - k % LANES] + k % LANES
-    for t in range(cycles):
-        for c in range(channels):
-            for block in range(len(blocks)):
-                first = block * LANES
-                if in_order[block]:
-                    values = convert(load(intensities, (t, c, members[first]), LANES), np.float32)
-                    store(blocks, (block, t, c), values)
-                else:
-                    for lane in range(LANES):
-                        blocks[block, t, c, lane] = intensities[t, c, members[first + lane]]
-    for block in range(len(blocks)):
-        for t in range(cycles):
-            x = load(blocks, (block, t), QUAD)
-            store(blocks, (block, t), where(total(x - x) == 0, x, 0.0))  # x - x is NaN unless x is finite
-    return blocks
-
-
-def padded(members: np.ndarray) -> np.ndarray:
-    """Repeat the last cluster to fill the lanes."""
-    return np.concatenate([members, np.full(-len(members) % LANES, members[-1])]).astype(np.int64)
-
-
-def from_lanes(blocks: np.ndarray, clusters: int) -> np.ndarray:
-    """(blocks, ..., LANES) -> (clusters, ...)."""
-    return np.moveaxis(blocks, -1, 1).reshape(-1, *blocks.shape[1:-1])[:clusters]
-
-
-@kernel
-def likeliest(odds: np.ndarray, bases: np.ndarray, first_cluster: int) -> None:
-    """Fill `bases` (clusters, cycles) from coded odds. Ties go round the bases, or a dead tile would read poly-A."""
-    for i in range(odds.shape[0]):
-        for t in range(odds.shape[1]):
-            start = ((first_cluster + i) * 40503 + t * 30011 + (first_cluster + i) * t * t) >> 3
-            best = 0xFFFF
-            for k in range(4):
-                best = min(best, (odds[i, t, k] << 4) | (((k + start) & 3) << 2) | k)
-            bases[i, t] = best & 3

@@ -3,6 +3,7 @@
 import numpy as np
 
 from seqodds.basecall.full.layout import (
+    ALONE,
     BACKGROUND,
     BRIGHTNESS,
     DOUBT,
@@ -11,10 +12,14 @@ from seqodds.basecall.full.layout import (
     GAIN,
     LEVEL,
     LEVEL_BEFORE,
+    LEVEL_DOUBT,
     LIT,
     MEASURED,
+    MIXED,
     PARTNER_LEVEL,
+    SAME_TEMPLATE,
     SLOPE,
+    SWAP_DOUBT,
     TAPS,
     VARIANCE,
     WEIGHT,
@@ -22,15 +27,11 @@ from seqodds.basecall.full.layout import (
     Scratch,
     Tables,
 )
-from seqodds.basecall.quads import LANES, QUAD, row, same, times, total
+from seqodds.basecall.quads import LANES, QUAD, hazard, row, same, store_quad, times, total, uncertainty
 from seqodds.jit import kernel
-from seqodds.simd import Vec, load, maximum, minimum, sqrt, store
+from seqodds.simd import Vec, load, maximum, minimum, sqrt, store, where
 
-
-@kernel(inline=True)
-def uncertainty(probabilities: Vec) -> Vec:
-    """The chance that two draws differ."""
-    return maximum(1 - total(probabilities * probabilities), 0.0)
+_CHANCE_GAP = 3.0  # about a standard error of the squared gap, in whitened units, times √cycles
 
 
 @kernel(inner=True)
@@ -43,7 +44,7 @@ def _whiten(series: np.ndarray, table: np.ndarray, design: np.ndarray, column: i
 
 
 @kernel(inner=True)
-def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
     """One whitened column per effect, then the data; and the noise that doubt about the others' bases adds."""
     at, cycles, sources = block * LANES, len(tables.time), 1 + chunk.others[block]
     design, cycle, shaped, calls = scratch.design, scratch.cycle, scratch.held_out, scratch.calls
@@ -51,7 +52,7 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_
     squared = load(chunk.effects, (BRIGHTNESS, at), LANES) * load(chunk.effects, (BRIGHTNESS, at), LANES)
     reach = tables.unphase.shape[1] // 2
     for t in range(cycles):
-        extra = squared * tables.spill[t]
+        extra = same(0.0)
         for s in range(max(t - 1, 0), min(t + 2, cycles)):
             if s != t:  # made-up light leaks into the cycles beside it
                 leak = (1 - load(cycle, (GAIN, s), LANES)) * (tables.unphase[t, reach + s - t] * tables.phase[s, 1])
@@ -60,16 +61,27 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_
     for source in range(sources):
         column = FIRST_OTHER - 1 + source if source else BRIGHTNESS
         drift, level = load(chunk.drift, (source, at), LANES), load(chunk.effects, (column, at), LANES)
+        agreement = same(0.0)
         for t in range(cycles):
             probabilities = load(calls, (source, t), QUAD)
+            agreement += total(probabilities * load(calls, (0, t), QUAD)) * (1 / cycles)
             if source == 0:
                 store(shaped, t, probabilities * load(cycle, (LIT, t), LANES))
                 continue
             store(shaped, t, probabilities * (1 + drift * tables.time[t]))
-            if source > is_mixed:
-                doubt = level * level * uncertainty(probabilities) * (tables.contrast[t] / tables.channels)
+            if source > 1 or mode == ALONE:
+                doubt = level * level * hazard(probabilities) * (tables.contrast[t] / tables.channels)
                 store(cycle, (EXTRA, t), load(cycle, (EXTRA, t), LANES) + doubt)
         _whiten(shaped, tables.response, design, column)
+        store(chunk.agreement, (source, at), agreement)
+        if source > (mode == MIXED):
+            # Only the cluster's own miscalls would set this effect, and it would then confirm them.
+            precision = load(chunk.prior_precision, (column, at), LANES)
+            store(
+                chunk.prior_precision,
+                (column, at),
+                where(agreement > SAME_TEMPLATE, maximum(precision, 1e6), precision),
+            )
     for t in range(cycles):
         store(design, (t, SLOPE), load(design, (t, BRIGHTNESS), QUAD) * tables.time[t])
         for k in range(4):
@@ -77,7 +89,7 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_
 
 
 @kernel(inline=True)
-def _residual(design: np.ndarray, effects: np.ndarray, at: int, count: int, t: int) -> Vec:
+def whitened_residual(design: np.ndarray, effects: np.ndarray, at: int, count: int, t: int) -> Vec:
     residual = load(design, (t, count), QUAD)
     for k in range(count):
         residual -= load(design, (t, k), QUAD) * load(effects, (k, at), LANES)
@@ -85,7 +97,7 @@ def _residual(design: np.ndarray, effects: np.ndarray, at: int, count: int, t: i
 
 
 @kernel(inner=True)
-def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
     """Fill `gram` with the posterior precision, and its last row with the gradient at the present effects."""
     at, count = block * LANES, FIRST_OTHER + chunk.others[block]
     design, gram, cycle, effects = scratch.design, scratch.gram, scratch.cycle, chunk.effects
@@ -93,11 +105,12 @@ def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int
         for j in range(count):
             store(gram, (i, j), same(0.0))
     noise, brightness = load(chunk.noise, at, LANES), load(effects, (BRIGHTNESS, at), LANES)
-    own_doubt = slope_doubt = partner_doubt = same(0.0)
+    net_doubt = load(chunk.net_doubt, at, LANES)
+    own_doubt = slope_doubt = partner_doubt = swap_doubt = same(0.0)
     for t in range(len(design)):
-        residual, own = _residual(design, effects, at, count, t), load(design, (t, BRIGHTNESS), QUAD)
-        jitter = (load(cycle, (DOUBT, t), LANES) + tables.jitter[t]) * brightness * brightness * total(own * own)
-        scale = noise + load(cycle, (EXTRA, t), LANES) + jitter * (1 / tables.channels)
+        residual, own = whitened_residual(design, effects, at, count, t), load(design, (t, BRIGHTNESS), QUAD)
+        swell = load(cycle, (DOUBT, t), LANES) * total(own * own) * (1 / tables.channels) + noise * tables.mean_swell[t]
+        scale = noise + load(cycle, (EXTRA, t), LANES) + swell * brightness * brightness
         weight = (2 * tables.tail_power) * load(cycle, (MEASURED, t), LANES)
         weight /= (2 * tables.tail_power - tables.channels) * scale + total(residual * residual)
         store(cycle, (WEIGHT, t), weight)
@@ -108,10 +121,22 @@ def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int
                 store(gram, (i, j), load(gram, (i, j), LANES) + total(weighted * load(design, (t, j), QUAD)))
         # A cluster's own calls were drawn toward its own noise: EM counts their variance too.
         lit = load(cycle, (LIT, t), LANES)
-        doubt = weight * lit * lit * uncertainty(load(scratch.calls, (0, t), QUAD)) * tables.contrast[t]
+        doubt = weight * lit * lit * uncertainty(load(scratch.calls, (0, t), QUAD)) * net_doubt * tables.contrast[t]
         own_doubt, slope_doubt = own_doubt + doubt, slope_doubt + doubt * (tables.time[t] * tables.time[t])
-        if is_mixed:
-            partner_doubt += weight * uncertainty(load(scratch.calls, (1, t), QUAD)) * tables.contrast[t]
+        if mode == MIXED:
+            others = load(scratch.calls, (1, t), QUAD)
+            partner_doubt += weight * total(times(others, tables.separation, t) * others)
+            swap_doubt += weight * load(cycle, (SWAP_DOUBT, t), LANES)
+    if mode == MIXED:
+        # Not knowing which of two bases is whose says little of the templates' sum, and much of their difference.
+        swap_doubt = minimum(swap_doubt, 0.99 * sqrt(own_doubt * partner_doubt))
+        store(gram, (FIRST_OTHER, BRIGHTNESS), load(gram, (FIRST_OTHER, BRIGHTNESS), LANES) - swap_doubt)
+        store(
+            gram,
+            (count, BRIGHTNESS),
+            load(gram, (count, BRIGHTNESS), LANES) + swap_doubt * load(effects, (FIRST_OTHER, at), LANES),
+        )
+        store(gram, (count, FIRST_OTHER), load(gram, (count, FIRST_OTHER), LANES) + swap_doubt * brightness)
     for k in range(count):
         doubt = own_doubt if k == BRIGHTNESS else slope_doubt if k == SLOPE else partner_doubt * (k == FIRST_OTHER)
         effect, precision = load(effects, (k, at), LANES), load(chunk.prior_precision, (k, at), LANES)
@@ -132,10 +157,10 @@ def _row_times(matrix: np.ndarray, i: int, vectors: np.ndarray, which: int, coun
 
 
 @kernel(inner=True)
-def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
     """Update the effects, draw them from their posterior, and leave its covariance in `gram`."""
     at, count, gram, step = block * LANES, FIRST_OTHER + chunk.others[block], scratch.gram, scratch.step
-    _normal_equations(tables, chunk, scratch, block, is_mixed)
+    _normal_equations(tables, chunk, scratch, block, mode)
     for k in range(count):
         store(step, (0, k), same(0.0))
     for k in range(count):
@@ -161,7 +186,16 @@ def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_m
 
 
 @kernel(inner=True)
-def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+def _distant_noise(tables: Tables, scratch: Scratch, t: int) -> Vec:
+    cycles = len(tables.time)
+    noise = load(scratch.residual, t, QUAD) * 0
+    for other in range(cycles):
+        noise += times(load(scratch.damped, other, QUAD), tables.distant, t * cycles + other)
+    return noise
+
+
+@kernel(inner=True)
+def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int, with_distant: bool) -> None:
     """What the trellis needs for each cycle, with effects fitted to the other cycles alone.
 
     Effects that had seen the cycle would lean toward its last call, and make it look surer than it is.
@@ -175,8 +209,18 @@ def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixe
         observations += load(cycle, (MEASURED, t), LANES) * tables.channels
     inflation = 1 / (1 - minimum(maximum(used, 0.0) / maximum(observations, 1.0), 0.7))
     noise, vagueness = load(chunk.noise, at, LANES), load(gram, (BRIGHTNESS, BRIGHTNESS), LANES)
-    for t in range(len(design)):
-        residual = _residual(design, effects, at, count, t)
+    cycles = len(design)
+    for t in range(cycles):
+        residual = whitened_residual(design, effects, at, count, t)
+        store(scratch.residual, t, residual)
+        store(scratch.damped, t, residual * minimum(load(cycle, (WEIGHT, t), LANES) * noise, 1.0))
+        if chunk.white.size:
+            drawn = whitened_residual(design, chunk.drawn_effects, at, count, t)
+            store_quad(chunk.white, t, 0, at, drawn * sqrt(load(cycle, (WEIGHT, t), LANES)))
+    for t in range(cycles):
+        residual = load(scratch.residual, t, QUAD)
+        if with_distant and len(tables.distant):
+            residual -= _distant_noise(tables, scratch, t)
         weighted = residual * (load(cycle, (WEIGHT, t), LANES) * inflation)
         for k in range(count):
             store(step, (0, k), total(load(design, (t, k), QUAD) * weighted))
@@ -191,11 +235,23 @@ def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixe
         own = times(load(scratch.calls, (0, t), QUAD) * lit, tables.response, t * TAPS)
         own += times(load(scratch.calls, (0, before), QUAD) * lit_before, tables.response, t * TAPS + 1)
         residual += own * fitted
-        if is_mixed:
+        variance = noise + load(cycle, (EXTRA, t), LANES)
+        if mode != ALONE:
             partner = load(step, (1, FIRST_OTHER), LANES) * (1 + load(chunk.drift, (1, at), LANES) * tables.time[t])
             residual += times(load(scratch.calls, (1, t), QUAD), tables.response, t * TAPS) * partner
-            store(cycle, (PARTNER_LEVEL, t), minimum(maximum(partner, 0.0), level) * lit)
+            if mode == MIXED:
+                # The cluster's own template is the brighter, but noise alone makes equal ones seem this far apart.
+                partner = minimum(maximum(partner, 0.0), level)
+                chance = variance * (_CHANCE_GAP / (tables.contrast[t] * np.sqrt(cycles)))
+                gap = level - partner
+                closer = (gap - sqrt(maximum(gap * gap - chance, gap * gap * 0.06))) * 0.5
+                level, partner = level - closer, partner + closer
+                variance += noise * partner * partner * (2 * tables.mean_swell[t])  # its own noise, mostly on one axis
+            store(cycle, (PARTNER_LEVEL, t), partner * lit)
         store(scratch.held_out, t, residual)
         store(cycle, (LEVEL, t), level * lit)
+        store(
+            cycle, (LEVEL_DOUBT, t), load(cycle, (DOUBT, t), LANES) * level * level + vagueness * lit * lit * inflation
+        )
         store(cycle, (LEVEL_BEFORE, t), level * lit_before)
-        store(cycle, (VARIANCE, t), (noise + load(cycle, (EXTRA, t), LANES)) * inflation)
+        store(cycle, (VARIANCE, t), variance * inflation)

@@ -9,14 +9,28 @@ from seqodds.basecall.full.layout import (
     GAIN,
     LIT,
     MEASURED,
+    PAIRED,
     SLOPE,
     Chunk,
     Scratch,
     Tables,
 )
-from seqodds.basecall.quads import LANES, QUAD, is_measured, largest, quad, row, same, times, total, unpack
+from seqodds.basecall.lanes import rows_to_lanes
+from seqodds.basecall.quads import (
+    LANES,
+    QUAD,
+    choose_largest,
+    is_measured,
+    largest,
+    quad,
+    row,
+    same,
+    times,
+    total,
+    unpack,
+)
 from seqodds.jit import kernel
-from seqodds.simd import Vec, any_lane, convert, load, maximum, minimum, store
+from seqodds.simd import Vec, any_lane, load, maximum, minimum, store, swap_neighbours
 
 
 @kernel(inner=True)
@@ -24,12 +38,10 @@ def read_calls(messages: np.ndarray, chunk: Chunk, scratch: Scratch, block: int)
     """Fetch the last sweep's probabilities for the block's clusters and their neighbours."""
     words, calls = scratch.words, scratch.calls
     for source in range(1 + chunk.others[block]):
-        for lane in range(LANES):
-            cluster = chunk.sources[source, block * LANES + lane]
-            for t in range(len(words)):
-                words[t, lane] = messages[cluster, t]
+        rows_to_lanes(messages, chunk.sources[source], block * LANES, words)
         for t in range(len(words)):
-            store(calls, (source, t), unpack(load(words, t, LANES)) * (1 / 255))
+            root = unpack(load(words, t, LANES)) * (1 / 255)
+            store(calls, (source, t), root * root * (1 / maximum(total(root * root), 0.5)))
 
 
 @kernel(inner=True)
@@ -84,19 +96,30 @@ def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
 
 
 @kernel(inner=True)
-def first_guess(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
-    """A brightness, and the nearest base in each cycle, for clusters that have no calls yet."""
+def first_guess(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
+    """A brightness, and the nearest base in each cycle, from no calls of the cluster's own.
+
+    Mates are first unmixed from each other, or both would follow the brighter one's template.
+    """
+    at = block * LANES
+    share = load(chunk.mate_share, at, LANES) * (mode == PAIRED)
     sums, squares = same(1e-20), same(0.0)
+    store(chunk.effects, (BRIGHTNESS, at), same(0.0))
+    store(chunk.effects, (SLOPE, at), same(0.0))
+    store(chunk.effects, (FIRST_OTHER, at), same(0.0))
     for t in range(len(tables.time)):
-        peak = minimum(maximum(largest(load(scratch.clean, t, QUAD)), 0.0), 1e6)
+        alone = load(scratch.clean, t, QUAD) - expected_light(tables, chunk, scratch, block, chunk.effects, t)
+        alone = (alone - swap_neighbours(alone) * share) / (1 - share * share)
+        store(scratch.held_out, t, alone)
+        peak = minimum(maximum(largest(alone), 0.0), 1e6)
         sums, squares = sums + peak, squares + peak * peak
     brightness = squares / sums
-    store(chunk.effects, (BRIGHTNESS, block * LANES), brightness)
+    store(chunk.effects, (BRIGHTNESS, at), brightness)
+    store(chunk.effects, (FIRST_OTHER, at), swap_neighbours(brightness) * share)
     for t in range(len(tables.time)):
-        clean = load(scratch.clean, t, QUAD)
+        clean = load(scratch.held_out, t, QUAD)
         for base in range(4):
             gap = clean - row(tables.dyes, base) * brightness
             store(scratch.calls, (0, t, base), 0 - total(gap * gap))
-        closeness = load(scratch.calls, (0, t), QUAD)
-        nearest = convert(closeness >= largest(closeness), np.float32) + 1e-9
-        store(scratch.calls, (0, t), nearest / total(nearest))
+        store(scratch.calls, (0, t), choose_largest(load(scratch.calls, (0, t), QUAD)))
+        store(scratch.calls, (1, t), swap_neighbours(load(scratch.calls, (0, t), QUAD)))

@@ -1,5 +1,7 @@
 """The arrays that the kernels share. T is cycles, and n the clusters of a chunk, a multiple of LANES."""
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +11,21 @@ from seqodds.basecall.quads import LANES
 MEMORY = 3  # earlier cycles that predict a cycle's noise
 TAPS = MEMORY + 1
 NEIGHBOURS = 6
+SAME_TEMPLATE = 0.6  # agreement above which a neighbour's light cannot be told from the cluster's own
 
 # A cluster's effects. From FIRST_OTHER on, each is the light of another template: a partner in the same cluster
 # if one is being tried, then the neighbours, nearest first.
 BRIGHTNESS, SLOPE, BACKGROUND, FIRST_OTHER = 0, 1, 2, 6
 EFFECTS = FIRST_OTHER + NEIGHBOURS
 
+# Whose base the trellis sums over beside a cluster's own: nobody's; that of a second template in the cluster; or
+# that of the cluster in the adjacent lane, whose intensities then count too. Either is the first of the others.
+ALONE, MIXED, PAIRED = range(3)
+
 # Rows of Chunk.summary.
 NOISE_RATIO, NOISE_COUNT, EVIDENCE, SKEW, ENTROPY, EXPECTED_ERRORS, SUMMARY_ROWS = range(7)
 # Rows of Chunk.trace, the first two a row per channel.
-SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, GAIN_DOUBT, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12
+SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, OTHERS_DOUBT, GAIN_DOUBT, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12, 13
 
 
 class Tables(NamedTuple):
@@ -34,14 +41,35 @@ class Tables(NamedTuple):
     whiten: np.ndarray  # T × TAPS matrices: dyes at this and earlier cycles -> independent unit noise
     response: np.ndarray  # the same, from bases
     background: np.ndarray  # T matrices: the same, from background effects
+    separation: np.ndarray  # T matrices: half the squared distance between two bases' whitened signals
+    overlap: np.ndarray  # T matrices: whitened signal of this cycle's base · that of the last cycle's
     contrast: np.ndarray  # (T,) half the mean squared distance between two bases, whitened
-    jitter: np.ndarray  # (T,) relative variance of a cluster's brightness in one cycle
-    spill: np.ndarray  # (T,) noise variance per squared brightness
-    frequencies: np.ndarray  # (T, 4) prior of each base
+    axes: np.ndarray  # T × 4 bases × 3 matrices, onto the axes of that base's signal-dependent noise: from
+    # whitened space, from this cycle's bases, and from the last cycle's
+    swell: np.ndarray  # (T × 4 bases, 4) variance on those axes, per squared brightness
+    mean_swell: np.ndarray  # (T,) over bases and axes
+    distant: np.ndarray  # T × T matrices, or none: the whitened noise of each other cycle -> this one's
+    echo: np.ndarray  # (T,) the contrast of bases two and more cycles back
+    frequencies: np.ndarray  # (2, T, 4) prior of each base: while fitting, and for the odds that are stored
     time: np.ndarray  # (T,) from -1/2 to 1/2
     fault_row: np.ndarray  # (T,) the cycle's row in Chunk.faults, or -1
+    first_echo: int  # the cycle from which those are worth following
     tail_power: int  # Student's (ν + channels) / 2
     channels: int
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """How clusters are to be swept."""
+
+    tables: Tables
+    mode: int = ALONE
+    is_first: bool = False  # start from the intensities, not from the last calls
+    is_last: bool = False  # write stored odds, not messages
+    rounds: int = 1
+    finds_faults: bool = False
+    wants_white: bool = False
+    seed: int | None = None  # to draw a trace with
 
 
 class Chunk(NamedTuple):
@@ -52,16 +80,20 @@ class Chunk(NamedTuple):
     faults: np.ndarray  # (faulty cycles, 2, n): local gain, and its variance
     prior_mean: np.ndarray  # (effects, n)
     prior_precision: np.ndarray  # (effects, n)
+    mate_share: np.ndarray  # (n,) expected share of the first neighbour's light
     noise_prior: np.ndarray  # (2, n): typical variance, and its weight in observations
     random: np.ndarray  # (effects + T, n) normal, then uniform; read only for a trace
     effects: np.ndarray  # (effects, n), updated
     noise: np.ndarray  # (n,) variance, updated
+    net_doubt: np.ndarray  # (n,) share of the calls' variance left once adjacent errors have cancelled, updated
     # Results.
     effect_variance: np.ndarray  # (effects, n)
+    agreement: np.ndarray  # (1 + others, n): share of bases that each other template has in common with the cluster
     drawn_effects: np.ndarray  # (effects, n)
     summary: np.ndarray  # (SUMMARY_ROWS, n)
     words: np.ndarray  # (n, T) int32: four bytes of probability, linear or as stored odds
-    gain_evidence: np.ndarray  # (blocks, T, 2, LANES): score and information for a change in local gain
+    gain_evidence: np.ndarray  # (blocks, T, 2, LANES), or empty: score and information for a change in local gain
+    white: np.ndarray  # (T, 4, n), or empty: whitened residuals of unit scale
     trace: np.ndarray  # (T, TRACE_ROWS, n), or empty: one draw from the posterior, to learn the tile from
 
 
@@ -73,17 +105,36 @@ class Scratch(NamedTuple):
     light: np.ndarray  # (T + band, 4, LANES)
     clean: np.ndarray  # (T, 4, LANES): phasing undone
     design: np.ndarray  # (T, effects + 1, 4, LANES), whitened; the last used row is the data
+    residual: np.ndarray  # (T, 4, LANES), whitened
+    damped: np.ndarray  # the same, with outliers drawn in
     held_out: np.ndarray  # (T, 4, LANES): whitened data less all but this cycle's and the last one's own base
     gram: np.ndarray  # (effects + 1, effects + 1, LANES)
     step: np.ndarray  # (2, effects, LANES)
     cycle: np.ndarray  # (CYCLE_ROWS, T, LANES)
     branches: np.ndarray  # (4, 4, 4, LANES): partner, base, previous base
+    survivors: np.ndarray  # (2, 4, 4, LANES): the second and third last bases, given the last
+    past: np.ndarray  # (2, 4, 4, LANES): axis, last base; their whitened signal, then on one base's axes
+    branch_mass: np.ndarray  # (2, 4, 4, LANES): partner, base; then the same weighted by closeness
     emission: np.ndarray  # (T, 4, 4, LANES): base, previous base
     forward: np.ndarray  # (T, 4, LANES)
 
 
 # Rows of Scratch.cycle.
-MEASURED, GAIN, LIT, DOUBT, EXTRA, WEIGHT, LEVEL, LEVEL_BEFORE, PARTNER_LEVEL, VARIANCE, CYCLE_ROWS = range(11)
+(
+    MEASURED,
+    GAIN,
+    LIT,
+    DOUBT,
+    EXTRA,
+    WEIGHT,
+    LEVEL,
+    LEVEL_BEFORE,
+    LEVEL_DOUBT,
+    PARTNER_LEVEL,
+    SWAP_DOUBT,
+    VARIANCE,
+    CYCLE_ROWS,
+) = range(13)
 
 
 def new_scratch(tables: Tables, effects: int) -> Scratch:
@@ -91,7 +142,7 @@ def new_scratch(tables: Tables, effects: int) -> Scratch:
 
     def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
         # Vectors that straddle cache lines load at half the speed.
-        size = int(np.prod(shape)) * LANES
+        size = math.prod(shape) * LANES
         space: np.ndarray = np.zeros(size + LANES, dtype)
         start = -space.ctypes.data % 64 // 4
         return space[start : start + size].reshape(*shape, LANES)
@@ -102,11 +153,16 @@ def new_scratch(tables: Tables, effects: int) -> Scratch:
         light=lanes(cycles + band, 4),
         clean=lanes(cycles, 4),
         design=lanes(cycles, effects + 1, 4),
+        residual=lanes(cycles, 4),
+        damped=lanes(cycles, 4),
         held_out=lanes(cycles, 4),
         gram=lanes(effects + 1, effects + 1),
         step=lanes(2, effects),
         cycle=lanes(CYCLE_ROWS, cycles),
         branches=lanes(4, 4, 4),
+        survivors=lanes(2, 4, 4),
+        past=lanes(2, 4, 4),
+        branch_mass=lanes(2, 4, 4),
         emission=lanes(cycles, 4, 4),
         forward=lanes(cycles, 4),
     )

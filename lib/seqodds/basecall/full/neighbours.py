@@ -8,6 +8,7 @@ from seqodds.jit import kernel
 from seqodds.threads import ordered_map, spans
 
 _MOST_CANDIDATES = 256  # per row of cells, so that a heap of coincident positions cannot take quadratic time
+_MATCHINGS = 3
 _REACH = 6  # cells
 
 
@@ -33,7 +34,7 @@ class Grid:
 
 
 def nearest_neighbours(positions: np.ndarray, count: int, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and distances, (count, clusters), nearest first. With too few in reach: the cluster itself, at infinity."""
+    """Indices and distances, (count, clusters), nearest first. One out of reach is the cluster itself, at infinity."""
     grid = Grid.over(positions, per_cell=3)
     order = np.argsort(grid.cells, kind="stable").astype(np.int32)
     starts = np.concatenate([[0], np.cumsum(np.bincount(grid.cells, minlength=grid.rows * grid.columns))])
@@ -57,6 +58,28 @@ def nearest_neighbours(positions: np.ndarray, count: int, threads: int | None) -
 
     list(ordered_map(search, spans(len(order), 20000), threads))
     return indices, distances
+
+
+def matchings(indices: np.ndarray, distances: np.ndarray, is_strong: np.ndarray) -> list[np.ndarray]:
+    """Deal the strong links, closest first, into a few sets of (pairs, 2) in which no cluster stands twice."""
+    slot, first = np.nonzero(is_strong & (indices > np.arange(indices.shape[1])))
+    second = indices[slot, first]
+    is_mutual = (indices.take(second, axis=1) == first).any(axis=0)
+    links = np.stack([first, second], axis=1)[is_mutual][np.argsort(distances[slot, first][is_mutual], kind="stable")]
+    colours = _colour(links, indices.shape[1])
+    sets = [links[colours == colour] for colour in range(_MATCHINGS)]
+    return [pairs[np.argsort(pairs[:, 0])] for pairs in sets]
+
+
+@kernel
+def _colour(links: np.ndarray, clusters: int) -> np.ndarray:
+    taken, colours = np.zeros(clusters, np.int64), np.zeros(len(links), np.int64)
+    for k in range(len(links)):
+        while (taken[links[k, 0]] | taken[links[k, 1]]) >> colours[k] & 1:
+            colours[k] += 1
+        taken[links[k, 0]] |= 1 << colours[k]
+        taken[links[k, 1]] |= 1 << colours[k]
+    return colours
 
 
 @kernel

@@ -6,27 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.basecall.full.layout import MEMORY, TAPS
+from seqodds.basecall.full.signal_noise import SignalNoise
 
-_TAIL_POWERS = (3, 4, 5, 6, 8, 12, 16, 24, 40)  # whole numbers, so that the density needs no logarithm
+# Whole numbers, so that the density needs no logarithm.
+_TAIL_POWERS = (3, 4, 5, 6, 8, 12, 16, 24, 32, 64)
 _POOLED_POINTS = 3000  # a correlation is borrowed from nearby cycles until it rests on about this many
 _LEAST_VARIANCE = 1e-6  # of a typical cluster's light, squared
+_STARTING_SD = 0.2
 
 
 @dataclass
 class Noise:
-    channels: int
-    whiten: np.ndarray  # (T, TAPS, 4, 4): the sum over lags of residual[t - lag] @ whiten[t, lag] has unit scale
-    sd: np.ndarray  # (T, 4) of each dye's residual
-    jitter: np.ndarray  # (T,) relative variance of a cluster's brightness in one cycle
-    spill: np.ndarray  # (T,) whitened variance per squared brightness
+    whiten: np.ndarray  # (T, TAPS, dyes, dyes): the sum over lags of residual[t - lag] @ whiten[t, lag] has unit scale
+    sd: np.ndarray  # (T, dyes) of the noise that does not follow the signal
+    signal: SignalNoise
     tail_power: int  # Student's (ν + channels) / 2
 
     @classmethod
-    def start(cls, cycles: int, channels: int) -> "Noise":
-        sd = 0.2
-        whiten = np.zeros((cycles, TAPS, 4, 4))
-        whiten[:, 0, :channels, :channels] = np.eye(channels) / sd
-        return cls(channels, whiten, np.full((cycles, 4), sd), np.full(cycles, 0.01), np.zeros(cycles), 5)
+    def start(cls, cycles: int, dyes: np.ndarray) -> "Noise":
+        channels = dyes.shape[1]
+        whiten = np.zeros((cycles, TAPS, channels, channels))
+        whiten[:, 0] = np.eye(channels) / _STARTING_SD
+        return cls(whiten, np.full((cycles, channels), _STARTING_SD), SignalNoise.start(cycles, dyes), 5)
+
+    @property
+    def channels(self) -> int:
+        return self.sd.shape[1]
 
     @property
     def freedom(self) -> int:
@@ -35,55 +40,64 @@ class Noise:
     def learn(
         self,
         residual: np.ndarray,
-        own_dyes: np.ndarray,
+        is_base: np.ndarray,
         amplitude: np.ndarray,
         scale: np.ndarray,
         gain_doubt: np.ndarray,
-        kicks: np.ndarray,
+        mixing: np.ndarray,
+        trust: np.ndarray,
     ) -> np.ndarray:
-        """One EM step, from (T, 4, n) residuals and called dyes and (T, n) others. Returns each point's weight."""
-        whiten = np.ascontiguousarray(self.whiten.transpose(1, 0, 3, 2), dtype=np.float32)
-        white = whiten[0] @ residual
-        for lag in range(1, min(TAPS, len(residual))):
-            white[lag:] += whiten[lag, lag:] @ residual[:-lag]
-        direction = whiten[0] @ own_dyes
-        precision, squared = 1 / scale, amplitude * amplitude
-        length, along = _dot(direction, direction) * precision, _dot(direction, white) * precision
-        jitter = self.jitter[:, None].astype(np.float32) * squared + gain_doubt
-        narrowing = 1 / (1 + jitter * length)
-        distance = np.maximum(_dot(white, white) * precision - along * along * jitter * narrowing, 0)
-        measured = precision > 0
-        self.tail_power, rescale = _fit_tail(distance[measured][:: max(1, distance.size // 30000)], self.channels)
+        """One EM step, from residuals (T, dyes, n), one-hot bases (T, 4, n) and the rest (T, n). Returns weights."""
+        cycles, channels, count = residual.shape
+        history = np.concatenate([np.zeros((MEMORY, channels, count), np.float32), residual])
+        axes, swell, own = self.signal.axes(self.whiten[:, 0])
+        # Each point is whitened and turned to its own base's axes, on which the two kinds of noise simply add.
+        turn = (
+            np.einsum("tlcd,tbde->tbelc", self.whiten[:, ::-1], axes)
+            .reshape(cycles, 4 * channels, -1)
+            .astype(np.float32)
+        )
+        white = np.empty_like(residual)
+        for t in range(cycles):
+            every_way = turn[t] @ history[t : t + TAPS].reshape(-1, count)
+            np.einsum("bcn,bn->cn", every_way.reshape(4, channels, count), is_base[t], out=white[t])
+        variance = _by_base(swell, is_base) * (amplitude * amplitude)[:, None] + scale[:, None]
+        if gain_doubt.any():
+            variance += _by_base(own**2, is_base) * gain_doubt[:, None]
+        precision = 1 / variance
+        pull, measured = white * precision, np.isfinite(scale)
+        distance = np.einsum("tcn,tcn->tn", white, pull)
+        self.tail_power, rescale = _fit_tail(distance[measured][:: max(1, distance.size // 20000)], channels)
         hidden = 2 * self.tail_power / (self.freedom + distance * np.float32(1 / rescale)) * measured
 
-        # Fisher scoring for the two signal-dependent variances, against the rest of the same cycle.
-        excess = hidden * distance * np.float32(1 / rescale) - self.channels * measured
-        lever = squared * length * narrowing
-        along_excess = hidden * along * along * narrowing / (length * np.float32(rescale) + 1e-20) - measured
-        along_excess -= (excess - along_excess) * np.float32(1 / (self.channels - 1))
-        self.jitter = _scored(self.jitter, _dot2(lever, along_excess), _dot2(lever, lever) * 1.5, 0.5)
-        lever = squared * precision
-        lever -= measured * (lever.sum(axis=1) / np.maximum(measured.sum(axis=1), 1))[:, None].astype(np.float32)
-        lever = lever.clip(None, 4 * np.abs(lever).mean())
-        score, information = _dot2(lever, excess), _dot2(lever, lever) * self.channels + 1e-9
-        spill = self.spill + score / information
-        spill -= np.median(spill)  # what all cycles share is in each cluster's own noise level
-        self.spill = np.where(spill > 3 * np.sqrt(2 / information), spill, 0)
-
-        drawn = jitter * narrowing * along + np.sqrt(jitter * narrowing / (hidden + 1e-9)) * kicks * measured
-        weights = hidden * precision
-        self._learn_correlations(residual - own_dyes * drawn[:, None], weights, hidden.sum(axis=1))
-        return weights * np.sqrt(narrowing)
-
-    def _learn_correlations(self, residual: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
-        cycles, _, count = residual.shape
-        channels = self.channels
-        history = np.concatenate([np.zeros((MEMORY, channels, count), np.float32), residual[:, :channels]])
-        moments, root = np.empty((cycles, TAPS * channels, TAPS * channels)), np.sqrt(weights)
+        back = axes.transpose(0, 1, 3, 2) @ np.linalg.inv(self.whiten[:, 0])[:, None]  # to dyes
+        steady = np.where(measured, scale, 0)[:, None]
+        swollen = (1 - precision * steady) * measured[:, None]  # the signal-dependent share of each axis's variance
+        self.signal.learn(
+            self.whiten[:, 0],
+            axes,
+            swell,
+            pull * np.sqrt(hidden / np.float32(rescale))[:, None],
+            precision,
+            is_base * trust,
+            amplitude,
+            mixing,
+        )
+        # The steady noise's own moments: its expected value squared, plus what is not known of it.
+        moments, root = np.empty((cycles, TAPS * channels, TAPS * channels)), np.sqrt(hidden * trust / scale)
+        undo = back.reshape(cycles, -1, channels).transpose(0, 2, 1).astype(np.float32)
         for t in range(cycles):
             rows = history[t : t + TAPS].reshape(-1, count) * root[t]
+            rows[-channels:] -= undo[t] @ (is_base[t][:, None] * (white[t] * swollen[t] * root[t])).reshape(-1, count)
             moments[t] = rows @ rows.T
-        counts = counts.astype(float)[:, None]
+        unknown = (is_base * trust) @ swollen.transpose(0, 2, 1)
+        moments[:, -channels:, -channels:] += np.einsum("tbkc,tbk,tbkd->tcd", back, unknown * rescale, back)
+        self._learn_correlations(moments / rescale, (hidden @ trust).astype(float)[:, None])
+        return hidden * trust * precision.mean(axis=1)
+
+    def _learn_correlations(self, moments: np.ndarray, counts: np.ndarray) -> None:
+        """From each cycle's moments with the cycles before it, oldest first."""
+        cycles, channels = self.sd.shape
         points = max(counts.mean(), 1)
         gap = np.arange(cycles) - np.arange(cycles)[:, None]
 
@@ -106,27 +120,16 @@ class Noise:
         correlation = np.where(known[:, :, None] & known[:, None], correlation, identity)
         # The last rows of the inverse Cholesky factor predict a cycle from those before it, and whiten the rest.
         rows = np.linalg.inv(np.linalg.cholesky(correlation))[:, -channels:] / sd[:, None]
-        self.whiten[:, :, :channels, :channels] = rows.reshape(cycles, channels, TAPS, channels).transpose(0, 2, 3, 1)[
-            :, ::-1
-        ]
-        self.sd[:, :channels] = sd[:, -channels:]
+        self.whiten = rows.reshape(cycles, channels, TAPS, channels).transpose(0, 2, 3, 1)[:, ::-1]
+        # Only the shape is kept. The level belongs to the clusters' own noise; were both to mend it, they would overshoot.
+        level = _STARTING_SD * np.exp(np.linalg.slogdet(self.whiten[:, 0])[1].mean() / channels)
+        self.whiten, self.sd = self.whiten / level, sd[:, -channels:] * level
+        self.signal.covariance *= level**2
 
 
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("tcn,tcn->tn", first, second)
-
-
-def _dot2(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("tn,tn->t", first, second).astype(float)
-
-
-def _scored(variances: np.ndarray, score: np.ndarray, information: np.ndarray, most: float) -> np.ndarray:
-    """Each cycle's estimate, or the common one unless it differs clearly."""
-    information = information + 1e-9
-    estimates = variances + score / information
-    common = np.median(estimates)
-    departure = estimates - common
-    return np.clip(common + departure * np.maximum(0, 1 - 8 / (information * departure**2 + 1e-30)), 0, most)
+def _by_base(values: np.ndarray, is_base: np.ndarray) -> np.ndarray:
+    """(T, 4 bases, k) -> (T, k, n): each point's own base's values."""
+    return values.transpose(0, 2, 1).astype(np.float32) @ is_base
 
 
 def _fit_tail(distances: np.ndarray, channels: int) -> tuple[int, float]:

@@ -7,24 +7,21 @@ import numpy as np
 from seqodds.basecall.full.smoothing import CycleSeries
 
 # Columns of the per-cycle parameters.
-LOG_GAIN, CROSSTALK, OFFSET, LAG, LEAD, BUILD_UP, CARRY_OVER = (
-    slice(0, 4),
-    slice(4, 16),
-    slice(16, 20),
-    20,
-    21,
-    slice(22, 26),
-    slice(26, 30),
-)
-_SIZES = [4, 12, 4, 1, 1, 4, 4]
+LOG_GAIN, CROSSTALK, OFFSET, LAG, LEAD = slice(0, 4), slice(4, 16), slice(16, 20), 20, 21
+BUILD_UP, CARRY_OVER, LOG_EXPOSURE = slice(22, 26), slice(26, 30), 30  # exposure is gain that all dyes share
+_SIZES = [4, 12, 4, 1, 1, 4, 4, 1]
 # For each kind of parameter, the prior SD of its level, of its trend along the read, and of one cycle's departure.
-_LEVEL_SD = np.repeat([3.0, 0.5, 0.3, 0.02, 0.01, 0.01, 0.03], _SIZES)
-_TREND_SD = np.repeat([0.3, 0.02, 0.03, 0.001, 0.001, 0.002, 0.01], _SIZES)
-_DEPARTURE_SD = np.repeat([0.03, 0.01, 0.01, 0.002, 0.002, 0.002, 0.003], _SIZES)
+_LEVEL_SD = np.repeat([3.0, 0.5, 0.3, 0.02, 0.01, 0.01, 0.03, 1e-3], _SIZES)
+_TREND_SD = np.repeat([0.1, 0.02, 0.03, 0.001, 0.001, 0.002, 0.01, 1.0], _SIZES)
+_DEPARTURE_SD = np.repeat([0.02, 0.01, 0.01, 0.002, 0.002, 0.002, 0.003, 0.03], _SIZES)
+_HELD = np.repeat([0.003, 0.01, 0.01, 0.003, 0.003, 0.003, 0.003, 0], _SIZES)
 _DYE, _CHANNEL = np.nonzero(~np.eye(4, dtype=bool))
 # Features that the light in a cycle is regressed on, four dyes each but the last.
 _NOW, _BEFORE, _AFTER, _SO_FAR, _ONE, _FEATURES = 0, 4, 8, 12, 16, 17
-_MOST_SLIPS = 2.5  # expected slips per strand; past this the read holds no signal, and the inverse only noise
+_FIRST_CYCLES = 40
+_SETTLED = 0.015  # mean change in a step, as a share of the signal
+_TELLING_SLIPS = 1.0
+_MOST_SLIPS = 1.8  # expected slips per strand; past this the read holds no signal, and the inverse only noise
 
 
 @dataclass
@@ -34,6 +31,8 @@ class Optics:
     unit: np.ndarray  # (4,) a typical cluster's light in each channel
     channels: int
     series: CycleSeries = field(repr=False)
+    reached: int = _FIRST_CYCLES
+    is_settled: bool = False
 
     @classmethod
     def start(cls, crosstalk: np.ndarray, brightness_by_cycle: np.ndarray) -> "Optics":
@@ -42,7 +41,9 @@ class Optics:
         unit[:channels] = np.diag(crosstalk)
         full[:channels, :channels] = (crosstalk / np.diag(crosstalk)[:, None]).T
         values = np.zeros((cycles, sum(_SIZES)))
-        values[:, LOG_GAIN], values[:, CROSSTALK] = np.log(brightness_by_cycle)[:, None], full[_DYE, _CHANNEL]
+        exposure = np.log(brightness_by_cycle)
+        values[:, LOG_GAIN], values[:, LOG_EXPOSURE] = exposure.mean(), exposure - exposure.mean()
+        values[:, CROSSTALK] = full[_DYE, _CHANNEL]
         # Rates and build-up act once for every cycle so far, so one cycle can depart from them that much less.
         departure = np.tile(_DEPARTURE_SD, (cycles, 1))
         departure[:, LAG : BUILD_UP.stop] /= np.arange(1, cycles + 1)[:, None]
@@ -60,8 +61,11 @@ class Optics:
         matrices[:, _DYE, _CHANNEL] = self.values[:, CROSSTALK]
         return matrices
 
+    def gain(self) -> np.ndarray:
+        return np.exp(self.values[:, LOG_GAIN] + self.values[:, [LOG_EXPOSURE]])
+
     def mixing(self) -> np.ndarray:
-        return np.exp(self.values[:, LOG_GAIN])[:, :, None] * self.crosstalk()
+        return self.gain()[:, :, None] * self.crosstalk()
 
     def phasing(self) -> np.ndarray:
         """(cycle, base position): the share of strands there, if each slips at the mean rates so far."""
@@ -73,7 +77,7 @@ class Optics:
         shift = np.arange(cycles) - np.arange(cycles)[:, None]
         return np.where(np.abs(shift) < size // 2, np.take_along_axis(shares, shift % size, 1), 0)
 
-    def learn(self, signal: np.ndarray, residual: np.ndarray, weights: np.ndarray) -> None:
+    def learn(self, signal: np.ndarray, residual: np.ndarray, weights: np.ndarray, is_diverse: np.ndarray) -> None:
         """One Gauss-Newton step. `signal` and `residual` are (T, 4, n) dye amounts by base position."""
         cycles, _, count = signal.shape
         phasing = self.phasing().astype(np.float32)
@@ -95,17 +99,33 @@ class Optics:
         pooled = np.trace(scatter.sum(axis=0)) / (self.channels * max(seen.sum(), 1)) + 1e-12
         precision = np.linalg.inv((scatter + 10 * pooled * np.eye(4)) / (seen + 10))
         precision[:, self.channels :] = precision[:, :, self.channels :] = 0
+        # Where all clusters read one base, an offset or a change of phasing can mimic it, and would swallow the signal.
+        held = np.where(is_diverse[:, None], 0, _HELD)
         jacobian = self._jacobian()
+        # Late calls follow whatever phasing they are given. So the read is learned from its start, further at each
+        # step, and once most strands have slipped the rates are taken to stay as they were.
+        slips = np.arange(1, cycles + 1) * self.values[:, LAG : LEAD + 1].sum(axis=1)
+        in_phase = min(self.reached, max(_FIRST_CYCLES, np.count_nonzero(slips < _TELLING_SLIPS)))
+        jacobian[self.reached :, :LOG_EXPOSURE] = jacobian[in_phase:, LAG:LOG_EXPOSURE] = 0
         flat = jacobian.reshape(cycles, len(jacobian[0]), -1)
         weighted = (moments[:, None, :_FEATURES, :_FEATURES] @ jacobian @ precision[:, None]).reshape(flat.shape)
         gradient = flat @ (moments[:, :_FEATURES, _FEATURES:] @ precision).reshape(cycles, -1, 1)
-        self._step(self.series.smooth(weighted @ flat.transpose(0, 2, 1), gradient[..., 0]))
+        proposed = self.series.smooth(weighted @ flat.transpose(0, 2, 1), gradient[..., 0], held)
+        for known, columns in ((self.reached, slice(LOG_EXPOSURE)), (in_phase, slice(LAG, LOG_EXPOSURE))):
+            if known < cycles:
+                proposed[known:, columns] = np.median(proposed[known // 2 : known, columns], axis=0)
+        old = self.values
+        self._step(proposed)
+        change = np.abs(self.values - old)
+        change[:, LAG : BUILD_UP.stop] *= np.arange(1, cycles + 1)[:, None]
+        self.is_settled = self.reached >= cycles and change.mean(axis=0).max() < _SETTLED
+        self.reached = min(2 * self.reached, cycles)
 
     def _jacobian(self) -> np.ndarray:
         """(T, parameter, feature, dye): how each parameter moves the unmixed light."""
         cycles, dye = len(self.values), np.arange(4)
         jacobian = np.zeros((cycles, self.values.shape[1], _FEATURES, 4))
-        unmix, gain = np.linalg.inv(self.mixing()), np.exp(self.values[:, LOG_GAIN])
+        unmix, gain = np.linalg.inv(self.mixing()), self.gain()
         steps = np.arange(1, cycles + 1)[:, None]
         for feature, share in (
             (_NOW, np.ones((cycles, 4))),
@@ -114,6 +134,7 @@ class Optics:
         ):
             jacobian[:, LOG_GAIN.start + dye, feature + dye, dye] = share
             jacobian[:, np.r_[CROSSTALK], feature + _DYE] = (share * gain)[:, _DYE, None] * unmix[:, _CHANNEL]
+        jacobian[:, LOG_EXPOSURE] = jacobian[:, LOG_GAIN].sum(axis=1)
         jacobian[:, OFFSET, _ONE] = unmix
         for rate, feature in ((LAG, _BEFORE), (LEAD, _AFTER)):
             jacobian[:, rate, feature + dye, dye], jacobian[:, rate, _NOW + dye, dye] = steps, -steps
@@ -124,9 +145,9 @@ class Optics:
     def _step(self, proposed: np.ndarray) -> None:
         """Move toward the proposal, as far as the linearisation and the physics allow."""
         old, steps = self.values.copy(), np.arange(1, len(proposed) + 1)[:, None]
-        change = proposed[:, LOG_GAIN] - old[:, LOG_GAIN]
-        proposed[:, LOG_GAIN] = old[:, LOG_GAIN] + np.log1p(np.clip(change, -0.6, 2))
-        rates = np.clip(proposed[:, LAG : LEAD + 1], 0, np.minimum(0.15, old[:, LAG : LEAD + 1] + 0.3 / steps))
+        change = (proposed - old)[:, LOG_GAIN] + (proposed - old)[:, [LOG_EXPOSURE]]
+        proposed[:, LOG_GAIN] += np.log1p(np.clip(change, -0.6, 2)) - change
+        rates = np.clip(proposed[:, LAG : LEAD + 1], 0, 0.15)
         proposed[:, LAG : LEAD + 1] = rates / np.maximum(1, steps * rates.sum(axis=1, keepdims=True) / _MOST_SLIPS)
         proposed[:, BUILD_UP] = proposed[:, BUILD_UP].clip(-1 / steps, 0.5)
         proposed[:, CARRY_OVER] = proposed[:, CARRY_OVER].clip(-0.3, 0.6)

@@ -1,12 +1,12 @@
 """Everything that the clusters of a tile share, and its M-step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from seqodds.basecall.crosstalk import estimate_crosstalk
-from seqodds.basecall.full import layout, optics
-from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER, Tables
+from seqodds.basecall.full import distant, layout, optics
+from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER, TAPS, Tables
 from seqodds.basecall.full.noise import Noise
 from seqodds.basecall.full.optics import Optics
 from seqodds.basecall.full.population import Population
@@ -15,6 +15,10 @@ from seqodds.intensities.tile import is_missing
 
 # Backgrounds are fitted along these, because what all channels share varies unlike their differences.
 _BACKGROUND_AXES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [2**0.5, -(2**0.5), 0, 0], [0, 0, 2**0.5, -(2**0.5)]]) / 2
+_PREVAILING = 0.7
+_LEAST_FREQUENCY = 0.02  # or a rare variant would be fitted as noise of the common base
+_FAINT_ECHO = 0.02
+_RARE = 0.15  # of the commonest base
 
 
 @dataclass
@@ -22,21 +26,23 @@ class Parameters:
     optics: Optics
     noise: Noise
     population: Population
-    dyes: np.ndarray  # (4, 4): bases -> dyes, padded with zeros
+    dyes: np.ndarray  # (4 bases, dyes)
     frequencies: np.ndarray  # (T, 4) of the bases. Fitting needs them: an amplicon's one class would split in four.
+    distant: np.ndarray = field(default_factory=lambda: distant.NONE)
 
     @classmethod
-    def start(cls, intensities: np.ndarray, dyes: np.ndarray | None) -> "Parameters":
-        cycles, channels, clusters = intensities.shape
-        sample = intensities[:, :, spread_sample(clusters, 1000)].astype(np.float32)
+    def start(cls, rows: np.ndarray, dyes: np.ndarray | None) -> "Parameters":
+        clusters, cycles, _ = rows.shape
+        channels = 4 if dyes is None else dyes.shape[1]
+        sample = rows[spread_sample(clusters, 1000), :, :channels].transpose(1, 2, 0).astype(np.float32)
         crosstalk = estimate_crosstalk(sample, dyes)
         missing = is_missing(sample)
         peaks = (np.linalg.inv(crosstalk) @ np.where(missing[:, None], 0, sample)).max(axis=1).clip(0, 10)
         brightness = (peaks.sum(axis=1) + 1) / ((~missing).sum(axis=1) + 1)
-        padded = np.eye(4) if dyes is None else np.pad(dyes, [(0, 0), (0, 4 - channels)])
-        noise = Noise.start(cycles, channels)
+        dyes = np.eye(4) if dyes is None else dyes
+        noise = Noise.start(cycles, dyes)
         return cls(
-            Optics.start(crosstalk, brightness.clip(0.05)), noise, Population(), padded, np.full((cycles, 4), 0.25)
+            Optics.start(crosstalk, brightness.clip(0.05)), noise, Population(), dyes, np.full((cycles, 4), 0.25)
         )
 
     @property
@@ -46,14 +52,20 @@ class Parameters:
 
     @property
     def background_axes(self) -> np.ndarray:
-        return _BACKGROUND_AXES if self.optics.channels == 4 else np.eye(4)
+        return _BACKGROUND_AXES if self.optics.channels == 4 else np.eye(4, self.optics.channels)
 
     def tables(self, faulty_cycles: np.ndarray, frequencies: np.ndarray | None = None) -> Tables:
         values, cycles, phasing = self.optics.values, len(self.frequencies), self.optics.phasing()
         inverse = np.linalg.solve(phasing.T @ phasing + 1e-6 * np.eye(cycles), phasing.T)
         rows, columns = np.nonzero(np.abs(inverse) > 2e-3)
         response = self.dyes @ self.noise.whiten
-        centred = response[:, :2] - response[:, :2].mean(axis=2, keepdims=True)
+        axes, swell, _ = self.noise.signal.axes(self.noise.whiten[:, 0])
+        onto_axes = [_padded(matrix) for matrix in (axes, response[:, None, 0] @ axes, response[:, None, 1] @ axes)]
+        channels = self.optics.channels
+        gaps = ((response[:, :, :, None] - response[:, :, None]) ** 2).sum(axis=-1) / 2
+        separation = gaps[:, 0].copy()
+        for lag in range(1, TAPS):
+            separation[:-lag] += gaps[lag:, lag]
         fault_row = np.full(cycles, -1)
         fault_row[faulty_cycles] = np.arange(len(faulty_cycles))
         arrays = {
@@ -63,37 +75,69 @@ class Parameters:
             "carry_over": values[:, optics.CARRY_OVER],
             "phase": _band(phasing, 1),
             "unphase": _band(inverse, int(np.clip(np.abs(rows - columns).max(initial=1), 1, 24))),
-            "dyes": self.dyes,
-            "whiten": self.noise.whiten.reshape(-1, 4),
-            "response": response.reshape(-1, 4),
-            "background": (self.background_axes @ self.noise.whiten.sum(axis=1)).reshape(-1, 4),
-            "contrast": (centred**2).sum(axis=(1, 2, 3)) / 3,
-            "jitter": self.noise.jitter,
-            "spill": self.noise.spill,
-            "frequencies": self.frequencies if frequencies is None else np.tile(frequencies, (cycles, 1)),
+            "dyes": _padded(self.dyes),
+            "whiten": _padded(self.noise.whiten).reshape(-1, 4),
+            "response": _padded(response).reshape(-1, 4),
+            "background": _padded(self.background_axes @ self.noise.whiten.sum(axis=1)).reshape(-1, 4),
+            "separation": separation.reshape(-1, 4),
+            "overlap": (response[:, 0] @ response[:, 1].transpose(0, 2, 1)).reshape(-1, 4),
+            "distant": self.distant,
+            "echo": gaps[:, 2:].sum(axis=(1, 2, 3)) / 12,
+            "contrast": gaps[:, :2].sum(axis=(1, 2, 3)) / 12,
+            "axes": np.stack(onto_axes, axis=2).reshape(-1, 4),
+            "swell": _padded(swell).reshape(-1, 4),
+            "mean_swell": swell.mean(axis=(1, 2)),
+            "frequencies": np.broadcast_arrays(
+                self.frequencies, self.frequencies if frequencies is None else frequencies
+            ),
             "time": self.time,
         }
         singles = {name: np.array(array, np.float32, order="C") for name, array in arrays.items()}
-        return Tables(**singles, fault_row=fault_row, tail_power=self.noise.tail_power, channels=self.optics.channels)
+        is_loud = singles["echo"] > _FAINT_ECHO * singles["contrast"]
+        first_echo = max(2, int(is_loud.argmax())) if is_loud.any() else cycles + 2
+        return Tables(
+            **singles, first_echo=first_echo, fault_row=fault_row, tail_power=self.noise.tail_power, channels=channels
+        )
 
-    def learn(self, trace: np.ndarray, drawn: np.ndarray, kicks: np.ndarray) -> None:
+    def learn(self, trace: np.ndarray, drawn: np.ndarray, trust: np.ndarray) -> None:
         """One step of stochastic EM, from a draw of the sample's bases and effects."""
-        signal, residual = trace[:, layout.SIGNAL : layout.RESIDUAL], trace[:, layout.RESIDUAL : layout.DRAWN_BASE]
+        signal = np.ascontiguousarray(trace[:, layout.SIGNAL : layout.RESIDUAL])
+        residual = trace[:, layout.RESIDUAL : layout.RESIDUAL + self.optics.channels]
         is_base = (trace[:, None, layout.DRAWN_BASE] == np.arange(4, dtype=np.float32)[:, None]).astype(np.float32)
         background = (self.background_axes.T @ drawn[BACKGROUND:FIRST_OTHER]).astype(np.float32)
         scale = trace[:, layout.SCALE]
         residual = (residual - background) * np.isfinite(scale)[:, None]
-        own_dyes = self.dyes.T.astype(np.float32) @ is_base
+        counts = np.einsum("tbn,tn->tb", is_base, np.isfinite(scale).astype(np.float32)).astype(float) + 3
+        self.frequencies = _LEAST_FREQUENCY + (1 - 4 * _LEAST_FREQUENCY) * counts / counts.sum(axis=1, keepdims=True)
+        # The trend of the clusters' noise with brightness only mends what the tile's noise model gets wrong. Were
+        # that model fitted to the mended noise, the two would chase each other.
+        trend = self.population.noise_by_brightness(drawn[BRIGHTNESS])
+        scale = scale * (np.median(trend) / trend)
+        steady = scale + trace[:, layout.OTHERS_DOUBT]
+        amplitude = trace[:, layout.AMPLITUDE] * np.sqrt(np.where(np.isfinite(scale), scale, 0))
         weights = self.noise.learn(
-            residual, own_dyes, trace[:, layout.AMPLITUDE], scale, trace[:, layout.GAIN_DOUBT], kicks
+            residual,
+            is_base,
+            amplitude,
+            steady,
+            trace[:, layout.GAIN_DOUBT],
+            self.optics.mixing()[:, : self.optics.channels, : self.optics.channels],
+            trust,
         )
+        # Where one base prevails, the others' calls are mostly its strays, and would draw their dyes toward it.
+        is_common = counts > _RARE * counts.max(axis=1, keepdims=True)
+        weights *= (is_common[:, None].astype(np.float32) @ is_base)[:, 0]
         # Background that all share, or that follows brightness, belongs to the tile. EM would take long to move it.
         design = np.stack([np.ones(drawn.shape[1]), drawn[BRIGHTNESS]])
         weighted = design * weights.mean(axis=0)
         shared = np.linalg.solve(weighted @ design.T + 1e-3 * np.eye(2), weighted @ background.T).T @ design
-        self.optics.learn(np.ascontiguousarray(signal), residual + shared.astype(np.float32), weights)
-        counts = np.einsum("tbn,tn->tb", is_base, weights > 0).astype(float) + 3
-        self.frequencies = counts / counts.sum(axis=1, keepdims=True)
+        residual = np.pad(residual + shared.astype(np.float32), [(0, 0), (0, 4 - self.optics.channels), (0, 0)])
+        self.optics.learn(signal, residual, weights, is_diverse=self.frequencies.max(axis=1) < _PREVAILING)
+
+
+def _padded(matrices: np.ndarray) -> np.ndarray:
+    """Fill each matrix out to 4 × 4 with zeros."""
+    return np.pad(matrices, [(0, 0)] * (matrices.ndim - 2) + [(0, 4 - size) for size in matrices.shape[-2:]])
 
 
 def _band(matrix: np.ndarray, reach: int) -> np.ndarray:

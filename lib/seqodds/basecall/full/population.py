@@ -6,6 +6,7 @@ import numpy as np
 
 from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, EFFECTS, FIRST_OTHER, SLOPE
 
+_MOST_BLEED = 0.85
 _BLEED_KNOTS = np.array([0, 0.01, 0.03, 0.06, 0.1, 0.16, 0.24, 0.35, 0.5, 0.7, 1.0])  # centiles of distance
 
 
@@ -28,6 +29,7 @@ class Population:
     brightness_variance: float = 1.0
     slope_variance: float = 0.02  # relative to brightness
     background_variance: np.ndarray = field(default_factory=lambda: np.full(4, 0.005))  # per unit of noise variance
+    mixed_share: float = 0.05  # of clusters that hold a second template
     noise_by_brightness: Curve = field(default_factory=lambda: _flat(1.0))
     noise_strength: float = 4.0  # how many observations that prior is worth
     bleed_by_distance: Curve = field(default_factory=lambda: _flat(0.0))  # share of a neighbour's light
@@ -38,16 +40,28 @@ class Population:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance of every effect, each (EFFECTS, n)."""
         mean, variance = np.zeros((2, EFFECTS, len(brightness)), np.float32)
-        mean[BRIGHTNESS], variance[BRIGHTNESS] = self.brightness_mean, self.brightness_variance + brightness**2
+        mean[BRIGHTNESS], variance[BRIGHTNESS] = (
+            self.brightness_mean,
+            0.8 * self.brightness_variance + 0.2 * (brightness - self.brightness_mean) ** 2,
+        )
         variance[SLOPE] = self.slope_variance * (brightness**2 + 0.01)
         variance[BACKGROUND:FIRST_OTHER] = self.background_variance[:, None] * noise
         mean[FIRST_OTHER:] = self.bleed_by_distance(distances) * neighbour_brightness
         variance[FIRST_OTHER:] = self.bleed_variance_by_distance(distances) * neighbour_brightness**2
         return mean, variance + np.float32(1e-10)
 
+    def reach_of(self, share: float) -> float:
+        """The distance within which a neighbour typically gives more than this share of its light."""
+        knots = self.bleed_by_distance.x
+        distances = np.linspace(knots[0], knots[-1], 200)
+        is_weak = self.bleed_by_distance(distances) ** 2 + self.bleed_variance_by_distance(distances) < share**2
+        return 0.0 if is_weak[0] else float(distances[is_weak.argmax() if is_weak.any() else -1])
+
     def learn(self, estimates: np.ndarray, errors: np.ndarray, brightness: np.ndarray, noise: np.ndarray) -> None:
         """From each effect's own estimate and its sampling variance, (EFFECTS, n), free of the prior."""
-        self.brightness_mean, self.brightness_variance = float(brightness.mean()), float(brightness.var()) + 0.1
+        self.brightness_mean = float(brightness.mean())
+        departures = (estimates[BRIGHTNESS] - self.brightness_mean) ** 2
+        self.brightness_variance = _spread(departures, errors[BRIGHTNESS], float(departures.mean())) + 0.01
         level = brightness**2 + 0.01
         self.slope_variance = _spread(estimates[SLOPE] ** 2 / level, errors[SLOPE] / level, self.slope_variance)
         for k, old in enumerate(self.background_variance):
@@ -60,13 +74,16 @@ class Population:
         order = order[counts[order] > 1]
         if len(order) < 2:
             return
-        brightness, logs, counts = brightness[order], np.log(noise[order] + 1e-9), counts[order]
-        logs = logs + 1 / counts  # the logarithm of a variance runs low by this much
-        bins = np.array_split(np.arange(len(order)), np.clip(len(order) // 40, 1, 12))
-        curve = Curve(np.array([brightness[k].mean() for k in bins]), np.array([np.median(logs[k]) for k in bins]))
-        scatter = np.minimum((logs - curve(brightness)) ** 2, 9) - 2 / counts
-        self.noise_strength = float(2 / max((scatter.sum() + 2.5) / (len(order) + 5), 0.02))
-        self.noise_by_brightness = Curve(curve.x, np.exp(curve.y))
+        brightness, noise, counts = brightness[order], noise[order].clip(1e-6), counts[order]
+        bins = np.arange(len(order)) * np.clip(len(order) // 60, 1, 10) // len(order)
+        knots, typical = (np.bincount(bins, x) / np.bincount(bins) for x in (brightness, np.log(noise) + 1 / counts))
+        scatter = np.minimum((np.log(noise) + 1 / counts - np.interp(brightness, knots, typical)) ** 2, 9) - 2 / counts
+        self.noise_strength = float(2 / max((scatter.sum() + 2.5) / (len(order) + 10), 0.02))
+        typical = np.exp(typical)
+        for _ in range(3):  # the likeliest scale of a scaled inverse chi-square prior
+            weights = counts / (self.noise_strength * typical[bins] + counts * noise)
+            typical = np.bincount(bins, weights * noise) / np.bincount(bins, weights)
+        self.noise_by_brightness = Curve(knots, typical)
 
     def learn_bleed(self, estimates: np.ndarray, errors: np.ndarray, distances: np.ndarray, light: np.ndarray) -> None:
         """From every pair of a cluster and a neighbour of brightness `light`."""
@@ -79,9 +96,16 @@ class Population:
         for pairs in map(slice, edges[:-1], edges[1:]):
             middle = distances[pairs].mean()
             variance = float(self.bleed_variance_by_distance(middle))
-            weights = 1 / (variance + errors[pairs])
-            mean = weights @ shares[pairs] / (weights.sum() + 10)
-            knots.append((middle, mean, _spread((shares[pairs] - mean) ** 2, errors[pairs], variance)))
+            # Bright neighbours count for more: one that has lost its own template to a brighter one looks dim.
+            weights = 1 / (variance * np.mean(light[pairs] ** 2) / light[pairs] ** 2 + errors[pairs])
+            mean = np.clip(weights @ shares[pairs] / (weights.sum() + 10), -_MOST_BLEED, _MOST_BLEED)
+            knots.append(
+                (
+                    middle,
+                    mean,
+                    min(_spread((shares[pairs] - mean) ** 2, errors[pairs], variance), (0.08 + abs(mean) / 4) ** 2),
+                )
+            )
         if knots:
             x, means, variances = np.array(knots).T
             self.bleed_by_distance, self.bleed_variance_by_distance = Curve(x, means), Curve(x, variances)

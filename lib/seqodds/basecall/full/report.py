@@ -8,31 +8,34 @@ from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, SLOPE
 
 
 def cluster_values(fit: Fit) -> dict[str, np.ndarray]:
-    noise = fit.parameters.noise
-    brightness, slope = fit.effects[BRIGHTNESS].clip(0), fit.effects[SLOPE]
-    variance = fit.noise * np.float32(np.mean(noise.sd[:, : noise.channels] ** 2))
+    clusters, noise = fit.clusters, fit.parameters.noise
+    brightness, slope = clusters.effects[BRIGHTNESS].clip(0), clusters.effects[SLOPE]
+    swell = np.einsum("tbcc->", noise.signal.covariance).clip(0) / (4 * noise.sd.size)
+    variance = (clusters.noise * (np.mean(noise.sd**2) + swell * brightness**2)).astype(np.float32)
     level = brightness.clip(0.05)
     values = {
         "snr": (brightness**2 + slope**2 / 12) / variance,
-        "entropy": fit.summary[layout.ENTROPY],
-        "expected_errors": fit.summary[layout.EXPECTED_ERRORS],
+        "entropy": clusters.summary[layout.ENTROPY],
+        "expected_errors": clusters.summary[layout.EXPECTED_ERRORS],
         "brightness": brightness,
-        "decay": -slope / level / fit.cycles,
+        "decay": -slope / level / clusters.cycles,
         "noise_sd": np.sqrt(variance),
+        "partner_light": clusters.partner_light,
     }
-    if fit.neighbours is not None:
-        values["neighbour_light"] = np.abs(fit.effects[FIRST_OTHER:]).sum(axis=0) / level
+    if clusters.neighbours is not None:
+        values["neighbour_light"] = np.abs(clusters.effects[FIRST_OTHER:]).sum(axis=0) / level
     return values
 
 
 def tile_parameters(fit: Fit) -> dict[str, np.ndarray]:
     tile, noise, population = fit.parameters.optics, fit.parameters.noise, fit.parameters.population
+    clusters = fit.clusters
     channels, values = tile.channels, tile.values
     unit = tile.unit[:channels]
     crosstalk = tile.crosstalk()[:, :channels, :channels].transpose(0, 2, 1) * unit[:, None] / unit
-    log_gain = values[:, optics.LOG_GAIN][:, :channels]
-    cycle = np.arange(fit.cycles) - (fit.cycles - 1) / 2
-    steps = np.arange(1, fit.cycles + 1)
+    log_gain = np.log(tile.gain()[:, :channels])
+    cycle = np.arange(clusters.cycles) - (clusters.cycles - 1) / 2
+    steps = np.arange(1, clusters.cycles + 1)
     parameters = {
         "crosstalk": np.median(crosstalk, axis=0),
         "crosstalk_by_cycle": crosstalk,
@@ -45,19 +48,21 @@ def tile_parameters(fit: Fit) -> dict[str, np.ndarray]:
         "lead_by_cycle": values[:, optics.LEAD],
         "build_up": values[:, optics.BUILD_UP][:, :channels],
         "carry_over": values[:, optics.CARRY_OVER][:, :channels],
-        "noise_sd": noise.sd[:, :channels] * np.sqrt(np.median(fit.noise)),
-        "brightness_jitter": np.sqrt(noise.jitter),
+        "noise_sd": noise.sd * np.sqrt(np.median(clusters.noise)),
+        "brightness_jitter": np.sqrt(
+            np.einsum("tbcc->t", noise.signal.covariance).clip(0) / 4 * np.median(clusters.noise)
+        ),
         "noise_freedom": noise.freedom,
         "base_frequencies_by_cycle": fit.parameters.frequencies,
     }
-    if fit.field is not None:
-        grid = fit.field.grid
+    if clusters.field is not None:
+        grid = clusters.field.grid
         parameters |= {
             "bleed_distance": population.bleed_by_distance.x,
             "bleed": population.bleed_by_distance.y,
             "bleed_sd": np.sqrt(population.bleed_variance_by_distance.y),
-            "local_gain_cycles": fit.field.cycles + 1,
-            "local_gain": fit.field.values[:, 0].reshape(-1, grid.rows, grid.columns),
+            "local_gain_cycles": clusters.field.cycles + 1,
+            "local_gain": clusters.field.values[:, 0].reshape(-1, grid.rows, grid.columns),
             "local_gain_origin": grid.origin,
             "local_gain_cell": grid.side,
         }

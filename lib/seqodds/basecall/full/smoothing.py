@@ -23,15 +23,18 @@ class CycleSeries:
         self._size = np.ones(len(self.centre))
         self._stretch = np.ones_like(self.values)
 
-    def smooth(self, information: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        """The posterior mode, from each cycle's Fisher information (T, p, p) and gradient (T, p) at `values`."""
+    def smooth(self, information: np.ndarray, gradient: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """The posterior mode, from each cycle's Fisher information (T, p, p) and gradient (T, p) at `values`.
+
+        Where `held` (T, p) is not zero, a departure's variance is that share of its starting one, and is not learned.
+        """
         cycles, count = self.values.shape
         basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, cycles), min(3, cycles - 1))
         prior = np.concatenate([self.level_sd, *(self.trend_sd / order for order in range(1, basis.shape[1]))]) ** -2
         target = gradient[..., None] + information @ (self.values - self.centre)[..., None]
         diagonal = np.arange(count)
         for _ in range(2):
-            variance = self.departure_sd**2 * self._size * self._stretch
+            variance = self.departure_sd**2 * np.where(held > 0, held, self._size * self._stretch)
             joint = information.copy()
             joint[:, diagonal, diagonal] += 1 / variance
             covariance = np.linalg.inv(joint)
@@ -40,7 +43,9 @@ class CycleSeries:
             normal = normal.transpose(0, 2, 1, 3).reshape(len(prior), -1) + np.diag(prior)
             trend = basis @ np.linalg.solve(normal, (basis.T @ (passed @ target)[..., 0]).ravel()).reshape(-1, count)
             departure = (covariance @ (target - information @ trend[..., None]))[..., 0]
-            self._learn_sizes(departure, covariance[:, diagonal, diagonal], variance)
+            self._learn_sizes(
+                departure * (held == 0), np.where(held > 0, variance, covariance[:, diagonal, diagonal]), variance
+            )
         return self.centre + trend + departure
 
     def _learn_sizes(self, departure: np.ndarray, doubt: np.ndarray, variance: np.ndarray) -> None:

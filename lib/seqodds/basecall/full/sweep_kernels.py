@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.basecall.full.effect_kernels import build_design, fit_effects, hold_out
+from seqodds.basecall.full.effect_kernels import build_design, fit_effects, hold_out, whitened_residual
 from seqodds.basecall.full.equalise_kernels import equalise, expected_light, first_guess, read_calls
 from seqodds.basecall.full.layout import (
     AMPLITUDE,
@@ -12,39 +12,46 @@ from seqodds.basecall.full.layout import (
     ENTROPY,
     EXPECTED_ERRORS,
     EXTRA,
+    FIRST_OTHER,
     GAIN_DOUBT,
     LEVEL,
     LEVEL_BEFORE,
     LIT,
     MEASURED,
+    MIXED,
+    OTHERS_DOUBT,
+    PAIRED,
+    PARTNER_LEVEL,
     RESIDUAL,
     SCALE,
     SIGNAL,
     SKEW,
     SLOPE,
+    SWAP_DOUBT,
     TAPS,
     VARIANCE,
     Chunk,
     Scratch,
     Tables,
 )
-from seqodds.basecall.full.trellis_kernels import backward, forward
+from seqodds.basecall.full.trellis_kernels import backward, draw_bases, forward
 from seqodds.basecall.quads import (
     LANES,
     QUAD,
+    choose_largest,
     entropy_bits,
     largest,
     odds_words,
     pack,
-    parts,
     quad,
     row,
     same,
+    store_quad,
     times,
     total,
 )
 from seqodds.jit import kernel
-from seqodds.simd import convert, load, maximum, sqrt, store, where
+from seqodds.simd import load, maximum, sqrt, store, swap_neighbours, where
 
 
 @kernel
@@ -55,7 +62,7 @@ def sweep(
     messages: np.ndarray,
     is_first: bool,
     is_last: bool,
-    is_mixed: bool,
+    mode: int,
     rounds: int,
 ) -> None:
     """Refit each cluster's effects and recall its bases, `rounds` times, given its neighbours' last calls.
@@ -66,34 +73,53 @@ def sweep(
         read_calls(messages, chunk, scratch, block)
         equalise(tables, chunk, scratch, block)
         if is_first:
-            first_guess(tables, chunk, scratch, block)
-        if is_mixed:
-            _runner_up(tables, scratch)
-        for _ in range(rounds):
-            build_design(tables, chunk, scratch, block, is_mixed)
-            fit_effects(tables, chunk, scratch, block, is_mixed)
-            hold_out(tables, chunk, scratch, block, is_mixed)
-            forward(tables, chunk, scratch, block, is_mixed)
-            backward(scratch)
+            first_guess(tables, chunk, scratch, block, mode)
+        if mode == MIXED:
+            build_design(tables, chunk, scratch, block, mode)
+            _guess_partner(tables, chunk, scratch, block)
+        for left in range(rounds, 0, -1):
+            if mode == PAIRED:
+                _follow_mate(chunk, block)
+            elif mode == MIXED:
+                _decay_together(chunk, block)
+            build_design(tables, chunk, scratch, block, mode)
+            fit_effects(tables, chunk, scratch, block, mode)
+            hold_out(tables, chunk, scratch, block, mode, left == 1)
+            forward(tables, chunk, scratch, block, mode, tables.frequencies[int(is_last and left == 1)])
+            backward(tables, chunk, scratch, block)
         _write_calls(chunk, scratch, block, is_last)
-        _diagnose(tables, chunk, scratch, block)
+        if is_last or chunk.gain_evidence.size or chunk.trace.size:
+            _diagnose(tables, chunk, scratch, block)
         if chunk.trace.size:
             _write_trace(tables, chunk, scratch, block)
 
 
 @kernel(inner=True)
-def _runner_up(tables: Tables, scratch: Scratch) -> None:
-    """A first guess at a partner's bases: the brightest but one, unless it is far behind."""
+def _follow_mate(chunk: Chunk, block: int) -> None:
+    """The light expected from a mate follows its latest brightness."""
+    at = block * LANES
+    light = maximum(swap_neighbours(load(chunk.effects, (BRIGHTNESS, at), LANES)), 0.0)
+    store(chunk.prior_mean, (FIRST_OTHER, at), light * load(chunk.mate_share, at, LANES))
+
+
+@kernel(inner=True)
+def _decay_together(chunk: Chunk, block: int) -> None:
+    at = block * LANES
+    store(
+        chunk.prior_mean, (SLOPE, at), load(chunk.effects, (BRIGHTNESS, at), LANES) * load(chunk.drift, (0, at), LANES)
+    )
+    store(chunk.prior_precision, (SLOPE, at), same(1e6))
+
+
+@kernel(inner=True)
+def _guess_partner(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """Start a second template at whichever base best explains what the first leaves over."""
     for t in range(len(tables.time)):
-        clean, own = load(scratch.clean, t, QUAD), load(scratch.calls, (0, t), QUAD)
+        residual = whitened_residual(scratch.design, chunk.effects, block * LANES, FIRST_OTHER + chunk.others[block], t)
         for base in range(4):
-            store(scratch.calls, (1, t, base), total(clean * row(tables.dyes, base)))
-        fit = load(scratch.calls, (1, t), QUAD)
-        store(scratch.held_out, t, where(own >= largest(own), -1e30, fit))
-    for t in range(len(tables.time)):
-        rivals, own = load(scratch.held_out, t, QUAD), load(scratch.calls, (0, t), QUAD)
-        second = convert(rivals >= largest(rivals), np.float32)
-        store(scratch.calls, (1, t), second / total(second))
+            store(scratch.calls, (1, t, base), total(residual * row(tables.response, 4 * t * TAPS + base)))
+        store(scratch.cycle, (SWAP_DOUBT, t), same(0.0))
+        store(scratch.calls, (1, t), choose_largest(load(scratch.calls, (1, t), QUAD)))
 
 
 @kernel(inner=True)
@@ -102,15 +128,14 @@ def _write_calls(chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> N
     entropy = errors = same(0.0)
     for t in range(len(words)):
         posterior = load(scratch.calls, (0, t), QUAD)
+        posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
+        likeliest = largest(posterior)
+        errors += total(where(posterior < 0.5, posterior, 0.0)) - where(likeliest < 0.5, likeliest, 0.0)
         if is_last:
-            posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
             entropy += entropy_bits(posterior)
-            errors += total(where(posterior < 0.5, posterior, 0.0)) - where(
-                largest(posterior) < 0.5, largest(posterior), 0.0
-            )
             store(words, t, odds_words(posterior))
         else:
-            store(words, t, pack(posterior * 255))
+            store(words, t, pack(sqrt(posterior) * 255))
     for lane in range(LANES):
         for t in range(len(words)):
             chunk.words[at + lane, t] = words[t, lane]
@@ -128,6 +153,7 @@ def _diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> Non
         posterior, level = load(scratch.calls, (0, t), QUAD), load(cycle, (LEVEL, t), LANES)
         before = load(scratch.calls, (0, max(t - 1, 0)), QUAD) * load(cycle, (LEVEL_BEFORE, t), LANES)
         data = load(scratch.held_out, t, QUAD) - times(before, response, t * TAPS + 1)
+        data -= times(load(scratch.calls, (1, t), QUAD), response, t * TAPS) * load(cycle, (PARTNER_LEVEL, t), LANES)
         residual = data - times(posterior, response, t * TAPS) * level
         for base in range(4):
             direction = row(response, 4 * t * TAPS + base)
@@ -138,11 +164,14 @@ def _diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> Non
         variance, measured = load(cycle, (VARIANCE, t), LANES), load(cycle, (MEASURED, t), LANES)
         # How far the cluster's level moves per unit of local gain. Bright clusters must not outvote the rest.
         lever = level / maximum(load(cycle, (LIT, t), LANES), 0.05) * (tables.unphase[t, reach] * tables.phase[t, 1])
-        weight = measured * lever / (variance + lever * lever * length * (0.01 + tables.jitter[t]))
-        store(
-            chunk.gain_evidence, (block, t, 0), weight * (total(load(along, (0, 0), QUAD) * posterior) - level * length)
-        )
-        store(chunk.gain_evidence, (block, t, 1), weight * lever * length)
+        weight = measured * lever / (variance + lever * lever * (length * 0.01 + variance * tables.mean_swell[t]))
+        if chunk.gain_evidence.size:
+            store(
+                chunk.gain_evidence,
+                (block, t, 0),
+                weight * (total(load(along, (0, 0), QUAD) * posterior) - level * length),
+            )
+            store(chunk.gain_evidence, (block, t, 1), weight * lever * length)
         rivals = (1 - posterior) * measured
         excess = load(along, (0, 2), QUAD) / sqrt(variance * tables.contrast[t])
         excess -= total(excess * rivals) * (1 / 3)
@@ -155,24 +184,18 @@ def _diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> Non
 @kernel(inner=True)
 def _write_trace(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
     at, cycle, trace, drawn = block * LANES, scratch.cycle, chunk.trace, chunk.drawn_effects
+    draw_bases(chunk, scratch, block)
     for t in range(len(tables.time)):
-        a, c, g, _ = parts(load(scratch.calls, (0, t), QUAD))
-        uniform = load(chunk.random, (len(drawn) + t, at), LANES)
-        base = total(convert(quad(a, a + c, a + c + g, same(2.0)) < uniform, np.float32))
-        lit = load(cycle, (LIT, t), LANES)
-        store(
-            scratch.calls, (0, t), convert(quad(same(0.0), same(1.0), same(2.0), same(3.0)) == base, np.float32) * lit
-        )
+        is_base, lit = load(scratch.calls, (0, t), QUAD), load(cycle, (LIT, t), LANES)
+        base = total(is_base * quad(same(0.0), same(1.0), same(2.0), same(3.0)))
+        store(scratch.calls, (0, t), is_base * lit)
         signal = expected_light(tables, chunk, scratch, block, drawn, t)
-        store(scratch.held_out, t, signal)
-        for k in range(4):
-            store(trace, (t, SIGNAL + k, at), load(scratch.held_out, (t, k), LANES))
-            store(
-                trace, (t, RESIDUAL + k, at), load(scratch.clean, (t, k), LANES) - load(scratch.held_out, (t, k), LANES)
-            )
+        store_quad(trace, t, SIGNAL, at, signal)
+        store_quad(trace, t, RESIDUAL, at, load(scratch.clean, t, QUAD) - signal)
         level = load(drawn, (BRIGHTNESS, at), LANES) + load(drawn, (SLOPE, at), LANES) * tables.time[t]
-        scale = load(chunk.noise, at, LANES) + load(cycle, (EXTRA, t), LANES)
+        scale = load(chunk.noise, at, LANES)
         store(trace, (t, DRAWN_BASE, at), base)
         store(trace, (t, AMPLITUDE, at), level * lit)
         store(trace, (t, SCALE, at), where(load(cycle, (MEASURED, t), LANES) > 0, scale, np.inf))
+        store(trace, (t, OTHERS_DOUBT, at), load(cycle, (EXTRA, t), LANES))
         store(trace, (t, GAIN_DOUBT, at), load(cycle, (DOUBT, t), LANES) * level * level)

@@ -3,25 +3,29 @@
 import numpy as np
 
 from seqodds.basecall.full.layout import (
-    DOUBT,
+    ALONE,
     EVIDENCE,
     EXTRA,
     LEVEL,
     LEVEL_BEFORE,
+    LEVEL_DOUBT,
     LIT,
     MEASURED,
+    MIXED,
     NOISE_COUNT,
     NOISE_RATIO,
+    PAIRED,
     PARTNER_LEVEL,
+    SWAP_DOUBT,
     TAPS,
     VARIANCE,
     Chunk,
     Scratch,
     Tables,
 )
-from seqodds.basecall.quads import LANES, QUAD, column, largest, log, parts, quad, row, same, total
+from seqodds.basecall.quads import LANES, QUAD, column, largest, log, parts, quad, row, same, times, total, uncertainty
 from seqodds.jit import kernel
-from seqodds.simd import Vec, load, maximum, minimum, sqrt, store, where
+from seqodds.simd import Vec, convert, load, maximum, minimum, sqrt, store, swap_neighbours, where
 
 _TINY = 1e-12  # far below any quality reported, and its square is still a normal float32
 
@@ -41,76 +45,137 @@ def _power(x: Vec, exponent: int) -> Vec:
 
 
 @kernel(inner=True)
-def _branch_distances(tables: Tables, scratch: Scratch, t: int, partners: int) -> Vec:
-    """Fill `branches` with ν + squared distance, and `emission[t]` with each base's constant. Return the least."""
-    cycle, response, now = scratch.cycle, tables.response, 4 * t * TAPS
+def _branch_distances(tables: Tables, scratch: Scratch, t: int, noise: Vec, partners: int, has_echo: bool) -> Vec:
+    """Fill `branches` with ν + squared distance, and `forward[t]` with each base's constant. Return the least."""
+    cycle, past, axes = scratch.cycle, scratch.past, tables.axes
     level, before = load(cycle, (LEVEL, t), LANES), load(cycle, (LEVEL_BEFORE, t), LANES)
-    precision = 1 / load(cycle, (VARIANCE, t), LANES)
-    full = level / maximum(load(cycle, (LIT, t), LANES), 0.05)
-    jitter = (level * level * tables.jitter[t] + full * full * load(cycle, (DOUBT, t), LANES)) * precision
-    freedom = 2 * tables.tail_power - tables.channels
+    variance, data = load(cycle, (VARIANCE, t), LANES), load(scratch.held_out, t, QUAD)
+    doubt = load(cycle, (LEVEL_DOUBT, t), LANES)
+    swelling = level * level * noise
     least = same(1e30)
-    for partner in range(partners):
-        data = load(scratch.held_out, t, QUAD)
-        if partners > 1:
-            data -= row(response, now + partner) * load(cycle, (PARTNER_LEVEL, t), LANES)
-        u0, u1, u2, u3 = parts(data)
-        # From here on a quad runs over the previous base.
-        a0, a1 = u0 - column(response, now + 4, 0) * before, u1 - column(response, now + 4, 1) * before
-        a2, a3 = u2 - column(response, now + 4, 2) * before, u3 - column(response, now + 4, 3) * before
-        for base in range(4):
-            d0, d1, d2, d3 = (
-                response[now + base, 0],
-                response[now + base, 1],
-                response[now + base, 2],
-                response[now + base, 3],
+    for base in range(4):
+        matrix = 3 * (4 * t + base)
+        now, last = 4 * (matrix + 1), 4 * (matrix + 2)
+        own = row(axes, now + base)
+        gap = times(data, axes, matrix) - own * level
+        precision = 1 / (row(tables.swell, 4 * t + base) * swelling + own * own * doubt + variance)
+        p0, p1, p2, p3 = parts(precision)
+        store(scratch.forward, (t, base), sqrt((p0 * variance) * (p1 * variance) * (p2 * variance) * (p3 * variance)))
+        for axis in range(4):  # from here on a quad runs over the previous base
+            signal = column(axes, last, axis) * before
+            for k in range(4 if has_echo else 0):
+                signal += load(past, (0, k), QUAD) * axes[4 * matrix + k, axis]
+            store(past, (1, axis), signal)
+        for partner in range(partners):
+            u0, u1, u2, u3 = parts(gap - row(axes, now + partner) * load(cycle, (PARTNER_LEVEL, t), LANES))
+            e0, e1 = u0 - load(past, (1, 0), QUAD), u1 - load(past, (1, 1), QUAD)
+            e2, e3 = u2 - load(past, (1, 2), QUAD), u3 - load(past, (1, 3), QUAD)
+            distance = (
+                e0 * e0 * p0 + e1 * e1 * p1 + e2 * e2 * p2 + e3 * e3 * p3 + (2 * tables.tail_power - tables.channels)
             )
-            e0, e1, e2, e3 = a0 - level * d0, a1 - level * d1, a2 - level * d2, a3 - level * d3
-            along = e0 * d0 + e1 * d1 + e2 * d2 + e3 * d3
-            narrowing = 1 / (1 + jitter * (d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3))
-            distance = e0 * e0 + e1 * e1 + e2 * e2 + e3 * e3 - along * along * (jitter * narrowing)
-            distance = maximum(distance, 0.0) * precision + freedom
             store(scratch.branches, (partner, base), distance)
-            store(scratch.forward, (t, base), sqrt(narrowing))
             least = minimum(least, 0 - largest(0 - distance))
     return least
 
 
 @kernel(inner=True)
-def forward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed: bool) -> None:
+def _recall_echo(tables: Tables, scratch: Scratch, t: int) -> None:
+    """Late in a long read, bases beyond the trellis's memory still count. Each state has its own idea of them, which
+    replaces their last calls: those had seen this cycle, and would vouch for whatever was made of it."""
+    cycle, level, past = scratch.cycle, load(scratch.cycle, (LEVEL, t), LANES), scratch.past
+    alpha = load(scratch.forward, t - 1, QUAD)
+    sureness = same(0.0)
+    for axis in range(4):
+        store(past, (0, axis), alpha * 0)
+    for lag in range(2, min(TAPS, t + 1)):
+        for base in range(4):
+            survivor = load(scratch.survivors, (lag - 2, base), QUAD)
+            sureness += total(survivor * survivor * alpha) * (lag == 2)
+            change = (survivor - load(scratch.calls, (0, t - lag, base), LANES)) * (
+                level * load(cycle, (LIT, t - lag), LANES)
+            )
+            for axis in range(4):
+                store(
+                    past,
+                    (0, axis),
+                    load(past, (0, axis), QUAD) + change * tables.response[4 * (t * TAPS + lag) + base, axis],
+                )
+    doubt = level * level * maximum(1 - sureness, 0.0) * (tables.echo[t] / tables.channels)
+    store(cycle, (VARIANCE, t), load(cycle, (VARIANCE, t), LANES) + doubt)
+
+
+@kernel(inner=True)
+def _update_survivors(scratch: Scratch, t: int, alpha: Vec) -> None:
+    """`alpha` is the last cycle's. `branches` is free by now, and holds the new values until the old are used up."""
+    for base in range(4):
+        before = load(scratch.emission, (t, base), QUAD) * alpha + 1e-30
+        before *= 1 / total(before)
+        store(scratch.past, 0, before)
+        for earlier in range(4):
+            store(scratch.branches, (0, earlier, base), load(scratch.past, (0, 0, earlier), LANES))
+            store(scratch.branches, (1, earlier, base), total(before * load(scratch.survivors, (0, earlier), QUAD)))
+    for lag in range(2):
+        for earlier in range(4):
+            store(scratch.survivors, (lag, earlier), load(scratch.branches, (lag, earlier), QUAD))
+
+
+@kernel(inner=True)
+def forward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int, frequencies: np.ndarray) -> None:
     """Also updates each cluster's noise variance, and its partner's probabilities."""
     at, cycle, emission, alphas = block * LANES, scratch.cycle, scratch.emission, scratch.forward
-    power, partners = tables.tail_power, 4 if is_mixed else 1
+    power, partners = tables.tail_power, 1 if mode == ALONE else 4
     freedom, floor = 2 * power - tables.channels, _TINY ** (1 / power)
+    branches, masses = scratch.branches, scratch.branch_mass
     noise = load(chunk.noise, at, LANES)
-    alpha = row(tables.frequencies, 0)
+    alpha = row(frequencies, 0)
     evidence = squares = count = same(0.0)
     for t in range(len(alphas)):
-        least, measured = _branch_distances(tables, scratch, t, partners), load(cycle, (MEASURED, t), LANES)
-        mass = closeness = same(0.0)
+        has_echo = t >= tables.first_echo
+        if has_echo:
+            _recall_echo(tables, scratch, t)
+        least, measured = (
+            _branch_distances(tables, scratch, t, noise, partners, has_echo),
+            load(cycle, (MEASURED, t), LANES),
+        )
         for base in range(4):
+            constant = where(measured > 0, load(alphas, (t, base), LANES), 1.0) * frequencies[t, base]
+            for partner in range(partners):
+                ratio = where(measured > 0, maximum(least / load(branches, (partner, base), QUAD), floor), 1.0)
+                joint = _power(ratio, power) * constant
+                store(branches, (partner, base), joint)
+                store(masses, (0, partner, base), total(joint * alpha))
+                store(masses, (1, partner, base), total(joint * alpha * ratio))
             store(emission, (t, base), alpha * 0)
+        mass = closeness = apart = same(0.0)
         for partner in range(partners):
             partner_mass = same(0.0)
             for base in range(4):
-                ratio = where(measured > 0, maximum(least / load(scratch.branches, (partner, base), QUAD), floor), 1.0)
-                prior = tables.frequencies[t, base] * (tables.frequencies[t, partner] if is_mixed else np.float32(1))
-                joint = _power(ratio, power) * (where(measured > 0, load(alphas, (t, base), LANES), 1.0) * prior)
+                prior = same(frequencies[t, partner] if mode == MIXED else np.float32(1))
+                if mode == PAIRED:  # the mate's own base is our partner, and its partner is our base
+                    prior = swap_neighbours(load(masses, (0, base, partner), LANES)) * (1 / _TINY) + 1e-3
+                joint = load(branches, (partner, base), QUAD) * prior
                 store(emission, (t, base), load(emission, (t, base), QUAD) + joint)
-                partner_mass += total(joint * alpha)
-                closeness += total(joint * alpha * ratio)
+                partner_mass += load(masses, (0, partner, base), LANES) * prior
+                apart += load(masses, (0, partner, base), LANES) * prior * tables.separation[4 * t + base, partner]
+                closeness += load(masses, (1, partner, base), LANES) * prior
             mass += partner_mass
-            if is_mixed:
+            if mode != ALONE:
                 store(scratch.calls, (1, t, partner), partner_mass)
         for base in range(4):
             store(alphas, (t, base), maximum(total(load(emission, (t, base), QUAD) * alpha) / mass, _TINY))
+        if t >= tables.first_echo - 2:
+            _update_survivors(scratch, t, alpha)
         alpha = load(alphas, t, QUAD)
-        if is_mixed:
-            store(scratch.calls, (1, t), load(scratch.calls, (1, t), QUAD) / mass)
+        if mode != ALONE:
+            others = load(scratch.calls, (1, t), QUAD) / mass
+            store(scratch.calls, (1, t), others)
+            store(cycle, (SWAP_DOUBT, t), apart / mass - total(times(alpha, tables.separation, t) * others))
         variance = load(cycle, (VARIANCE, t), LANES)
         evidence += measured * (log(mass) - log(least) * power - log(variance) * (tables.channels / 2))
         weight = (2 * power) * closeness / (mass * least)  # the t distribution's hidden precision
-        share = measured * noise / (noise + load(cycle, (EXTRA, t), LANES))
+        level = load(cycle, (LEVEL, t), LANES)
+        own = noise * (1 + level * level * tables.mean_swell[t])
+        share = measured * own / (own + load(cycle, (EXTRA, t), LANES))
         squares += share * (2 * power - weight * freedom)
         count += share * weight * tables.channels
     typical, strength = load(chunk.noise_prior, (0, at), LANES), load(chunk.noise_prior, (1, at), LANES)
@@ -121,14 +186,39 @@ def forward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_mixed
 
 
 @kernel(inner=True)
-def backward(scratch: Scratch) -> None:
+def backward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
     """Replace the block's own calls by the posterior."""
-    emission = scratch.emission
+    emission, calls = scratch.emission, scratch.calls
     beta = quad(same(1.0), same(1.0), same(1.0), same(1.0))
+    rough = exact = same(1e-6)
     for t in range(len(emission) - 1, -1, -1):
         posterior = load(scratch.forward, t, QUAD) * beta
-        store(scratch.calls, (0, t), posterior * (1 / total(posterior)))
-        a, c, g, u = parts(beta)
-        beta = load(emission, (t, 0), QUAD) * a + load(emission, (t, 1), QUAD) * c
-        beta += load(emission, (t, 2), QUAD) * g + load(emission, (t, 3), QUAD) * u
+        posterior *= 1 / total(posterior)
+        store(calls, (0, t), posterior)
+        rough += uncertainty(posterior) * tables.contrast[t]
+        exact += total(times(posterior, tables.separation, t) * posterior)
+        store(scratch.branches, (0, 0), beta)
+        beta = overlap = beta * 0
+        for base in range(4):
+            onward = load(emission, (t, base), QUAD) * load(scratch.branches, (0, 0, base), LANES)
+            beta, overlap = beta + onward, overlap + onward * row(tables.overlap, 4 * t + base)
+        if t:  # the covariance of this base's signal with the last one's
+            before = load(scratch.forward, t - 1, QUAD)
+            before *= 1 / total(before * beta)
+            exact += 2 * total(before * (overlap - beta * times(posterior, tables.overlap, t)))
         beta = maximum(beta * (1 / largest(beta)), _TINY)
+    store(chunk.net_doubt, block * LANES, minimum(maximum(exact / rough, 0.1), 1.5))
+
+
+@kernel(inner=True)
+def draw_bases(chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """Replace the block's own calls by one sequence drawn from the posterior, one-hot."""
+    onward = quad(same(1.0), same(1.0), same(1.0), same(1.0))
+    for t in range(len(scratch.emission) - 1, -1, -1):
+        a, c, g, u = parts(load(scratch.forward, t, QUAD) * onward)
+        point = load(chunk.random, (len(chunk.effects) + t, block * LANES), LANES) * (a + c + g + u)
+        below, above = quad(same(-1.0), a, a + c, a + c + g), quad(a, a + c, a + c + g, same(np.inf))
+        store(scratch.calls, (0, t), convert((below <= point) & (point < above), np.float32))
+        onward *= 0
+        for base in range(4):
+            onward += load(scratch.emission, (t, base), QUAD) * load(scratch.calls, (0, t, base), LANES)

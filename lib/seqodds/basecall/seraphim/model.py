@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.basecall.crosstalk import estimate_crosstalk
-from seqodds.basecall.quads import from_lanes, padded, to_lanes
+from seqodds.basecall.lanes import from_lanes, padded, to_lanes
 from seqodds.basecall.sampling import spread_sample
 from seqodds.basecall.seraphim import kernels
 from seqodds.threads import ordered_map, spans
@@ -28,9 +28,9 @@ class Seraphim:
     def floor(self) -> float:
         return max(_FLOOR_SHARE * self.start, 1e-6)
 
-    def transform(self, intensities: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def transform(self, rows: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         unmix = np.ascontiguousarray(np.linalg.inv(self.crosstalk).T, dtype=np.float32)
-        return kernels.started_log(to_lanes(intensities, padded(members)), unmix, self.start, self.floor)
+        return kernels.started_log(to_lanes(rows, padded(members)), unmix, self.start, self.floor)
 
     def parameters(self) -> dict[str, np.ndarray]:
         return {
@@ -43,32 +43,32 @@ class Seraphim:
         }
 
 
-def fit(intensities: np.ndarray, base_frequencies: np.ndarray | None) -> Seraphim:
+def fit(rows: np.ndarray, base_frequencies: np.ndarray | None) -> Seraphim:
     """Learn the tile's parameters. Base frequencies of None are estimated, by equation 4."""
-    members = spread_sample(intensities.shape[2], SAMPLE)
-    crosstalk = estimate_crosstalk(intensities)
+    members = spread_sample(len(rows), SAMPLE)
+    crosstalk = estimate_crosstalk(rows.transpose(1, 2, 0))
     crosstalk /= np.diag(crosstalk).mean()
-    raw = np.moveaxis(to_lanes(intensities, padded(members)), 1, 0)
+    raw = np.moveaxis(to_lanes(rows, padded(members)), 1, 0)
     first_measured = next((cycle for cycle in raw if cycle.any()), raw[0])
     start = max(0.0, -float((np.linalg.inv(crosstalk) @ first_measured).min()))
-    no_effect = np.zeros((len(intensities), 4), np.float32)
+    no_effect = np.zeros((rows.shape[1], 4), np.float32)
     pi = np.full(4, 0.25) if base_frequencies is None else base_frequencies
     model = Seraphim(crosstalk, start, no_effect, no_effect, pi)
-    u, measured = model.transform(intensities, members)
+    u, measured = model.transform(rows, members)
     measured[-1, :, (len(members) - 1) % measured.shape[2] + 1 :] = 0
     expectation_maximisation(model, u, measured, learn_effects=True, learn_pi=base_frequencies is None)
     return model
 
 
-def call(model: Seraphim, intensities: np.ndarray, threads: int | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def call(model: Seraphim, rows: np.ndarray, threads: int | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The coded posteriors z (clusters, cycles, 4), and each read's parameters and metrics."""
-    cycles, _, clusters = intensities.shape
+    clusters, cycles, _ = rows.shape
     words = np.empty((clusters, cycles), np.int32)
     lines, entropy = np.empty((clusters, 6), np.float32), np.empty(clusters, np.float32)
 
     def call_chunk(span: slice) -> None:
         members = np.arange(span.start, span.stop)
-        u, measured = model.transform(intensities, members)
+        u, measured = model.transform(rows, members)
         z, fitted = expectation_maximisation(model, u, measured)
         results = (*kernels.summarise(z, measured), fitted)
         words[span], entropy[span], lines[span] = (from_lanes(result, len(members)) for result in results)

@@ -1,0 +1,100 @@
+"""Noise that grows with a cluster's brightness.
+
+Its covariance is a sum of terms: one that all bases share, jitter of the cluster's brightness, and noise in each
+channel in step with the light there. A free covariance for each base would let one grow wide and capture the
+clusters that mix two templates.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_STARTING_JITTER = 0.005  # relative variance of brightness from cycle to cycle
+_OWN_SD = 0.01
+_PRIOR_SD = 0.1  # of each term
+
+
+@dataclass
+class SignalNoise:
+    covariance: np.ndarray  # (T, 4 bases, dyes, dyes), per squared brightness
+    dyes: np.ndarray  # (4 bases, dyes)
+
+    @classmethod
+    def start(cls, cycles: int, dyes: np.ndarray) -> "SignalNoise":
+        return cls(np.tile(_STARTING_JITTER * _outer(dyes), (cycles, 1, 1, 1)), dyes)
+
+    def axes(self, whiten: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each cycle and base: principal axes in whitened space (as columns), the variance on each, and the
+        base's own signal on each."""
+        # Where there is no such noise, one axis should still lie along the signal, for doubt about local gain.
+        covariance = self.covariance + 1e-5 * _outer(self.dyes)
+        swell, axes = np.linalg.eigh(_turned(covariance, whiten[:, None]))
+        return axes, swell.clip(0), np.einsum("tbc,tbck->tbk", self.dyes @ whiten, axes)
+
+    def learn(
+        self,
+        whiten: np.ndarray,
+        axes: np.ndarray,
+        swell: np.ndarray,
+        pull: np.ndarray,
+        precision: np.ndarray,
+        is_base: np.ndarray,
+        amplitude: np.ndarray,
+        mixing: np.ndarray,
+    ) -> None:
+        """One step of Fisher scoring. `pull` is residual × precision on the present axes, (T, dyes, n)."""
+        cycles, channels, count = pull.shape
+        squared = amplitude * amplitude
+        pull, lever = pull * amplitude[:, None], precision * squared[:, None]
+        score, information = np.empty((2, cycles, 4, channels, channels))
+        for t in range(cycles):
+            for sums, values in ((score, pull[t]), (information, lever[t])):
+                sums[t] = ((is_base[t][:, None] * values).reshape(-1, count) @ values.T).reshape(4, channels, channels)
+        identity = np.eye(channels)
+        score -= (is_base @ lever.transpose(0, 2, 1))[..., None] * identity
+        terms = self._terms(mixing)
+        on_axes = _turned(terms, (whiten[:, None] @ axes)[:, None]).reshape(cycles, len(terms[0]), -1)
+        target = (swell[..., None] * identity * information + score).reshape(cycles, -1, 1)
+        normal = (on_axes * information.reshape(cycles, 1, -1)) @ on_axes.transpose(0, 2, 1) / 2
+        right, ridge = (
+            on_axes @ target / 2,
+            np.diag(
+                np.repeat(
+                    [_PRIOR_SD, _OWN_SD], [len(terms[0]) - 2 * channels * (channels + 1), 2 * channels * (channels + 1)]
+                )
+                ** -2.0
+            ),
+        )
+
+        # Cycles share one estimate unless they clearly differ from it.
+        common = np.linalg.solve(normal.sum(axis=0) + ridge, right.sum(axis=0))
+        gradient = right - normal @ common
+        departure = np.linalg.solve(normal + ridge, gradient)
+        chi_square, freedom = (
+            (departure * gradient).sum(axis=(1, 2)),
+            np.einsum("tkk->t", np.linalg.solve(normal + ridge, normal)),
+        )
+        trust = np.maximum(0, 1 - (freedom + 4 * np.sqrt(2 * freedom)) / (chi_square + 1e-9))
+        self.covariance = np.einsum("tk,tkbcd->tbcd", common[:, 0] + trust[:, None] * departure[..., 0], terms)
+
+    def _terms(self, mixing: np.ndarray) -> np.ndarray:
+        """(T, term, base, dye, dye), from each cycle's matrix of dyes to channels."""
+        cycles, channels, _ = mixing.shape
+        identity, (first, second) = np.eye(channels), np.triu_indices(channels)
+        shared = identity[first][:, :, None] * identity[second][:, None]
+        shared = np.broadcast_to(
+            (shared + shared.transpose(0, 2, 1))[:, None], (cycles, len(first), 4, channels, channels)
+        )
+        jitter = np.broadcast_to(_outer(self.dyes), (cycles, 4, channels, channels))
+        in_step = _turned((self.dyes @ mixing)[..., None] ** 2 * identity, np.linalg.inv(mixing)[:, None])
+        own = (shared[:, None] * np.eye(4)[:, None, :, None, None]).reshape(cycles, -1, 4, channels, channels)
+        return np.concatenate([shared, jitter[:, None], in_step[:, None], own], axis=1)
+
+
+def _outer(rows: np.ndarray) -> np.ndarray:
+    return rows[:, :, None] * rows[:, None]
+
+
+def _turned(covariance: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The covariance of x @ matrix."""
+    return matrix.swapaxes(-1, -2) @ covariance @ matrix
