@@ -18,6 +18,7 @@ from seqodds.calls.store import write_calls
 from seqodds.intensities.tile import TileIdentity
 from seqodds.qc.report import assess
 from seqodds.simulate.settings import Settings
+from seqodds.simulate.spots import simulate_spots
 from seqodds.simulate.tile import simulate_tile
 
 CASES = {
@@ -27,12 +28,14 @@ CASES = {
     "Healthy, 37 + 8 + 37": {"reads": "37,I8,37"},
     "Healthy amplicon": {"amplicon": True},
     "Healthy, noisy and uneven": {"noise": 0.13, "cycle_jitter": 0.06, "heavy_tails": 0.2, "missing": 0.01},
+    "Healthy in-situ": {"spots": True, "reads": "11"},
     "Bubble over 20%: first, last and two adjacent cycles": {"bad_cycles": (1, 9, 10, 36), "bad_area": 0.2},
     "The same without positions": {"bad_cycles": (1, 9, 10, 36), "bad_area": 0.2, "positions": False},
     "Bubble over 5%": {"bad_cycles": (7, 36), "bad_area": 0.05, "bad_gain": 0.3},
     "Whole tile at half signal": {"bad_cycles": (1, 20, 36), "bad_area": 1, "bad_gain": 0.5},
     "Eight bad cycles to the end": {"bad_cycles": tuple(range(29, 37))},
     "Bubble, 150 clusters": {"bad_cycles": (12,), "clusters": 150},
+    "Bubble, in-situ": {"spots": True, "reads": "11", "bad_cycles": (6,)},
     "Bubble, amplicon": {"bad_cycles": (12,), "amplicon": True},
 }
 
@@ -74,10 +77,12 @@ def verdicts(folder: Path, seeds: int) -> None:
         "\n| Tile | Bad cycles found | Cycles wrongly flagged | Runs with another problem |\n| --- | --: | --: | --: |"
     )
     for number, (name, options) in enumerate(CASES.items()):
-        settings = Settings(**{"clusters": 3000} | {key: options[key] for key in options.keys() - {"positions"}})
+        settings = Settings(
+            **{"clusters": 3000} | {key: options[key] for key in options.keys() - {"positions", "spots"}}
+        )
         found = wrong = others = 0
         for seed in range(seeds):
-            tile, _ = simulate_tile(settings, 1000 * number + seed, threads=1)
+            tile, _ = (simulate_spots if "spots" in options else simulate_tile)(settings, 1000 * number + seed)
             tile.positions = tile.positions if options.get("positions", True) else None
             model = CallOptions("seraphim" if seed % 3 == 2 else "full", settings.reads)
             write_calls(folder / "calls.h5", [call_tile(tile, model, threads=1)], {})

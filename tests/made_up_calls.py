@@ -1,9 +1,11 @@
 """Calls drawn at random, for tests of what stores and reads them."""
 
 import numpy as np
+import pytest
 
 from seqodds.calls import odds
 from seqodds.calls.records import NO_CALL, ReadCalls, TileCalls
+from seqodds.calls.store import write_calls
 from seqodds.intensities.tile import TileIdentity
 
 
@@ -34,3 +36,12 @@ def tile_of(*reads, identity=None, **extra):
     sample = np.arange(min(len(reads[0].bases), 2))
     intensities = np.ones((sum(read.cycles for read in reads), 4, len(sample)), np.float32)
     return TileCalls(identity or TileIdentity(lane="3", tile="1101"), "full", list(reads), sample, intensities, **extra)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    def store(*tiles, name="calls.h5"):
+        write_calls(tmp_path / name, tiles, {})
+        return tmp_path / name
+
+    return store

@@ -9,18 +9,8 @@ import pytest
 from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
 from made_up_calls import random_read, read_of, tile_of
-from seqodds.calls.store import write_calls
 from seqodds.cli.main import main
 from seqodds.intensities.tile import TileIdentity
-
-
-@pytest.fixture
-def stored(tmp_path):
-    def store(*tiles, name="calls.h5"):
-        write_calls(tmp_path / name, tiles, {})
-        return tmp_path / name
-
-    return store
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from functools import cache
 
 import pytest
 
+from made_up_calls import stored  # noqa: F401
 from seqodds.basecall.caller import call_tile
 from seqodds.basecall.options import CallOptions
-from seqodds.calls.store import write_calls
 from seqodds.simulate.settings import Settings
 from seqodds.simulate.tile import simulate_tile
 
@@ -21,12 +21,3 @@ def _called(seed=1, number=1, model="full", positions=True, **settings):
 def called():
     """A simulated tile's calls, and its true bases. They are shared between tests, so must not be changed."""
     return _called
-
-
-@pytest.fixture
-def stored(tmp_path):
-    def store(*tiles, name="calls.h5"):
-        write_calls(tmp_path / name, tiles, {})
-        return tmp_path / name
-
-    return store

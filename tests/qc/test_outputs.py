@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from made_up_calls import read_of, tile_of
+from made_up_calls import random_read, read_of, tile_of
 from seqodds.intensities.tile import TileIdentity
 from seqodds.plotting import style
 from seqodds.qc.documents import pages
@@ -87,7 +87,7 @@ def test_degenerate_tiles_are_drawn(seqodds, stored, tmp_path, bases):
 
 
 def test_tiles_may_differ_in_reads_and_model(seqodds, called, stored, tmp_path):
-    tiles = [called(reads="4")[0], called(model="seraphim")[0], called(reads="20,I6,20")[0]]
+    tiles = [tile_of(random_read(0, 9)), called(reads="4")[0], called(model="seraphim")[0], called(reads="20,I6,20")[0]]
     seqodds("qc", stored(*tiles), "--html", tmp_path / "report.html", "--cycles", tmp_path / "cycles.tsv")
     assert [int(row["bases"]) for row in rows(tmp_path / "cycles.tsv")] == [4500] * 4 + [3000] * 16 + [1500] * 26
     assert "different models" in (tmp_path / "report.html").read_text()

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from seqodds.calls.quality import MAX_PHRED, phred
 from seqodds.calls.records import NO_CALL
 from seqodds.intensities.tile import BASES
-from seqodds.qc.totals import Totals, histogram, ratio
+from seqodds.qc.totals import Numbers, Totals, histogram, ratio
 
 FALSE_POSITIVE_RATE = 0.1  # at which the paper compares the metrics
 _CHANCE_SAMPLE = 512  # reads of each piece
@@ -71,7 +71,7 @@ def tally_accuracy(
     return counts
 
 
-def accuracy(totals: Totals) -> dict[str, Any]:
+def accuracy(totals: Totals) -> Numbers:
     """The figures that do not go by cycle."""
     rates = ratio(totals["substitutions"], totals["true_bases"][:, None])
     return {
@@ -97,7 +97,7 @@ def accuracy(totals: Totals) -> dict[str, Any]:
     }
 
 
-def _calibration(compared: np.ndarray, wrong: np.ndarray) -> list[dict[str, Any]]:
+def _calibration(compared: np.ndarray, wrong: np.ndarray) -> list[Numbers]:
     scores = np.arange(len(compared))
     bins = np.minimum(scores, MAX_PHRED - 1) // _PHRED_BIN
     columns = (np.bincount(bins, values) for values in (compared, wrong, compared * 10 ** (-scores / 10)))
@@ -108,7 +108,7 @@ def _calibration(compared: np.ndarray, wrong: np.ndarray) -> list[dict[str, Any]
     ]
 
 
-def _roc(counts: np.ndarray) -> dict[str, Any]:
+def _roc(counts: np.ndarray) -> Numbers:
     """From histograms of the unmappable and the mappable reads, best bin first."""
     false, true = (np.r_[0, side.cumsum()] / side.sum() for side in counts)
     return {

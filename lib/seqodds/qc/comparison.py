@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from seqodds.calls import odds as coded
 from seqodds.calls.fastq_records import read_labels
 from seqodds.calls.quality import error_probabilities, phred
-from seqodds.calls.reader import stored_tiles
 from seqodds.calls.records import NO_CALL, ReadCalls
 from seqodds.outputs import PathLike
 from seqodds.qc.accuracy import Control, Placement, accuracy, tally_accuracy
 from seqodds.qc.sites import Pileup
-from seqodds.qc.survey import Layout
+from seqodds.qc.survey import Layout, filled_tiles
 from seqodds.qc.tally import over_cycles, quality, read_metrics, tally_bases
-from seqodds.qc.totals import Totals, ratio
+from seqodds.qc.totals import Numbers, Totals, ratio
 from seqodds.qc.vendor import vendor_reads
 from seqodds.threads import ordered_map
 
@@ -38,7 +37,7 @@ class Comparison:
         self._layout, self._control, self._genome, self._labels = layout, control, genome, labels
         self._is_variant: np.ndarray | None = None
 
-    def ours(self, calls: Sequence[PathLike], tiles: list[dict[str, Any]], threads: int | None) -> dict[str, Any]:
+    def ours(self, calls: Sequence[PathLike], tiles: list[Numbers], threads: int | None) -> Numbers:
         """Also adds to each tile's numbers. The variants found here are not the vendor's errors either."""
         control, numbers = self._control, {}
         assert control is not None
@@ -66,7 +65,7 @@ class Comparison:
             row["mapping_rate"], row["observed_error"] = rates
         return self._accuracy(reads) | numbers
 
-    def vendor(self, paths: Sequence[PathLike]) -> dict[str, Any]:
+    def vendor(self, paths: Sequence[PathLike]) -> Numbers:
         tallies: dict[str, Totals] = defaultdict(Totals)
         accuracies: dict[str, Totals] = defaultdict(Totals)
         pileup = self._pileup()
@@ -96,7 +95,7 @@ class Comparison:
 
     def _pieces(self, calls: Sequence[PathLike]) -> Iterator[_Piece]:
         first = 0
-        for number, tile in enumerate(stored_tiles(calls)):
+        for number, tile in enumerate(filled_tiles(calls)):
             for piece in tile.pieces():
                 reads = tile.reads(piece, parameters=False, raw_odds=False)
                 for label, read in zip(read_labels(tile.is_index), reads, strict=True):
@@ -104,7 +103,7 @@ class Comparison:
                         yield _Piece(number, first + piece.start, label, read)
             first += tile.clusters
 
-    def _accuracy(self, reads: dict[str, Totals]) -> dict[str, Any]:
+    def _accuracy(self, reads: dict[str, Totals]) -> Numbers:
         by_read = {
             label: {
                 "observed_error": ratio(totals["wrong"], totals["compared"]),

@@ -10,10 +10,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from seqodds.qc.totals import Numbers
 from seqodds.qc.wording import percent
 from seqodds.tables import write_rows
-
-Numbers = dict[str, Any]
 
 
 def plain(value: Any) -> Any:

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from seqodds import __version__
 from seqodds.calls.fastq_records import is_index
-from seqodds.calls.reader import stored_tiles
 from seqodds.errors import UsageError
 from seqodds.outputs import PathLike
 from seqodds.qc.comparison import Comparison
 from seqodds.qc.exhibits import Exhibits
-from seqodds.qc.survey import Layout, Survey
+from seqodds.qc.survey import Layout, Survey, filled_tiles
 from seqodds.qc.tile_survey import survey_tile
+from seqodds.qc.totals import Numbers
 from seqodds.qc.verdict import judge
 
 SCHEMA_VERSION = 1
@@ -21,7 +20,7 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class Report:
-    numbers: dict[str, Any]  # what the JSON holds, with arrays for lists and NaN for null
+    numbers: Numbers  # what the JSON holds, with arrays for lists and NaN for null
     exhibits: Exhibits
 
 
@@ -45,7 +44,7 @@ def assess(
     labels = [label for label in layout.cycles if not is_index(label)] if read is None else [read.strip().upper()]
     if labels[0] not in layout.cycles or (library and read is None and len(layout.cycles) > 1):
         raise UsageError(f"the calls have reads {', '.join(layout.cycles)}; name one of them with --read")
-    control: dict[str, Any] = {}
+    control: Numbers = {}
     notes = []
     comparison = Comparison(layout, None, None, labels)
     if reference:
@@ -79,9 +78,9 @@ def assess(
     return Report(header | verdict | numbers, exhibits)
 
 
-def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[dict[str, Any], Exhibits]:
+def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[Numbers, Exhibits]:
     survey, exhibits = Survey(layout), Exhibits()
-    for stored in stored_tiles(calls):
+    for stored in filled_tiles(calls):
         tile = stored.load()
         found = survey_tile(tile, threads)
         survey.add(found, tile.notes)

@@ -3,7 +3,7 @@
 A real variant shows in whichever cycle reads it. An artefact shows in some cycles only (the paper's Figure 2).
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from seqodds.calls.records import NO_CALL
 from seqodds.intensities.tile import BASES
 from seqodds.qc.accuracy import Placement
+from seqodds.qc.totals import Numbers
 
 if TYPE_CHECKING:
     from seqodds.qc.mapper import Genome
@@ -41,7 +42,7 @@ class Pileup:
         places = (found.sites * 2 + found.is_reverse[:, None]) * self._counts.shape[2] + groups
         np.add.at(self._counts.reshape(-1), (places * 4 + on_forward)[called != NO_CALL], np.uint32(1))
 
-    def sites(self) -> tuple[dict[str, Any], np.ndarray]:
+    def sites(self) -> tuple[Numbers, np.ndarray]:
         """The numbers for the report, and for each site whether the sample may truly differ from the genome there."""
         reference = self._genome.bases
         covered = np.flatnonzero(self._counts.any(axis=(1, 2, 3)) & (reference < 4))
@@ -50,7 +51,7 @@ class Pileup:
         proneness = _proneness(1 - np.einsum("btb->t", rates) / 4)
         # exp(-evidence) bounds the p-value, some ten times too high: chance gives a site in a few runs per hundred.
         needed = np.log(3 * max(len(covered), 100)) + 1
-        found: dict[str, list[dict[str, Any]]] = {kind: [] for kind in KINDS}
+        found: dict[str, list[Numbers]] = {kind: [] for kind in KINDS}
         is_variant = np.zeros(len(reference), bool)
         for block in blocks:
             counts = self._counts[block].sum(axis=1, dtype=float)
@@ -65,7 +66,7 @@ class Pileup:
                     kind, is_real = "unclear", False
                 is_variant[block[k]] |= is_real
                 found[kind].append({"site": block[k], "base": base, "window": window, "evidence": evidence[k, base]})
-        numbers: dict[str, Any] = {"cycles_per_group": self._step}
+        numbers: Numbers = {"cycles_per_group": self._step}
         for kind, sites in found.items():
             strongest = sorted(sites, key=lambda site: -site["evidence"])[:_LISTED]
             listed = [self._describe(site["site"], site["base"], site["window"]) for site in strongest]
@@ -84,7 +85,7 @@ class Pileup:
                 sums[base] += counts[(reference == base) & (agrees | (seen.sum(axis=1) < 20))].sum(axis=0)
         return sums / sums.sum(axis=2, keepdims=True)
 
-    def _describe(self, site: int, base: int, window: tuple[int, int] | None) -> dict[str, Any]:
+    def _describe(self, site: int, base: int, window: tuple[int, int] | None) -> Numbers:
         counts = self._counts[site].sum(axis=0)
         record, position = self._genome.locate(site)
         return {

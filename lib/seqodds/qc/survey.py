@@ -1,23 +1,27 @@
 """Gather tiles into the numbers of a run: by read, cycle, tile, lane and sample."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from seqodds.calls.fastq_records import read_labels
-from seqodds.calls.reader import stored_tiles
+from seqodds.calls.reader import StoredTile, stored_tiles
 from seqodds.errors import InputError
 from seqodds.outputs import PathLike
 from seqodds.qc.bad_cycles import find_bad_cycles
 from seqodds.qc.light import signal_trend
 from seqodds.qc.tally import MODEL_CURVES, model_curve, over_cycles, quality
 from seqodds.qc.tile_survey import TileSurvey, describe_bad_cycle
-from seqodds.qc.totals import BIN_EDGES, Totals, median, quantile, ratio
+from seqodds.qc.totals import BIN_EDGES, Numbers, Totals, median, quantile, ratio
 
 _LIGHT_CURVES = {"signal": "lit", "background": "unlit"}
+
+
+def filled_tiles(calls: Sequence[PathLike]) -> Iterator[StoredTile]:
+    """A tile with no clusters has nothing to report on."""
+    return (tile for tile in stored_tiles(calls) if tile.clusters)
 
 
 class Layout:
@@ -26,12 +30,12 @@ class Layout:
     def __init__(self, calls: Sequence[PathLike]) -> None:
         self.cycles: dict[str, int] = {}
         seen = set()
-        for tile in stored_tiles(calls):
+        for tile in filled_tiles(calls):
             seen.add(tile.cycles)
             for label, cycles in zip(read_labels(tile.is_index), tile.cycles, strict=True):
                 self.cycles[label] = max(self.cycles.get(label, 0), cycles)
         if not seen:
-            raise InputError(f"{', '.join(map(str, calls))}: holds no tiles")
+            raise InputError(f"{', '.join(map(str, calls))}: holds no clusters")
         self.is_uniform = len(seen) == 1
         self.first = dict(zip(self.cycles, accumulate(self.cycles.values(), initial=1), strict=False))
 
@@ -58,8 +62,8 @@ class Survey:
         self._reads: dict[str, Totals] = defaultdict(Totals)
         self._sound_reads: dict[str, Totals] = defaultdict(Totals)  # a failed tile's parameters mean nothing
         self._lanes: dict[tuple[str, str], Totals] = defaultdict(Totals)
-        self._tiles: list[dict[str, Any]] = []
-        self._bad_cycles: list[dict[str, Any]] = []
+        self._tiles: list[Numbers] = []
+        self._bad_cycles: list[Numbers] = []
         self._notes: Counter[str] = Counter()
 
     def add(self, tile: TileSurvey, notes: Sequence[str]) -> None:
@@ -76,7 +80,7 @@ class Survey:
         self._bad_cycles += bad_cycles
         self._notes.update(notes)
 
-    def numbers(self) -> dict[str, Any]:
+    def numbers(self) -> Numbers:
         layout, whole = self._layout, Totals.of(self._reads.values())
         bad_cycles = sorted(self._bad_cycles + self._faint_bad_cycles(), key=lambda bad: bad["cycle"])
         flagged = sorted({bad["cycle"] for bad in bad_cycles})
@@ -104,10 +108,10 @@ class Survey:
             "model": self._curves(),
         }
 
-    def _numbered(self, bad: dict[str, Any], tile: int | None) -> dict[str, Any]:
+    def _numbered(self, bad: Numbers, tile: int | None) -> Numbers:
         return {"cycle": self._layout.first[bad["read"]] + bad["cycle_in_read"] - 1, "tile": tile, **bad}
 
-    def _faint_bad_cycles(self) -> list[dict[str, Any]]:
+    def _faint_bad_cycles(self) -> list[Numbers]:
         """Those that show only when the tiles, each too small to tell, are taken together."""
         known = {bad["cycle"] for bad in self._bad_cycles}
         found = [
@@ -120,7 +124,7 @@ class Survey:
     def _modelled(self, label: str) -> Totals:
         return self._sound_reads.get(label, self._reads[label])
 
-    def _read(self, label: str) -> dict[str, Any]:
+    def _read(self, label: str) -> Numbers:
         totals, cycles = self._modelled(label), self._layout.cycles[label]
         numbers = {"read": label, "first_cycle": self._layout.first[label], "cycles": cycles}
         numbers |= quality(over_cycles(self._reads[label])) | {"has_failed": label not in self._sound_reads}
@@ -143,11 +147,11 @@ class Survey:
         return curves
 
 
-def _group(totals: Totals) -> dict[str, Any]:
+def _group(totals: Totals) -> Numbers:
     return {"tiles": int(totals["tiles"]), "clusters": int(totals["clusters"]), **quality(totals)}
 
 
-def _distribution(counts: np.ndarray) -> dict[str, Any]:
+def _distribution(counts: np.ndarray) -> Numbers:
     coarse = 5
     return {
         "percentiles": {str(percent): quantile(counts, percent / 100) for percent in (1, 5, 25, 50, 75, 95, 99)},

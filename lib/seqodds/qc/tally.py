@@ -1,13 +1,11 @@
 """Count what a read's calls say, cycle by cycle, and turn such counts into figures of quality."""
 
-from typing import Any
-
 import numpy as np
 
 from seqodds.calls.quality import entropies, error_probabilities
 from seqodds.calls.records import NO_CALL, ReadCalls
 from seqodds.intensities.tile import BASES
-from seqodds.qc.totals import Totals, histogram, quantile, ratio
+from seqodds.qc.totals import Numbers, Totals, histogram, quantile, ratio
 from seqodds.threads import ordered_map, spans
 
 PIECE = 4096  # clusters
@@ -103,10 +101,10 @@ def over_cycles(totals: Totals) -> Totals:
     return Totals(summed | {name: totals[name] for name in ["snr_histogram"] if name in totals})
 
 
-def quality(totals: Totals) -> dict[str, Any]:
+def quality(totals: Totals) -> Numbers:
     """The figures given at every level: a value for each cycle, or a single one after `over_cycles`."""
     called = totals["called"]
-    figures: dict[str, Any] = {
+    figures: Numbers = {
         "bases": called.astype(int),
         "expected_error": ratio(totals["errors"], called),
         "percent_q30": 100 * ratio(totals["q30"], called),

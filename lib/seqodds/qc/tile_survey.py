@@ -1,7 +1,6 @@
 """Everything that one tile says by itself."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from seqodds.qc.bad_cycles import BadCycle, find_bad_cycles
 from seqodds.qc.light import Light
 from seqodds.qc.regions import Grid, Region
 from seqodds.qc.tally import over_cycles, quality, tally_read
-from seqodds.qc.totals import Totals, median, ratio
+from seqodds.qc.totals import Numbers, Totals, median, ratio
 from seqodds.qc.wording import channel_names
 
 _FAILED_ERROR = 0.25
@@ -25,8 +24,8 @@ class TileSurvey:
     summary: Totals
     errors: np.ndarray  # (clusters,) expected error over all reads
     grid: Grid | None
-    numbers: dict[str, Any]
-    bad_cycles: list[dict[str, Any]]
+    numbers: Numbers
+    bad_cycles: list[Numbers]
 
 
 def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
@@ -60,7 +59,7 @@ def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
     return TileSurvey(reads, summary, overall, grid, numbers, bad_cycles)
 
 
-def describe_bad_cycle(label: str, totals: Totals, bad: BadCycle, region: Region | None = None) -> dict[str, Any]:
+def describe_bad_cycle(label: str, totals: Totals, bad: BadCycle, region: Region | None = None) -> Numbers:
     def here_and_usual(top: str, bottom: str) -> tuple[float, float]:
         values = ratio(totals[top], totals[bottom])
         return float(values[bad.cycle]), float(median(values[bad.neighbours])) if bad.neighbours else np.nan

@@ -3,15 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from seqodds.intensities.tile import BASES
-from seqodds.qc.totals import median
+from seqodds.qc.totals import Numbers, median
 from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
-
-Numbers = dict[str, Any]
 
 _CAUSES = {
     "missing": "an image that was lost, or could not be aligned with the others.",

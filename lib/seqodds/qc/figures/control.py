@@ -5,9 +5,10 @@ import numpy as np
 from seqodds.intensities.tile import BASES
 from seqodds.plotting import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, PURPLE, label
 from seqodds.qc.accuracy import FALSE_POSITIVE_RATE
-from seqodds.qc.figures.page import MARGIN, TOP, Box, Numbers, Page, absent, grid, legend
+from seqodds.qc.figures.page import MARGIN, TOP, Box, Page, absent, grid, legend
 from seqodds.qc.figures.tables import callers, mapping_table, site_name, sites_table
 from seqodds.qc.report import Report
+from seqodds.qc.totals import Numbers
 from seqodds.qc.wording import counted
 
 _COLOURS = {"SeqOdds": BLUE, "Vendor": ORANGE}

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from seqodds.plotting import BASE_COLOURS, GREY, PALE, PALETTE, RED, label
+from seqodds.qc.totals import Numbers
 from seqodds.qc.wording import runs
 
 WIDTH, HEIGHT, MARGIN = 11.69, 8.27, 0.5  # A4
@@ -21,7 +22,6 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BASE_DASHES = {"A": "-", "C": "--", "G": ":", "T": "-"}
 
 Box = tuple[float, float, float, float]  # left, top, width, height
-Numbers = dict[str, Any]
 
 
 class Page:

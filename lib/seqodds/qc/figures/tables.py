@@ -1,12 +1,11 @@
 """The report's tables as text, for both the PDF and the HTML page. The first row of each is its header."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from seqodds.plotting import label
+from seqodds.qc.totals import Numbers
 from seqodds.qc.wording import ABSENT, cycle_list, percent, significant
 
-Numbers = dict[str, Any]
 Rows = list[list[str]]
 
 _SITE_KINDS = {"Artefact sites": "cycle_dependent", "Variant sites": "variant", "Unclear sites": "unclear"}

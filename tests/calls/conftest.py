@@ -1,0 +1,1 @@
+from made_up_calls import stored  # noqa: F401
