@@ -328,3 +328,12 @@ def transpose(typer: Any, vector: Any) -> Any:
         return value
 
     return vector(vector), emit
+
+
+def _add_saturating_if_narrow(builder: Any, kind: Vector, left: Any, right: Any) -> Any:
+    narrow = kind.element.bitwidth <= 16
+    return call_llvm(builder, "sadd.sat", left.type, [left, right]) if narrow else builder.add(left, right)
+
+
+# A signed sum that saturates in 8 and 16 bits, where that is free. Wider types must be known not to overflow.
+plus = _of_two(_add_saturating_if_narrow)
