@@ -20,7 +20,15 @@ def kinds(numbers):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"clusters": 40, "seed": 2}, {"reads": "4"}, {"reads": "20,I6,20"}, {"model": "seraphim"}, {"lead": 0.012}],
+    [
+        {},
+        {"clusters": 40, "seed": 2},
+        {"reads": "4"},
+        {"reads": "20,I6,20"},
+        {"model": "seraphim"},
+        {"lead": 0.012},
+        {"amplicon": True},
+    ],
     ids=str,
 )
 def test_a_healthy_run_passes(called, stored, settings):
@@ -39,6 +47,7 @@ def test_a_healthy_run_passes(called, stored, settings):
         {"bad_cycles": (4,), "reads": "4"},
         {"bad_cycles": (12, 15, 19), "reads": "12,I6,12"},
         {"bad_cycles": (5,), "clusters": 150},
+        {"bad_cycles": (5,), "amplicon": True},
     ],
     ids=str,
 )
@@ -56,15 +65,15 @@ def test_faults_are_placed_and_told_apart(stored):
     x, y = (tile.positions / tile.positions.max()).T
     corner = (x > 0.5) & (y < 0.5)
     tile.intensities[4][:, corner] //= 6
-    tile.intensities[9] = 0
     tile.intensities[14] += np.random.default_rng(1).normal(0, 250, (4, 4000)).astype(np.int16)
     tile.intensities[17, 2:] -= (0.7 * 800 * np.array([[1.1], [0.53]]) * (truth[:, 17] == 2)).astype(np.int16)
     sticky = 0.03 * 700 * np.cumsum(truth[:, :-1] == 0, axis=1).T
-    sticky[8] = 0
     tile.intensities[1:, :2] += (sticky[:, None] * [[1], [0.7]]).astype(np.int16)
+    tile.intensities[19][:, x < 0.3] = 0
     numbers = assess([stored(call_tile(tile))]).numbers
-    dim, lost, noisy, one_dye = numbers["bad_cycles"]
-    assert [(bad["cycle"], bad["symptom"]) for bad in (lost, noisy)] == [(10, "missing"), (15, "noisy")]
+    dim, noisy, one_dye, lost = numbers["bad_cycles"]
+    assert [(bad["cycle"], bad["symptom"]) for bad in (lost, noisy)] == [(20, "missing"), (15, "noisy")]
+    assert lost["region"].part == "left"
     assert (one_dye["cycle"], one_dye["channel"]) == (18, "G")
     assert (dim["cycle"], dim["region"].part) == (5, "top right")
     assert dim["region"].share == pytest.approx(corner.mean(), abs=0.06)

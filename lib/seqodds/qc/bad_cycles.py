@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.qc.light import signal_trend
-from seqodds.qc.tally import model_curve
+from seqodds.qc.tally import has_low_diversity, model_curve
 from seqodds.qc.totals import Totals, median, ratio
 
 _MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cycle
@@ -90,6 +90,7 @@ class _Evidence:
         self._strong_doubt = _Series(read["strong_doubt"], read["strong_doubt_squares"], read["strong_called"])
         self._dim = _Series(read["dim"], read["dim"], read["sampled"])
         self._dim_area = ratio(read["dim_area"], read["reads"])
+        self._has_low_diversity = has_low_diversity(read)
         self._gain = model_curve(read, "gain")
         level, step = signal_trend(read)
         decay = min(np.nan_to_num(step), 0)
@@ -105,6 +106,10 @@ class _Evidence:
         """What is wrong with a cycle, if anything."""
         if not self.is_worse(t, neighbours, times=1.25, by=0.003, z=3):
             return None
+        # Where all clusters read the same bases, light and errors differ from cycle to cycle with those bases alone.
+        is_severe = self._dim_area[t] > 0 or self._doubt.exceeds(t, neighbours, times=3, by=0.2, z=5)
+        if self._has_low_diversity and not is_severe:
+            return None
         if self.dim_channel(t, neighbours) is not None:
             return "dim_channel"
         if self._dim_area[t] >= 0.02:
@@ -114,7 +119,8 @@ class _Evidence:
         if self._noise.exceeds(t, neighbours, by=np.log(1.5), z=3):
             return "noisy"
         is_uneven = self._jitter.exceeds(t, neighbours, times=2.5, by=0.12, z=3)
-        if is_uneven or self._dim.exceeds(t, neighbours, times=2, by=0.03, z=5):
+        times, z = (1.4, 3) if is_uneven else (2, 5)  # a last cycle is uneven anyway, so that alone proves nothing
+        if self._dim.exceeds(t, neighbours, times=times, by=0.03, z=z):
             return "partly_dim"
         return "uncertain" if self.is_worse(t, neighbours, times=2, by=0.02, z=5) else None
 

@@ -40,12 +40,12 @@ class Light:
         above = lit - median(background)[:, None, None]
         # Dyes differ in brightness, which in an amplicon would pass for a difference between cycles.
         typical = median(median(above), axis=0)[:, None]
-        own = np.fmax.reduce(ratio(above, typical), axis=1)
-        level = median(own)
-        relative = ratio(own, level[:, None])
+        level = median(np.fmax.reduce(ratio(above, typical), axis=1))
+        # Each cluster beside the others of its cycle and base, and then beside itself in other cycles.
+        relative = np.fmax.reduce(ratio(above, median(above)[..., None]), axis=1)
         relative = ratio(relative, median(relative, axis=0))
         spread = _SD_PER_MAD * median(np.abs(unlit - background[..., None]).reshape(cycles, -1))
-        sampled = np.count_nonzero(~np.isnan(own), axis=1)
+        sampled = np.count_nonzero(~np.isnan(relative), axis=1)
         lit_count, unlit_count = (np.count_nonzero(~np.isnan(side), axis=2) for side in (lit, unlit))
         return {
             "sampled": sampled,

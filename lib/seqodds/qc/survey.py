@@ -12,7 +12,7 @@ from seqodds.errors import InputError
 from seqodds.outputs import PathLike
 from seqodds.qc.bad_cycles import find_bad_cycles
 from seqodds.qc.light import signal_trend
-from seqodds.qc.tally import MODEL_CURVES, model_curve, over_cycles, quality
+from seqodds.qc.tally import MODEL_CURVES, has_low_diversity, model_curve, over_cycles, quality
 from seqodds.qc.tile_survey import TileSurvey, describe_bad_cycle
 from seqodds.qc.totals import BIN_EDGES, Numbers, Totals, median, quantile, ratio
 
@@ -128,6 +128,7 @@ class Survey:
         totals, cycles = self._modelled(label), self._layout.cycles[label]
         numbers = {"read": label, "first_cycle": self._layout.first[label], "cycles": cycles}
         numbers |= quality(over_cycles(self._reads[label])) | {"has_failed": label not in self._sound_reads}
+        numbers["has_low_diversity"] = has_low_diversity(totals)
         # A rate is the mean over the cycles so far, so the later its cycle, the better it is known.
         for name in ("lag_by_cycle", "lead_by_cycle", "build_up"):
             curve = model_curve(totals, name)

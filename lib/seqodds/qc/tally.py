@@ -5,7 +5,7 @@ import numpy as np
 from seqodds.calls.quality import entropies, error_probabilities
 from seqodds.calls.records import NO_CALL, ReadCalls
 from seqodds.intensities.tile import BASES
-from seqodds.qc.totals import Numbers, Totals, histogram, quantile, ratio
+from seqodds.qc.totals import Numbers, Totals, histogram, median, quantile, ratio
 from seqodds.threads import ordered_map, spans
 
 PIECE = 4096  # clusters
@@ -92,6 +92,11 @@ def _model_curves(read: ReadCalls) -> dict[str, np.ndarray]:
 
 def model_curve(totals: Totals, name: str) -> np.ndarray | None:
     return ratio(totals[name], totals[f"{name}_weight"]) if name in totals else None
+
+
+def has_low_diversity(totals: Totals) -> bool:
+    """Most clusters have the same base in the usual cycle, as in an amplicon."""
+    return bool(median(ratio(totals["composition"].max(axis=1), totals["called"])) > 0.6)
 
 
 def over_cycles(totals: Totals) -> Totals:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from seqodds.calls.fastq_records import is_index
 from seqodds.intensities.tile import BASES
 from seqodds.qc.totals import Numbers, median
 from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
@@ -167,7 +168,7 @@ def _chemistry(numbers: Numbers) -> Iterator[Problem]:
 
 def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
     rates = read["build_up"]
-    if rates is None:
+    if rates is None or read["has_low_diversity"]:
         return
     rates = rates[np.isfinite(rates)]
     final = rates * (read["cycles"] - 1) / 4  # a dye is used in one cycle of four
@@ -293,9 +294,11 @@ def _notes(numbers: Numbers) -> Iterator[str]:
     for note, count in numbers["caller_notes"].items():
         if "positions" not in note:
             yield f"The caller noted{which(count)}: {note}."
-    shares = np.stack([numbers["cycles"][f"percent_{base}"] for base in BASES])
-    if median(shares.max(axis=0)) > 70:
-        yield "Most clusters have the same base in each cycle, as in an amplicon."
+    if any(read["has_low_diversity"] and not is_index(read["read"]) for read in numbers["reads"]):
+        yield (
+            "Most clusters have the same base in each cycle, as in an amplicon. Only severe faults of a cycle can then "
+            "be told from the sequence's own effects, and dye build-up cannot."
+        )
     if len(numbers["models"]) > 1:
         yield "The tiles were called by different models, whose SNR and entropy are on different scales."
     if variants := numbers.get("control", {}).get("sites", {}).get("variant", {}).get("count"):
