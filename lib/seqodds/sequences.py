@@ -20,7 +20,7 @@ log = logging.getLogger("seqodds")
 Alphabet = Literal["dna", "protein"]
 
 LETTERS = {"dna": b"ACGTURYSWKMBDHVNX", "protein": string.ascii_uppercase.encode() + b"*"}
-_NOT_RESIDUES = (string.whitespace + string.digits + "-.~").encode()  # layout, numbering and gaps
+_NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
 _NAMED_WHEN_SKIPPED = 5
 
 

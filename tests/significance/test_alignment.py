@@ -4,6 +4,7 @@ from Bio import Align
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plain_significance import gaps_of
 from seqodds.boltzmann.alignment import align
 from seqodds.boltzmann.alphabets import CODED
 from seqodds.boltzmann.scoring import MODES, Scoring
@@ -21,11 +22,7 @@ def biopython_score(query, target, scoring):
 def score_of_pairs(pairs, query, target, scoring):
     if scoring.mode == "local" and not len(pairs):
         return 0
-    steps = np.diff([(-1, -1), *pairs, (len(query), len(target))], axis=0) - 1
-    assert steps.min() >= 0
-    if scoring.mode != "global":
-        steps[[0, -1], int(scoring.mode == "semiglobal") :] = 0
-    cost = scoring.gap_open * np.count_nonzero(steps) + scoring.gap_extend * steps.sum()
+    cost = np.dot(gaps_of(pairs, len(query), len(target), scoring.mode), (scoring.gap_open, scoring.gap_extend))
     return scoring.matrix[query[pairs[:, 0]], target[pairs[:, 1]]].sum() - cost
 
 

@@ -123,7 +123,7 @@ def _sample_tilted(
     while True:
         run.extend(more, streams, effort.threads)
         lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
-        is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most
+        is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
         if lacking <= 0.95 or run.drawn >= most or is_hopeless:
             return run
         more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)

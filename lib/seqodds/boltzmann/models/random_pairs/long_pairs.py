@@ -35,13 +35,18 @@ def pair_model(scoring: Scoring, null: Null) -> RandomPairs:
 class LongPairs(RandomPairs):
     @property
     def tilted_cost(self) -> float:
+        """Overstated for reads, because plain sampling needs no approximation and so is worth a little more."""
         rows = self.shape.lengths[0]
-        return 4 * self.sweep_cost(min(rows, 400) if all(self.shape.free) else rows, 4 * _FIRST_MARGIN)
+        return max(4 * self.sweep_cost(min(rows, 400) if all(self.shape.free) else rows, 4 * _FIRST_MARGIN), 2.5e-5)
 
     def suited_to(self, threshold: float) -> "LongPairs":
         """The narrowest band that a threefold wider one does not improve on; failing that, the whole matrix."""
         parameters = first_parameters(self, threshold)
         margin = _FIRST_MARGIN // 3 if self.shape.lengths[0] <= _READ else _FIRST_MARGIN
+        while self._long_gaps(parameters[0], margin) > _ALLOWED_CUTS / 2 and margin < self.shape.lengths[1]:
+            margin *= 3
+        if 6 * margin >= self.shape.lengths[1]:
+            return self
         model = self._with_margin(margin)
         proposal = model.tilt(parameters)
         count = 256 if proposal.cost < 2e-4 else 64
@@ -59,6 +64,11 @@ class LongPairs(RandomPairs):
             margin, narrow = 3 * margin, wide
         return self
 
+    def _long_gaps(self, theta: float, margin: int) -> float:
+        """The summed weight of gaps longer than the margin. A pilot would not plant them, but they may be cheap."""
+        opening, extend = theta * self.scorer.gap_open, theta * self.scorer.gap_extend
+        return math.exp(-opening - margin * extend) / max(-math.expm1(-extend), 1 / self.shape.lengths[1])
+
     def _with_margin(self, margin: int) -> "LongPairs":
         model = copy.copy(self)
         model.margin = margin
@@ -70,8 +80,9 @@ class LongPairs(RandomPairs):
         low, middle, high = estimate.log_low - _SLACK, estimate.log_p, estimate.log_high + _SLACK
         if self.shape.free[1]:
             spread = self._spread(estimate.run.proposal)
-            # Independent places give the highest chance; `spread` is only a guide to how far below it the truth is.
-            low, middle, high = _at_least_one(low, 4 * spread + 0.2), _at_least_one(middle, spread), _at_least_one(high)
+            # Equal means give the highest chance. `spread` overstates how unequal they are, ever more as it grows.
+            low, high = _at_least_one(low, 4 * spread * (1 + math.log1p(spread)) + 2), _at_least_one(high, 0)
+            middle = _at_least_one(middle, min(spread, 1.5 * math.log1p(spread)))
         return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed")
 
     def _spread(self, proposal: Planting) -> float:
@@ -82,7 +93,7 @@ class LongPairs(RandomPairs):
         return proposal.mean_pairs / self.shape.lengths[0] * math.expm1(min(proposal.mean_pairs * per_pair, 20))
 
 
-def _at_least_one(log_mean: float, spread: float = 0.0) -> float:
+def _at_least_one(log_mean: float, spread: float) -> float:
     """ln P(count > 0), for a Poisson count whose mean has a gamma law of this relative variance."""
     if log_mean < -50:
         return log_mean

@@ -1,7 +1,7 @@
 """Vectors of 64 bytes, whatever the element, with one sample in each lane.
 
 Every lane has its own two sequences, so a cell's scores lie in as many different rows of memory. Gathering them one
-at a time would cost more than the recurrence itself; `transpose` fetches 16 bytes from each row and turns them.
+at a time would cost more than the recurrence itself; `gather_tile` fetches 16 bytes from each row and turns them.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from seqodds.simd import Vector, _of_two, call_llvm, shuffle
+from seqodds.simd import Vector, shuffle
 
 REGISTER_BYTES = 64
 _PIECE_BYTES = 16  # shuffles within this are single instructions on every processor
@@ -37,17 +37,8 @@ def register(typer: Any, array: Any, start: Any) -> Any:
     return Vector(array.dtype, _lanes(array))(array, types.intp), emit
 
 
-def _add(builder: Any, kind: Vector, left: Any, right: Any) -> Any:
-    narrow = kind.element.bitwidth <= 16
-    return call_llvm(builder, "sadd.sat", left.type, [left, right]) if narrow else builder.add(left, right)
-
-
-# Saturates in 8 and 16 bits, where that is free. Wider types must be known not to overflow.
-plus = _of_two(_add)
-
-
 @intrinsic
-def transpose(typer: Any, source: Any, offsets: Any, shift: Any, out: Any, start: Any, stride: Any) -> Any:
+def gather_tile(typer: Any, source: Any, offsets: Any, shift: Any, out: Any, start: Any, stride: Any) -> Any:
     """`out[start + t * stride + lane] = source[offsets[lane] + shift + t]`, for each lane and 16 bytes' worth of t."""
     lanes = _lanes(source)
     tile = lanes * _PIECE_BYTES // REGISTER_BYTES

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from seqodds.boltzmann.models.random_pairs.registers import REGISTER_BYTES, lane_count, plus, register, transpose
+from seqodds.boltzmann.models.random_pairs.registers import REGISTER_BYTES, gather_tile, lane_count, register
 from seqodds.jit import kernel
-from seqodds.simd import any_lane, maximum, store
+from seqodds.simd import any_lane, maximum, plus, store
 
 SIDE = 32
 VOID = SIDE - 1  # the letter that pads a sequence, and pairs with nothing
@@ -56,7 +56,7 @@ def _fill_profile(
                 offsets[t] = VOID * SIDE
             # A tile may run past `letters`, into rows that the next lane then overwrites.
             for letter in range(0, letters, lanes // 4):
-                transpose(table, offsets, letter, profile, (lane * letters + letter) * padded + j, padded)
+                gather_tile(table, offsets, letter, profile, (lane * letters + letter) * padded + j, padded)
     return padded
 
 
@@ -96,7 +96,7 @@ def best_scores(
             if ends is not None:
                 start = zero + ends[0][i]
             for block in range(i * slope, i * slope + width, lanes // 4):
-                transpose(profile, offsets, block, tile, 0, lanes)
+                gather_tile(profile, offsets, block, tile, 0, lanes)
                 for t in range(lanes // 4):
                     j = block + t
                     place = 2 * (j + 1) * lanes
@@ -156,7 +156,7 @@ def log_forward_sums(
             if ends is not None:
                 start = unit * ends[0][i]
             for block in range(i * slope, i * slope + width, lanes // 4):
-                transpose(profile, offsets, block, tile, 0, lanes)
+                gather_tile(profile, offsets, block, tile, 0, lanes)
                 for t in range(lanes // 4):
                     j = block + t
                     place = 2 * (j + 1) * lanes
