@@ -6,11 +6,14 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,18 +44,56 @@ def kernel(function: Any = None, /, *, inner: bool = False, inline: bool = False
             no_cfunc_wrapper=True,
             _nrt=is_entry,
         )(function)
-        root = cache_root() if is_entry else None
-        if root is not None and not numba.config.DISABLE_JIT and function.__module__.startswith("seqodds."):
-            # numba reads this setting only here; other users of numba in the process keep their own.
-            theirs = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
-            try:
-                compiled.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = theirs
+        if is_entry and function.__module__.startswith("seqodds.") and _may_cache():
+            compiled._cache = _Cache(function)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
+
+
+@dataclass
+class _Locator:
+    """Finds a kernel by the content of its source.
+
+    numba goes by the source's path and date, which are new in each job that Pulsar sends the library to.
+    """
+
+    fingerprint: str
+    line: int
+
+    @classmethod
+    def from_function(cls, function: Any, path: str) -> "_Locator":
+        return cls(_fingerprint(function.__module__), function.__code__.co_firstlineno)
+
+    def get_cache_path(self) -> str:
+        return f"{cache_root()}/{self.fingerprint}"
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return self.fingerprint
+
+    def get_disambiguator(self) -> str:
+        return str(self.line)
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _CacheImpl
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next job its compile time, not this job its result
+            super().save_overload(signature, compiled)
+
+
+def _may_cache() -> bool:
+    # Locators that the user names would replace ours, and with it the checks on who can write there.
+    overridden = numba.config.DISABLE_JIT or getattr(numba.config, "CACHE_LOCATOR_CLASSES", "")
+    return not overridden and cache_root() is not None
 
 
 @cache
@@ -74,8 +115,10 @@ def _cache_candidates() -> Iterator[Path]:
     for variable in ("SEQODDS_CACHE_DIR", "NUMBA_CACHE_DIR"):
         if os.environ.get(variable):
             yield Path(os.environ[variable])
+    # An environment outlasts a copy of the library that was made for one job.
+    if sys.prefix != sys.base_prefix or Path(sys.prefix, "conda-meta").is_dir():
+        yield Path(sys.prefix, "var", "cache", "seqodds")
     yield PACKAGE / "__pycache__"
-    yield Path(sys.prefix) / "var" / "cache" / "seqodds"
     if os.environ.get("XDG_CACHE_HOME"):
         yield Path(os.environ["XDG_CACHE_HOME"]) / "seqodds"
     if os.environ.get("HOME"):
