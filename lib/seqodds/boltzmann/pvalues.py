@@ -1,6 +1,5 @@
 """P-values of pairwise alignments: what `seqodds pvalue` does, as a library."""
 
-import logging
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,8 +23,6 @@ from seqodds.boltzmann.significance.tails import Effort, estimate_tails
 from seqodds.errors import InputError, UsageError
 from seqodds.sequences import Record
 from seqodds.threads import ordered_map, spans
-
-log = logging.getLogger("seqodds")
 
 _FEWEST_TO_SHARE = 8  # compositions
 
@@ -60,11 +57,14 @@ class Significance:
 
     def of_pairs(self, comparisons: Comparisons) -> list[tuple[Hit, Estimate]]:
         """Align each pair, and estimate the p-value of its score."""
-        hits = self._align(comparisons)
+        hits = self.align(comparisons)
+        return list(zip(hits, self.of_hits(hits), strict=True))
+
+    def of_hits(self, hits: list[Hit]) -> list[Estimate]:
         side = cache(self._side)
         questions = [(side(hit.query), side(hit.target), self.scoring.whole.units(hit.score)) for hit in hits]
         answers = self._answer(questions)
-        return [(hit, answers[question]) for hit, question in zip(hits, questions, strict=True)]
+        return [answers[question] for question in questions]
 
     def curve_of_score(self, query_length: int, target_length: int, score: float) -> Curve:
         names = f"random_{query_length}", f"random_{target_length}"
@@ -81,7 +81,7 @@ class Significance:
         short, long = (model.score(model.draw_null(32, np.random.default_rng(0))).mean() for model in models)
         return bool(long > 2.2 * short)
 
-    def _align(self, comparisons: Comparisons) -> list[Hit]:
+    def align(self, comparisons: Comparisons) -> list[Hit]:
         lengths = [np.array([len(r.letters) for r in side]) for side in (comparisons.queries, comparisons.targets)]
         paired = lengths[0][comparisons.pairs[:, 0]], lengths[1][comparisons.pairs[:, 1]]
         largest = (paired[0] * paired[1]).argmax()
