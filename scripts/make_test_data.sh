@@ -9,6 +9,7 @@ seqodds simulate -o run.tar --tiles 2 --clusters 200 --reads 20,I6,20 --referenc
 
 seqodds call tile.cif --model seraphim -o tile_calls.h5
 seqodds call run.tar --reads 20,I6,20 -o run_calls.h5
+seqodds fastq tile_calls.h5 --keep-all -o tile_reads.fastq.gz
 
 spots=(--reads 9 --barcodes 200)
 seqodds simulate -o spots_long.csv "${spots[@]}" --tiles 2 --clusters 250 \
@@ -18,3 +19,9 @@ seqodds simulate -o spots_two_colour.tsv "${spots[@]}" --clusters 500 --dyes A=r
 seqodds simulate -o /dev/stdout --format wide "${spots[@]}" --tiles 2 --clusters 250 |
     sed -E '1 { s/cycle/cycle_/g; s/_C/_ch_1/g; s/_A/_ch_2/g; s/_T/_ch_3/g; s/_G/_ch_4/g; }' >spots_wide.tsv
 seqodds call spots_long.csv -o spot_calls.h5
+
+python ../scripts/make_protein_data.py
+printf '%s\n' '   A  C  G  T' 'A  3 -4 -2 -4' 'C -4  3 -4 -2' 'G -2 -4  3 -4' 'T -4 -2 -4  3' >dna_matrix.txt
+printf '%s\t%s\n' A 0.4 C 0.1 G 0.1 T 0.4 >dna_frequencies.tsv
+
+python ../tests/made_up_profiles.py

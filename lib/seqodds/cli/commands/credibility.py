@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from seqodds.cli.alignment_options import add_alignment_options, comparisons_from, scoring_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
+from seqodds.cli.profile_options import add_profile_options, profile_limits, profile_scheme, uses_profile
 
 if TYPE_CHECKING:
     from seqodds.boltzmann.credibility.jobs import Job
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
+    add_profile_options(parser)
     parser.add_argument(
         "--both-strands", action="store_true", help="DNA: take the strand of the query that scores higher"
     )
@@ -60,6 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from seqodds.boltzmann.credibility.batch import judge_pairs
 
+    if uses_profile(args):
+        report = _report(args, profile_scheme(args))
+        report.write(*profile_limits(args, report.levels))
+        return
     if args.samples and not args.fasta:
         args.parser.error("--samples needs --fasta, to write them to")
     jobs, scoring = _jobs(args)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from seqodds.cli.alignment_options import add_alignment_options, comparisons_from, scoring_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
+from seqodds.cli.profile_options import add_profile_options, profile_pvalues, profile_scheme, uses_profile
 
 if TYPE_CHECKING:
     from seqodds.boltzmann.pvalues import Significance
@@ -30,6 +31,7 @@ class _Answer:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
+    add_profile_options(parser)
     parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="the table (default: standard output)")
     parser.add_argument("--both-strands", action="store_true", help="DNA: also align the query's reverse complement")
     parser.add_argument(
@@ -84,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
         table = outputs.enter_context(text_output(args.output))
         curve_table = args.curve and outputs.enter_context(text_output(args.curve))
         plot = args.plot and outputs.enter_context(atomic_output(args.plot))
-        answer = (_of_lengths if args.lengths else _of_sequences)(args, effort)
+        answer = (_of_profiles if uses_profile(args) else _of_lengths if args.lengths else _of_sequences)(args, effort)
         curves = answer.curves() if curve_table or plot else []
         if plot:
             from seqodds.boltzmann.significance.curve_plot import write_curve_plot
@@ -121,6 +123,15 @@ def _of_sequences(args: argparse.Namespace, effort: "Effort") -> _Answer:
         return [judge.curve_of_hit(hit) for hit, _ in sorted(results, key=lambda result: result[1].log_p)[:MOST_CURVES]]
 
     return _Answer(pair_rows(results, args.null), curves, str(judge.scoring))
+
+
+def _of_profiles(args: argparse.Namespace, effort: "Effort") -> _Answer:
+    from seqodds.boltzmann.profiles.pvalue_table import profile_rows
+
+    judge, answers = profile_pvalues(args, effort)
+    best = sorted(answers, key=lambda answer: answer.p.log_p)[:MOST_CURVES]
+    rows = profile_rows(answers, args.statistic, args.null)
+    return _Answer(rows, lambda: [judge.curve(answer.question) for answer in best], profile_scheme(args))
 
 
 def _significance(args: argparse.Namespace, scoring: "Scoring", effort: "Effort") -> "Significance":

@@ -1,0 +1,1 @@
+"""Profile HMMs in the Plan7 local multihit configuration."""

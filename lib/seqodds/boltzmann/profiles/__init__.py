@@ -1,0 +1,1 @@
+"""P-values and credibility of targets against profile HMMs: what `--profile` does, as a library."""

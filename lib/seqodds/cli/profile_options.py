@@ -1,0 +1,92 @@
+"""`--profile`, for `pvalue` and `credibility`."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seqodds.cli.arguments import input_path
+
+if TYPE_CHECKING:
+    from seqodds.boltzmann.credibility.jobs import Job
+    from seqodds.boltzmann.credibility.result import Credibility
+    from seqodds.boltzmann.profiles.inputs import Search
+    from seqodds.boltzmann.profiles.pvalues import Answer, ProfileSignificance
+    from seqodds.boltzmann.significance.tails import Effort
+
+_PAIRWISE_ONLY = (
+    *("matrix", "match", "mismatch", "gap_open", "gap_extend", "mode"),
+    *("both_strands", "alignment", "fasta", "samples"),
+)
+
+
+def add_profile_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("profile HMMs", "Profiles take the place of QUERY and of the scoring.")
+    group.add_argument("--profile", type=input_path, metavar="FILE", help="HMMER3 profiles, compressed or not")
+    group.add_argument(
+        "--statistic",
+        choices=["forward", "viterbi"],
+        help="the bit score: summed over all alignments (forward, the default), or of the best one",
+    )
+
+
+def uses_profile(args: argparse.Namespace) -> bool:
+    """Refuse the options that would otherwise be ignored."""
+    if args.profile is None:
+        if args.statistic:
+            args.parser.error("--statistic needs --profile")
+        return False
+    for name in _PAIRWISE_ONLY:
+        if getattr(args, name, None) != args.parser.get_default(name):
+            args.parser.error(f"--{name.replace('_', '-')} does not go with --profile")
+    if args.target:
+        args.parser.error("--profile takes one file of targets")
+    args.statistic = args.statistic or "forward"
+    return True
+
+
+def profile_scheme(args: argparse.Namespace) -> str:
+    return f"Plan7 local multihit, {args.statistic.capitalize()} bits"
+
+
+def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["ProfileSignificance", list["Answer"]]:
+    from seqodds.boltzmann.alphabets import parse_frequencies
+    from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
+    from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
+    from seqodds.boltzmann.significance.tails import default_budget
+
+    if args.lengths and len(args.lengths) != 1:
+        args.parser.error("with --profile, --lengths takes only the target's length")
+    pairs = [] if args.lengths else _search(args).pairs(args.pairing)
+    profiles = [profile for profile, _ in pairs] or read_profiles(args.profile)
+    if args.frequencies and len({profile.alphabet for profile in profiles}) > 1:
+        args.parser.error("--frequencies cannot suit both the DNA and the protein profiles")
+    frequencies = args.frequencies and parse_frequencies(str(args.frequencies), profiles[0].alphabet)
+    effort = replace(effort, budget=args.budget or default_budget(len(profiles)))
+    judge = ProfileSignificance(args.statistic, args.null, frequencies, effort)
+    return judge, judge.of_pairs(pairs) if pairs else judge.of_score(profiles, args.lengths[0], args.score)
+
+
+def profile_limits(
+    args: argparse.Namespace, levels: Sequence[float]
+) -> tuple[list["Job"], Iterator[tuple["Job", "Credibility"]]]:
+    from seqodds.boltzmann.credibility.jobs import Catalogue, Job
+    from seqodds.boltzmann.credibility.listed import read_listed
+    from seqodds.boltzmann.profiles.credibility import judge_targets
+
+    search = _search(args)
+    if args.significance:
+        queries = Catalogue([profile.consensus for profile in search.profiles])
+        jobs = read_listed(args.significance, queries, Catalogue(search.targets), False)
+    else:
+        jobs = [Job(profile.consensus, target) for profile, target in search.pairs(args.pairing)]
+    options = {name: getattr(args, name) for name in ("statistic", "temperature", "threads")}
+    return jobs, judge_targets(jobs, search.profiles, levels=levels, **options)
+
+
+def _search(args: argparse.Namespace) -> "Search":
+    from seqodds.boltzmann.profiles.inputs import read_search
+
+    if args.query is None:
+        args.parser.error("give a file of targets for the profile")
+    return read_search(args.profile, args.query, args.alphabet, args.pairing)
