@@ -7,7 +7,6 @@ import string
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO, Literal
 
@@ -38,7 +37,7 @@ class Record:
 
 def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
-    return InputFile(Path(path), 0, partial(Path(path).open, "rb")).open_text()
+    return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()  # noqa: SIM115
 
 
 def read_sequences(path: PathLike) -> list[Record]:

@@ -11,6 +11,7 @@ from seqodds.jit import kernel
 from seqodds.simd import Vec, any_lane, join, load, maximum, store, window
 
 MAX_CELLS = 10**12  # query length × target length
+MAX_SHORTER = 200_000  # letters in the shorter sequence, which decides the memory
 
 LOCAL, GLOBAL, SEMIGLOBAL = range(3)
 MODE_CODES: dict[Mode, int] = {"local": LOCAL, "global": GLOBAL, "semiglobal": SEMIGLOBAL}
@@ -48,6 +49,8 @@ def align(query: np.ndarray, target: np.ndarray, scoring: Scoring) -> Alignment:
 def check_size(query_length: int, target_length: int) -> None:
     if query_length * target_length > MAX_CELLS:
         raise InputError(f"{query_length:,} × {target_length:,} letters is past the limit of {MAX_CELLS:.0e} cells")
+    if min(query_length, target_length) > MAX_SHORTER:
+        raise InputError(f"both sequences of a pair are past the limit of {MAX_SHORTER:,} letters for the shorter one")
 
 
 @kernel
@@ -74,7 +77,7 @@ def _align(
         recent[0, _BEST, j] = 0 if mode == LOCAL or j == 0 else -gaps[0] - j * gaps[1]
         recent[0, _GAPPED, j] = never
     best, end_row, end_column = recent[0, _BEST, columns], 0, 0 if mode == LOCAL else columns
-    zero = np.int64(0)
+    zero = len(pairs) * 0  # not a literal, which would compile each helper twice
     for i in range(len(rows)):
         if i % block == 0:
             _copy_row(recent, zero, kept, i // block)

@@ -52,7 +52,7 @@ def _cigar(pairs: np.ndarray, start: list[int], stop: list[int]) -> str:
         return f"{len(pairs)}M" if len(pairs) else ""
     skipped = np.diff(np.vstack([np.subtract(start, 1), pairs, stop]), axis=0) - 1
     runs, paired = [], 0
-    for place in np.flatnonzero(skipped.any(axis=1)):
+    for place in np.flatnonzero(skipped.any(axis=1)).tolist():
         runs += [(place - paired, "M"), (skipped[place, 0], "I"), (skipped[place, 1], "D")]
         paired = place
     return "".join(f"{length}{kind}" for length, kind in [*runs, (len(pairs) - paired, "M")] if length)

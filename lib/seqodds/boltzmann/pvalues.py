@@ -26,8 +26,9 @@ from seqodds.threads import ordered_map, spans
 
 _FEWEST_TO_SHARE = 8  # compositions
 
-# What decides a null: two lengths, and the bytes of two arrays of frequencies.
+# A null is two of these: a sequence's length, and the bytes of its frequencies.
 _Side = tuple[int, bytes]
+_Question = tuple[_Side, _Side, int]  # and a threshold, in whole units
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Significance:
     def __post_init__(self) -> None:
         if self.null not in ("composition", "background"):
             raise UsageError(f"the null must be composition or background, not {self.null!r}")
+        if self.frequencies is not None and self.null != "background":
+            raise UsageError("frequencies are for the background null")
         if self.both_strands and self.scoring.alphabet != "dna":
             raise UsageError("--both-strands is for DNA, not protein")
 
@@ -64,7 +67,14 @@ class Significance:
         side = cache(self._side)
         questions = [(side(hit.query), side(hit.target), self.scoring.whole.units(hit.score)) for hit in hits]
         answers = self._answer(questions)
-        return [answers[question] for question in questions]
+        estimates = [answers[question] for question in questions]
+        for hit, estimate in zip(hits, estimates, strict=True):
+            if estimate.log_high == -np.inf:
+                names = f"{hit.query.name!r} against {hit.target.name!r}"
+                raise InputError(
+                    f"the score of {names} is impossible under the background: a frequency of 0 rules it out"
+                )
+        return estimates
 
     def curve_of_score(self, query_length: int, target_length: int, score: float) -> Curve:
         names = f"random_{query_length}", f"random_{target_length}"
@@ -97,7 +107,7 @@ class Significance:
         pieces = spans(len(comparisons), max(int(2e7 / (paired[0] * paired[1] + 1e4).mean()), 1))
         return [hit for piece in ordered_map(work, pieces, self.effort.threads) for hit in piece]
 
-    def _answer(self, questions: list[tuple[_Side, _Side, int]]) -> dict[tuple[_Side, _Side, int], Estimate]:
+    def _answer(self, questions: list[_Question]) -> dict[_Question, Estimate]:
         """First the questions that differ only in the shorter sequence's composition, then each null that is left."""
         families = defaultdict(list)
         for question in sorted(set(questions)):
@@ -116,22 +126,21 @@ class Significance:
         outer, inner = (self.effort.threads, 1) if len(groups) >= 8 else (1, self.effort.threads)
         return ordered_map(lambda group: work(group, inner), groups, outer)
 
-    def _answer_null(self, questions: list[tuple[_Side, _Side, int]], threads: int | None) -> list[Any]:
+    def _answer_null(self, questions: list[_Question], threads: int | None) -> list[Any]:
         sides = questions[0][:2]
         effort = replace(self._effort_for(*sides), threads=threads)
         estimates = estimate_tails(self._model(*sides), [threshold for _, _, threshold in questions], effort)
         return list(zip(questions, estimates, strict=True))
 
-    def _answer_family(self, questions: list[tuple[_Side, _Side, int]], threads: int | None) -> list[Any]:
+    def _answer_family(self, questions: list[_Question], threads: int | None) -> list[Any]:
         query, target, _ = questions[0]
-        varied = int(query[0] > target[0])
+        query_varies = query[0] <= target[0]
 
         def mixture(frequencies: np.ndarray, log_shares: np.ndarray | None) -> RandomPairs:
-            both = [np.frombuffer(query[1]), np.frombuffer(target[1])]
-            both[varied] = frequencies
-            return pair_model(self.scoring, Null(query[0], target[0], *both, self.both_strands, log_shares))
+            sides = (frequencies, np.frombuffer(target[1])) if query_varies else (np.frombuffer(query[1]), frequencies)
+            return pair_model(self.scoring, Null(query[0], target[0], *sides, self.both_strands, log_shares))
 
-        compositions = np.array([np.frombuffer(question[varied][1]) for question in questions])
+        compositions = np.array([np.frombuffer((q if query_varies else t)[1]) for q, t, _ in questions])
         thresholds = np.array([threshold for _, _, threshold in questions], float)
         effort = replace(self._effort_for(query, target), threads=threads)
         estimates = shared_tails(mixture, compositions, thresholds, effort)

@@ -52,7 +52,7 @@ def tail_curve(
 
 
 def _median(model: Model, observed: float, effort: Effort) -> float:
-    if 64 * model.null_cost < 1 or model.lowest == -math.inf:
+    if 64 * model.null_cost < 0.3 or model.lowest == -math.inf:
         return float(np.median(model.score(model.draw_null(64, np.random.default_rng(effort.seed)))))
     low, high, rough = model.lowest, observed, replace(effort, precision=0.3, budget=effort.budget / 20)
     while high - low > 1 / model.inverse_temperature:

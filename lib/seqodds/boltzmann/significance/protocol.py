@@ -19,7 +19,7 @@ Inputs = Any  # a batch: anything with `len` that an array of indices can select
 
 
 class OutOfRangeError(ArithmeticError):
-    """A proposal's weights cannot be summed in floating point. Only a bound on the p-value is then given."""
+    """A proposal is beyond floating point, or too dear even to tune. Only a bound on the p-value is then given."""
 
 
 class Proposal(ABC):

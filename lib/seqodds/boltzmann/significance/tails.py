@@ -144,7 +144,7 @@ def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Stre
         estimate = model.finish(with_unseen_weights(estimate, log_weights)).at_most(0.0)
     affordable = effort.budget / model.null_cost - plain.drawn
     is_better = affordable * math.exp(estimate.log_p) > 2 * estimate.effective_samples + 2
-    if affordable > _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
+    if affordable > 4 * _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
         needed = 1.2 * math.exp(min(-estimate.log_p, 50)) / effort.precision**2
         plain.extend(min(needed, affordable), streams, effort.threads)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)

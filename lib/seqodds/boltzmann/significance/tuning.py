@@ -77,6 +77,8 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
     """A proposal for thresholds from `low` to `high`, found in about `seconds` at most."""
     parameters = first_parameters(model, (low + high) / 2)
     tuned = Tuned(parameters, model.tilt(parameters), None, 1.0)
+    if _PILOT * tuned.proposal.cost > max(5 * seconds, 1):
+        raise OutOfRangeError
     count = smallest = int(np.clip(seconds / 16 / tuned.proposal.cost, 64, _PILOT))
     for round_number in range(_MOST_ROUNDS):
         batch = draw_batch(model, tuned.proposal, tuned.focus, math.ceil(count / tuned.kept_share), rng)

@@ -53,7 +53,8 @@ def shared_tails(
 
 def _representatives(compositions: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Some of the compositions, each the farthest from those before it; and which of all lie close to one."""
-    distances, centres, squares = np.full(len(compositions), np.inf), [], compositions**2
+    distances, squares = np.full(len(compositions), np.inf), compositions**2
+    centres: list[np.ndarray] = []
     chosen = int(np.abs(compositions - compositions.mean(axis=0)).sum(axis=1).argmin())
     while distances[chosen] > _NEAR and len(centres) < _MOST_COMPONENTS:
         centres.append(compositions[chosen])
@@ -96,7 +97,7 @@ def _sample(
         _, total, squares = sums[:, waiting]
         done = (total > 0) & (total**2 >= squares * max(1 / effort.precision**2, FEWEST_EFFECTIVE))
         for place in waiting[done]:
-            estimate = model.finish(replace(from_sums(*sums[:, place], drawn), run=run))
+            estimate = model.finish(replace(from_sums(sums[0, place], sums[1, place], sums[2, place], drawn), run=run))
             settled[place] = replace(estimate, run=None).at_most(0.0)
         waiting = waiting[~done]
     return settled

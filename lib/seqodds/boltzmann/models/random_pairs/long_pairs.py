@@ -20,6 +20,7 @@ from seqodds.boltzmann.significance.tuning import first_parameters
 _LONG = 2000  # letters in one sequence
 _LARGE = 1_200_000  # cells
 _FIRST_MARGIN = 24
+_DEAREST_PILOT = 0.02  # seconds a sample
 _READ = 200  # letters, below which a third of that is tried first
 _ALLOWED_CUTS = 0.02  # the share of alignments that a wider band may improve
 _SLACK = 0.03  # added to both ends of the interval, in ln p, for what the band cuts
@@ -49,6 +50,8 @@ class LongPairs(RandomPairs):
             return self
         model = self._with_margin(margin)
         proposal = model.tilt(parameters)
+        if proposal.cost > _DEAREST_PILOT:
+            return self
         count = 256 if proposal.cost < 2e-4 else 64
         draws = proposal.draw(count, np.random.default_rng(0))[0]
         narrow = model.score(draws)

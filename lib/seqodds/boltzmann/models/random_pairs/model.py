@@ -8,6 +8,7 @@ import numpy as np
 
 from seqodds.boltzmann.alignment import check_size
 from seqodds.boltzmann.alphabets import reverse_complement
+from seqodds.boltzmann.models.random_numbers import alias_tables, new_seeds
 from seqodds.boltzmann.models.random_pairs import path_kernels as paths
 from seqodds.boltzmann.models.random_pairs.path_kernels import (
     COMPONENT,
@@ -24,6 +25,9 @@ from seqodds.boltzmann.models.random_pairs.sweep_kernels import SIDE, TILE
 from seqodds.boltzmann.models.random_pairs.sweeps import Letters, PathWeights, Scorer, Shape
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.protocol import Model, Proposal
+from seqodds.errors import InputError
+
+MAX_CHARGED = 1_000_000  # letters in a sequence whose end gaps are charged
 
 _LIGHTEST = -27.0  # ln of the least weight that a proposal gives to a gap or, relative to the best, to a pair
 _HEAVIEST = 300.0
@@ -81,18 +85,21 @@ class RandomPairs(Model):
             # An alignment to the other strand is planted in a query of the complementary composition.
             complement = reverse_complement(complement)[::-1]
             query, target = np.vstack([query, query[:, complement]]), np.vstack([target, target])
-        self.codes = np.flatnonzero(query.any(axis=0) | target.any(axis=0) | target.any(axis=0)[complement])
+        in_query, in_target = query.sum(axis=0) > 0, target.sum(axis=0) > 0
+        self.codes = np.flatnonzero(in_query | in_target | in_target[complement])
         self._complement = np.searchsorted(self.codes, complement[self.codes]).astype(np.uint8)
         whole = scoring.whole
         matrix = whole.matrix[np.ix_(self.codes, self.codes)]
         # A pair that cannot occur must not count towards the highest score.
-        possible = np.outer(query.any(axis=0), target.any(axis=0))[np.ix_(self.codes, self.codes)]
+        possible = np.outer(in_query[self.codes], in_target[self.codes])
         matrix = np.where(possible, matrix, matrix[possible].min())
         self.query_side = int(null.query_length > null.target_length)
         order = slice(None, None, -1 if self.query_side else 1)
         self.frequencies = np.stack([query, target][order])[:, :, self.codes]  # [side, component, letter]
         lengths, free = (null.query_length, null.target_length), (scoring.mode == "local", scoring.mode != "global")
         self.shape = Shape(lengths[order], free[order])  # type: ignore[arg-type]
+        if not self.shape.free[1] and self.shape.lengths[1] > MAX_CHARGED:
+            raise InputError(f"a sequence that is aligned from end to end is past the limit of {MAX_CHARGED:,} letters")
         self.scorer = Scorer(self.shape, matrix.T if self.query_side else matrix, whole.gap_open, whole.gap_extend)
         self.lowest, self.highest = self.scorer.extremes
         self.inverse_temperature = self._first_inverse_temperature()
@@ -112,7 +119,7 @@ class RandomPairs(Model):
         return np.array([0.0, -1.0, -0.1])
 
     def draw_null(self, count: int, rng: np.random.Generator) -> Draws:
-        seeds, outlines = _seeds(count, rng), np.zeros((count, OUTLINE), np.int64)
+        seeds, outlines = new_seeds(count, rng), np.zeros((count, OUTLINE), np.int64)
         if len(self.log_shares) > self.strands:
             shares = np.exp(self.log_shares[: len(self.log_shares) // self.strands])
             outlines[:, COMPONENT] = rng.choice(len(shares), count, p=shares)
@@ -131,7 +138,7 @@ class RandomPairs(Model):
 
     @cached_property
     def _alias(self) -> list[np.ndarray]:
-        return [paths.alias_tables(np.pad(side, ((0, 0), (0, SIDE - len(self.codes))))) for side in self.frequencies]
+        return [alias_tables(np.pad(side, ((0, 0), (0, SIDE - len(self.codes))))) for side in self.frequencies]
 
     def orientations(self, inputs: Draws) -> list[Letters]:
         """Each strand that is aligned. A band follows the planted path, so it holds only that strand."""
@@ -203,14 +210,14 @@ class Planting(Proposal):
         rows, columns = self.model.frequencies
         joint = np.zeros((len(rows), SIDE, SIDE))
         joint[:, : rows.shape[1], : rows.shape[1]] = rows[:, :, None] * columns[:, None] * np.exp(self.weights.pairs)
-        return paths.alias_tables(joint.reshape(len(rows), -1) / np.exp(self._log_pair)[:, None])
+        return alias_tables(joint.reshape(len(rows), -1) / np.exp(self._log_pair)[:, None])
 
     @cached_property
     def _cumulative(self) -> np.ndarray:
         return np.cumsum(self.shares)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Draws, np.ndarray]:
-        seeds, outlines, scorer = _seeds(count, rng), np.zeros((count, OUTLINE), np.int64), self.model.scorer
+        seeds, outlines, scorer = new_seeds(count, rng), np.zeros((count, OUTLINE), np.int64), self.model.scorer
         chosen = np.searchsorted(self._cumulative, (1 - rng.random(count)) * self._cumulative[-1])
         outlines[:, COMPONENT], outlines[:, PAIRS] = np.divmod(chosen, self.shares.shape[1])
         scores = np.zeros((SIDE, SIDE), np.int64)
@@ -252,7 +259,3 @@ class Planting(Proposal):
 
     def log_forward(self, inputs: Draws) -> np.ndarray:
         return np.logaddexp.reduce([self.weights.log_forward(letters) for letters in self.model.orientations(inputs)])
-
-
-def _seeds(count: int, rng: np.random.Generator) -> np.ndarray:
-    return rng.integers(2**64, size=count, dtype=np.uint64)

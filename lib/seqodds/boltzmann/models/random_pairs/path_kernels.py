@@ -3,73 +3,24 @@
 With the letters summed out, every pair weighs the same. Given the number of pairs, the gaps of one sequence are then
 independent of the other's, and each side's total is a sum of one variable. So Z takes time linear in the lengths,
 and so does a draw.
-
-Random numbers are SplitMix64 of a counter: a draw is its seed, and can be made again when its letters are wanted.
 """
 
 import math
 
 import numpy as np
 
+from seqodds.boltzmann.models.random_numbers import advance, pick, uniform
 from seqodds.boltzmann.models.random_pairs.sweep_kernels import SIDE, VOID
 from seqodds.jit import kernel
 
 _NEGLIGIBLE = 1e-15
 _LOG_NEGLIGIBLE = -40.0
 _HUGE = 1e100
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _PAIR_BUCKETS = SIDE * SIDE
 # The columns of a draw's outline. The last three come twice, for the rows and then for the columns.
 COMPONENT, PAIRS, SCORE, LOWEST_DIAGONAL, HIGHEST_DIAGONAL, FIRST, GAPS, GAP_LETTERS = 0, 1, 2, 3, 4, 5, 7, 9
 OUTLINE = 11
 _COUNTS, _PAIRING, _LAYOUT, _FILLING = (np.uint64(stream << 48) for stream in range(4))
-
-
-@kernel(inline=True)
-def _random(seed: np.uint64, index: int) -> np.uint64:
-    z = seed + np.uint64(index) * _GOLDEN
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
-
-
-@kernel(inner=True)
-def _uniform(seed: np.uint64, index: int) -> float:
-    """Strictly between 0 and 1."""
-    return (np.int64(_random(seed, index) >> np.uint64(12)) + 0.5) / 2.0**52
-
-
-@kernel(inline=True)
-def _pick(alias: np.ndarray, buckets: int, seed: np.uint64, index: int) -> np.uint64:
-    """Walker's alias method. An entry's high bits are its threshold, and its low bits its alias."""
-    value, mask = _random(seed, index), np.uint64(buckets - 1)
-    entry = alias[value & mask]
-    return (value if value < (entry & ~mask) else entry) & mask
-
-
-@kernel
-def alias_tables(shares: np.ndarray) -> np.ndarray:
-    """One table for each row, whose length is a power of two."""
-    buckets = shares.shape[1]
-    tables, left = np.empty(shares.shape, np.uint64), np.empty(buckets)
-    small, large = np.empty(buckets, np.int64), np.empty(buckets, np.int64)
-    for row in range(len(shares)):
-        smalls = larges = 0
-        for bucket in range(buckets):
-            left[bucket], tables[row, bucket] = shares[row, bucket] * buckets, bucket
-            if left[bucket] < 1:
-                small[smalls], smalls = bucket, smalls + 1
-            else:
-                large[larges], larges = bucket, larges + 1
-        while smalls and larges:
-            poor, rich = small[smalls - 1], large[larges - 1]
-            tables[row, poor] = (np.uint64(left[poor] * 2.0**52) << np.uint64(12)) | np.uint64(rich)
-            left[rich] = (left[rich] + left[poor]) - 1
-            if left[rich] < 1:
-                small[smalls - 1], larges = rich, larges - 1
-            else:
-                smalls -= 1
-    return tables
 
 
 @kernel(inner=True)
@@ -175,17 +126,17 @@ def outline_paths(
             slots, letters, first = pairs + 1, lengths[side] - pairs, 0
             if free[side]:
                 slots, spare = pairs - 1, letters
-                stop = sides[side, pairs] + math.log(_uniform(seed, 3 * side))
+                stop = sides[side, pairs] + math.log(uniform(seed, 3 * side))
                 letters = _sum_over_gap_letters(slots, spare, opening, extend, stop)[1] if slots else 0
-                first = int(_uniform(seed, 3 * side + 1) * (spare - letters + 1))
+                first = int(uniform(seed, 3 * side + 1) * (spare - letters + 1))
             gaps = min(letters, 1)
             if letters > 1:
-                stop = _sum_over_gap_counts(slots, letters, opening, np.inf)[0] + math.log(_uniform(seed, 3 * side + 2))
+                stop = _sum_over_gap_counts(slots, letters, opening, np.inf)[0] + math.log(uniform(seed, 3 * side + 2))
                 gaps = _sum_over_gap_counts(slots, letters, opening, stop)[1]
             outline[FIRST + side], outline[GAPS + side], outline[GAP_LETTERS + side] = first, gaps, letters
         alias, score = pair_alias[outline[COMPONENT]], 0
         for pair in range(pairs):
-            score += pair_scores[_pick(alias, _PAIR_BUCKETS, seeds[draw] + _PAIRING, pair)]
+            score += pair_scores[pick(alias, _PAIR_BUCKETS, seeds[draw] + _PAIRING, pair)]
         outline[SCORE] = score
 
 
@@ -203,9 +154,9 @@ def _lay_out(
             slot = -1
             if letter >= outline[GAPS + side]:
                 # Pólya's urn makes every split of the letters among the gaps equally likely.
-                slot, used = owners[int(_uniform(seed, used) * letter)], used + 1
+                slot, used = owners[int(uniform(seed, used) * letter)], used + 1
             while slot < 0 or (letter < outline[GAPS + side] and skipped[slot]):
-                slot, used = inner + int(_uniform(seed, used) * (pairs + 1 - 2 * inner)), used + 1
+                slot, used = inner + int(uniform(seed, used) * (pairs + 1 - 2 * inner)), used + 1
             owners[letter] = slot
             skipped[slot] += 1
         position = outline[FIRST + side] - 1
@@ -234,10 +185,10 @@ def fill_background(
     """Null letters for a window of each sequence, which starts at its origin and may hang over either end."""
     for draw in range(len(seeds)):
         # Letters go by their place in the whole sequence, so a wider window holds a narrower one.
-        seed = seeds[draw] + _FILLING + np.uint64(origins[draw]) * _GOLDEN
+        seed = advance(seeds[draw] + _FILLING, origins[draw])
         letters, table = out[draw], alias[components[draw]]
         for place in range(len(letters)):
-            letters[place] = _pick(table, SIDE, seed, place)
+            letters[place] = pick(table, SIDE, seed, place)
         for place in range(min(-origins[draw], len(letters))):
             letters[place] = VOID
         for place in range(max(length - origins[draw], 0), len(letters)):
@@ -261,6 +212,6 @@ def plant_pairs(
         _lay_out(seeds[draw] + _LAYOUT, outlines[draw], free, places, owners)
         alias = pair_alias[outlines[draw, COMPONENT]]
         for pair in range(outlines[draw, PAIRS]):
-            both = _pick(alias, _PAIR_BUCKETS, seeds[draw] + _PAIRING, pair)
+            both = pick(alias, _PAIR_BUCKETS, seeds[draw] + _PAIRING, pair)
             rows[draw, places[0, pair] - origins[0, draw]] = both // np.uint64(SIDE)
             columns[draw, places[1, pair] - origins[1, draw]] = both % np.uint64(SIDE)
