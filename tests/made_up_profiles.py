@@ -71,7 +71,7 @@ def with_domains(profile, domains, flank, rng):
 if __name__ == "__main__":
     for alphabet, names in {"protein": ["alpha", "beta"], "dna": ["element"]}.items():
         rng = np.random.default_rng(1)
-        profiles = [made_up_profile(40 - 10 * seed, alphabet, seed, name=name) for seed, name in enumerate(names)]
+        profiles = [made_up_profile(50 - 20 * seed, alphabet, seed, 0.02, 0.1, name) for seed, name in enumerate(names)]
         Path(f"{alphabet}_profiles.hmm").write_text("".join(as_text(calibrated(profile)) for profile in profiles))
         shapes = {"one_domain": (1, 30), "two_domains": (2, 20), "unrelated": (0, 100)}
         records = (f">{name}\n{with_domains(profiles[0], *shape, rng)}\n" for name, shape in shapes.items())

@@ -21,7 +21,7 @@ from seqodds.boltzmann.models.profile.plan7 import (
     hmmer_background,
 )
 from seqodds.boltzmann.models.profile.sweep import Sweep
-from seqodds.boltzmann.models.random_numbers import alias_tables
+from seqodds.boltzmann.models.random_numbers import alias_tables, new_seeds
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
 
 _MOST_TABLE_CELLS = 30_000_000
@@ -81,7 +81,7 @@ class RandomTargets(Model):
         return float(Sweep(ideal, self.statistic == "viterbi")(np.zeros((1, self.length), np.uint8))[0]) / LN2
 
     def draw_null(self, count: int, rng: np.random.Generator) -> Draws:
-        return Draws(self, _seeds(count, rng))
+        return Draws(self, new_seeds(count, rng))
 
     def write(self, seeds: np.ndarray) -> np.ndarray:
         sequences = np.empty((len(seeds), self.length), np.uint8)
@@ -130,7 +130,7 @@ class Planting(Proposal):
         self.cost = 2 * self.planting_cost + model.null_cost + weighing
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Draws, np.ndarray]:
-        seeds = _seeds(count, rng)
+        seeds = new_seeds(count, rng)
         return Draws(self, seeds), self._plant(seeds, np.empty((count, 0), np.uint8))
 
     def write(self, seeds: np.ndarray) -> np.ndarray:
@@ -175,7 +175,7 @@ class OwnSequences(Model):
         self.null_cost, self.highest = self.emitter.cost, self._random.highest
 
     def draw_null(self, count: int, rng: np.random.Generator) -> Draws:
-        return Draws(self.emitter, _seeds(count, rng))
+        return Draws(self.emitter, new_seeds(count, rng))
 
     def score(self, inputs: Draws) -> np.ndarray:
         return self._random.score(inputs)
@@ -197,10 +197,6 @@ class _Relative(Proposal):
 
     def log_forward(self, inputs: Draws) -> np.ndarray:
         return self._planting.log_forward(inputs) - self._base.log_forward(inputs)
-
-
-def _seeds(count: int, rng: np.random.Generator) -> np.ndarray:
-    return rng.integers(2**64, size=count, dtype=np.uint64)
 
 
 def _alias_tables(shares: np.ndarray) -> np.ndarray:

@@ -87,7 +87,7 @@ def _sweep(
     block: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """`sums` gets each sequence's weight, and how often that was divided by `ceiling`. `line` and `block` are scratch."""
+    """`sums` gets each sequence's weight, and how often it was divided by `ceiling`."""
     letters = np.empty(LANES, np.uint8)
     for first in range(0, len(sequences), LANES):
         line[:] = 0
@@ -97,9 +97,8 @@ def _sweep(
         for row in range(sequences.shape[1]):
             for lane in range(LANES):
                 letters[lane] = sequences[min(first + lane, len(sequences) - 1), row]
-            hits = convert(
-                _row(letters, matches, steps, best, convert(between, line.dtype.type), line, block), np.float64
-            )
+            starts = convert(between, line.dtype.type)
+            hits = convert(_row(letters, matches, steps, best, starts, line, block), np.float64)
             between, ended = _either(between, hits, best), _either(ended, hits, best)
             if any_lane(between > ceiling):
                 factor = where(between > ceiling, 1 / ceiling, splat(1, np.float64, LANES))
