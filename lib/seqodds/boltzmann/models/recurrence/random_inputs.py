@@ -1,0 +1,161 @@
+"""A recurrence on random inputs, as a model for the p-value estimator. Inputs are (count, length) codes."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from seqodds.boltzmann.models.pair_ensemble.wide import LANES, NEVER, from_log2
+from seqodds.boltzmann.models.recurrence.expansion import Expansion
+from seqodds.boltzmann.models.recurrence.lane_kernels import Program, best_scores, summed_weights
+from seqodds.boltzmann.models.recurrence.planting import Planting
+from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
+from seqodds.errors import UsageError
+
+MAX_LOG_WEIGHT = 1e9  # past this, a double no longer tells weights apart to six digits
+_CONSTANT_CLASSES = _TABLE_CLASSES = 4
+_TIE = 1e-11
+
+
+class Lanes:
+    """Scores many inputs at once."""
+
+    def __init__(self, expansion: Expansion) -> None:
+        self.expansion, graph = expansion, expansion.graph
+        arrays = graph.first, graph.slots, graph.slots[graph.children], expansion.term, expansion.first_axis
+        self._program = Program(*(np.ascontiguousarray(each, np.uint32) for each in (*arrays, expansion.axes)))
+        self._slots = int(graph.slots.max()) + 1
+        self.cost = 1.5e-10 * (graph.edges + graph.nodes + len(expansion.axes)) + 1e-9 * len(expansion.readings) + 2e-8
+
+    @cached_property
+    def planting(self) -> Planting:
+        return Planting(self.expansion)
+
+    def best(self, inputs: np.ndarray) -> np.ndarray:
+        digits = self._digits(inputs)
+        out = np.empty((len(digits), LANES))
+        best_scores(self._program, self.expansion.terms, digits, np.zeros((self._slots, LANES)), out)
+        return out.ravel()[: len(inputs)]
+
+    def log_sums(self, inputs: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+        """ln Σ over solutions of the product of their terms' weights."""
+        digits, terms = self._digits(inputs), from_log2(np.maximum(log_weights / math.log(2), NEVER))
+        out, memory = np.empty((2 * len(digits), LANES), np.int64), np.empty((2 * self._slots, LANES), np.int64)
+        memory[:2] = from_log2(np.zeros(LANES))
+        summed_weights(self._program, np.ascontiguousarray(terms.T), digits, memory, out)
+        logs = np.log(out[::2].view(np.float64)) + out[1::2] * math.log(2)
+        return np.where(out[1::2] < NEVER / 2, -np.inf, logs).ravel()[: len(inputs)]
+
+    def _digits(self, inputs: np.ndarray) -> np.ndarray:
+        digits = self.expansion.digits(np.resize(inputs, (-(-len(inputs) // LANES) * LANES, inputs.shape[1])))
+        return np.ascontiguousarray(digits.reshape(-1, LANES, digits.shape[1]).transpose(0, 2, 1), np.uint32)
+
+
+class RandomInputs(Model):
+    """The statistic is the optimal score, or with a `temperature` T, T × ln of the partition function."""
+
+    def __init__(self, lanes: Lanes, temperature: float | None) -> None:
+        self.lanes, self.temperature, self.expansion = lanes, temperature, lanes.expansion
+        terms = self.expansion.terms
+        self.null_cost = lanes.cost * (1 if temperature is None else 2.5) + 6e-9 * self.expansion.null.length
+        if temperature is not None:
+            if terms.max() > MAX_LOG_WEIGHT * temperature:
+                raise UsageError(f"the temperature {temperature:g} is too low for scores of {terms.max():g}")
+            self.coldest_bound = 1 / temperature
+        self.classes = _classes(self.expansion)
+        self.free_parameters = int(self.classes.max())
+        sizes = np.abs(terms[np.isfinite(terms) & (terms != 0)])
+        self._unit = float(np.quantile(sizes, 0.25, method="lower")) if len(sizes) else 1.0
+
+    def threshold(self, score: float) -> float:
+        """A little less, so that a tie counts in whatever order its terms were added."""
+        steps = self.expansion.graph.longest
+        return score - max(_TIE, 2e-16 * steps) * (abs(score) + self._unit * math.sqrt(steps))
+
+    @cached_property
+    def highest(self) -> float:  # type: ignore[override]
+        if self.temperature is not None:
+            return math.inf
+        planting = self.lanes.planting
+        return planting.graph.best(planting.scores)[0]
+
+    @cached_property
+    def inverse_temperature(self) -> float:  # type: ignore[override]
+        scores = self.score(self.draw_null(2 * LANES, np.random.default_rng(0)))
+        scores = scores[np.isfinite(scores)]
+        spread = float(np.ptp(np.quantile(scores, [0.5, 0.85]))) if len(scores) else 0.0
+        return 1 / max(spread, self._unit) if spread < self._unit / 100 else 1 / spread
+
+    @cached_property
+    def planting_cost(self) -> float:
+        """Solutions are seldom as long as the longest, but their nodes may have many edges to choose from."""
+        return 1e-8 * (self.lanes.planting.graph.longest + self.expansion.null.length)
+
+    @property
+    def tilted_cost(self) -> float:
+        return self.planting_cost + self.null_cost + 2.5 * self.lanes.cost
+
+    def draw_null(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.expansion.null.draw(count, rng)
+
+    def score(self, inputs: np.ndarray) -> np.ndarray:
+        if self.temperature is None:
+            return self.lanes.best(inputs)
+        return self.temperature * self.lanes.log_sums(inputs, _bounded(self.expansion.terms / self.temperature))
+
+    def tilt(self, parameters: np.ndarray) -> Proposal:
+        extra = np.array([0, *parameters[1:]])[self.classes]
+        return Tilted(self, _bounded(parameters[0] * self.expansion.terms + extra))
+
+
+class Tilted(Proposal):
+    def __init__(self, model: RandomInputs, log_weights: np.ndarray) -> None:
+        self._lanes, self._log_weights, planting = model.lanes, log_weights, model.lanes.planting
+        self.cost, self.planting_cost = model.tilted_cost, model.planting_cost
+        self.log_total, self._shares = planting.graph.summed(log_weights[planting.term] + planting.log_chance)
+        if max(abs(self.log_total), log_weights.max()) > MAX_LOG_WEIGHT:
+            self.log_total = math.inf
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self._lanes.planting.draw(self._shares, count, rng)
+
+    def log_forward(self, inputs: np.ndarray) -> np.ndarray:
+        return self._lanes.log_sums(inputs, self._log_weights)
+
+
+class LowScores(RandomInputs):
+    """The statistic's negative. Planting a bad solution leaves the good ones in place, so sampling is plain."""
+
+    highest = tilted_cost = math.inf
+    inverse_temperature = 1.0
+
+    def __init__(self, lanes: Lanes, temperature: float | None) -> None:
+        super().__init__(lanes, temperature)
+        self.coldest_bound = 0.0
+
+    def score(self, inputs: np.ndarray) -> np.ndarray:
+        return -super().score(inputs)
+
+    def tilt(self, parameters: np.ndarray) -> Proposal:
+        raise OutOfRangeError
+
+
+def _bounded(log_weights: np.ndarray) -> np.ndarray:
+    """Weights too faint to count are raised to where their product cannot be mistaken for a forbidden one."""
+    return np.where(log_weights > -np.inf, np.maximum(log_weights, -10 * MAX_LOG_WEIGHT), -np.inf)
+
+
+def _classes(expansion: Expansion) -> np.ndarray:
+    """The free parameter that weighs each term, from 1, or 0 for none.
+
+    Constants are grouped by size, which tells opening a gap from extending one. Branches and tables have their own.
+    """
+    count, used = expansion.constants, np.zeros(len(expansion.terms), bool)
+    used[expansion.term] = True
+    classes = np.zeros(len(used), np.int64)
+    plain = np.flatnonzero(used[:count] & (expansion.terms[:count] != 0))
+    classes[plain] = 1 + np.arange(len(plain)) * _CONSTANT_CLASSES // max(len(plain), 1)
+    classes[count : 2 * count] = used[count : 2 * count] * (1 + _CONSTANT_CLASSES)
+    for table in expansion.tables:
+        classes[table.first : table.first + len(table.cells)] = 2 + _CONSTANT_CLASSES + table.number % _TABLE_CLASSES
+    return np.unique(classes, return_inverse=True)[1]

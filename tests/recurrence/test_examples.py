@@ -1,0 +1,121 @@
+"""The examples, taken from their pages, against lists of solutions that are made without their rules."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from plain_recurrences import all_inputs, assert_ensemble, log_tail
+from recurrence_pages import DOCS, run_page
+from seqodds.boltzmann.credibility.pairwise import credibility
+from seqodds.boltzmann.pvalues import Significance
+from seqodds.boltzmann.scoring import Scoring
+
+
+def assert_p_value(estimate, statistics, log_chances, observed):
+    assert estimate.precise
+    assert estimate.log_p == pytest.approx(log_tail(statistics, log_chances, observed), abs=0.16)
+
+
+@pytest.mark.parametrize("page", sorted(path.stem for path in DOCS.glob("recurrence*.md")))
+def test_a_page_runs(page, capsys):
+    run_page(page)
+    assert capsys.readouterr().out
+
+
+def subsets(items):
+    return [chosen for size in range(len(items) + 1) for chosen in itertools.combinations(items, size)]
+
+
+def test_wrapping():
+    sizes, width = [3, 3, 7, 3, 4, 3, 7, 3], 9
+    inputs, log_chances = all_inputs([Counter(sizes)] * len(sizes))
+    ends, wrappings, scores = np.cumsum(np.pad(inputs, ((0, 0), (1, 0))), axis=1), subsets(range(1, len(sizes))), []
+    for breaks in wrappings:
+        spare = width + 1 - np.diff(ends[:, [0, *breaks, len(sizes)]])
+        scores.append(np.where(spare.min(axis=1) < 0, -np.inf, -(spare[:, :-1] ** 2).sum(axis=1)))
+    scores, found = np.array(scores), run_page("recurrence-wrapping", 1).wrapping(sizes, width).given(sizes, 20)
+    assert_ensemble(found, scores[:, inputs.index(tuple(sizes))], wrappings)
+    assert_p_value(found.p_value(tail="lower"), -scores.max(axis=0), log_chances, -found.optimum.score)
+    assert_p_value(found.recurrence.p_value(0), scores.max(axis=0), log_chances, 0)
+
+
+def structures(length):
+    found = [()]
+    for i, j in [pair for pair in itertools.combinations(range(length), 2) if pair[1] - pair[0] > 3]:
+        found += [(*each, (i, j)) for each in found if all(b < i or (a < i and j < b) for a, b in each)]
+    return found
+
+
+def energy_gains(page, codes, pairs):
+    """For each row of `codes`."""
+    starts = np.reshape([page.pair(*each) for each in itertools.product("ACGU", repeat=2)], (4,) * 2)
+    stacks = np.reshape([page.stack(*each) for each in itertools.product("ACGU", repeat=4)], (4,) * 4)
+    gains = np.zeros(len(codes))
+    for i, j in pairs:
+        is_stacked = (i - 1, j + 1) in pairs
+        gains += stacks[*codes.T[[i - 1, j + 1, i, j]]] if is_stacked else starts[codes[:, i], codes[:, j]] - 4
+    return gains
+
+
+def test_rna_structures():
+    page, bases = run_page("recurrence-rna", 1), "GGGUACCGUGACUCCG"
+    codes = np.array([["ACGU".index(base) for base in bases]])
+    possible = [each for each in structures(len(bases)) if all(bases[i] + bases[j] in page.PAIRS for i, j in each)]
+    scores = [energy_gains(page, codes, each)[0] for each in possible]
+    assert_ensemble(page.folding(bases).given(bases, 2.5), scores, possible)
+
+
+def test_rna_p_value():
+    page, bases = run_page("recurrence-rna", 1), "GGCAAUGCC"
+    inputs, log_chances = all_inputs([{code: bases.count(base) for code, base in enumerate("ACGU")}] * len(bases))
+    codes, found = np.array(inputs), page.folding(bases).given(bases)
+    best = np.max([energy_gains(page, codes, each) for each in structures(len(bases))], axis=0)
+    assert found.optimum.score == pytest.approx(2.7)
+    assert_p_value(found.p_value(), best, log_chances, 2.7)
+
+
+def test_cpg_islands():
+    page, dna = run_page("recurrence-cpg", 1), "ACGCGCG"
+    inputs, log_chances = all_inputs([page.NULL] * len(dna))
+    emitted = np.array([[[f(*s[i - 1 : i + 1]) for i in range(1, 7)] for s in inputs] for f in (page.sea, page.island)])
+    paths, scores = subsets(range(1, len(dna))), []
+    for path in paths:
+        labels = [i in path for i in range(len(dna))]
+        moves = sum(math.log(abs((a == b) - page.LEAVE[a])) for a, b in itertools.pairwise(labels))
+        scores.append(moves + np.where(labels[1:], emitted[1], emitted[0]).sum(axis=1))
+    scores, found = np.array(scores), page.islands(len(dna)).given(dna)
+    assert_ensemble(found, scores[:, inputs.index(tuple(dna))], paths)
+    assert_p_value(found.p_value(), scores.max(axis=0), log_chances, found.optimum.score)
+    assert_p_value(found.p_value(statistic="partition"), logsumexp(scores, axis=0), log_chances, found.log_partition)
+    assert_p_value(found.recurrence.p_value(0.6), scores.max(axis=0), log_chances, 0.6)
+
+
+def test_alignments():
+    query, target, rows = "ACCA", "ACGCA", range(4)
+    model = run_page("recurrence-alignment", 1).aligning(query, target, lambda a, b: 3 if a == b else -2, 1, 0.5)
+    inputs, log_chances = all_inputs([Counter(query)] * 4 + [Counter(target)] * 5)
+    letters, scores = np.array(inputs), []
+    alignments = [tuple(zip(a, b, strict=True)) for a in subsets(rows) for b in subsets(range(5)) if len(a) == len(b)]
+    for pairs in alignments:
+        gaps = np.diff(np.reshape(pairs, (-1, 2)), axis=0) - 1
+        matches = sum((np.where(letters[:, i] == letters[:, 4 + j], 3, -2) for i, j in pairs), np.zeros(len(inputs)))
+        scores.append(matches - np.count_nonzero(gaps) - gaps.sum() / 2)
+    scores, found = np.array(scores), model.given(query + target, 2)
+    assert_ensemble(found, scores[:, inputs.index(tuple(query + target))], alignments)
+    assert_p_value(found.p_value(), scores.max(axis=0), log_chances, found.optimum.score)
+
+
+def test_alignments_agree_with_the_tuned_model():
+    query, target, scoring = "TACGTTGCAAGGCTTAACCGG", "GGACGTTGCAGGCTTAACTGGAT", Scoring.of("dna")
+    found = run_page("recurrence-alignment").found
+    tuned = credibility(query, target, scoring, temperature=4)
+    assert found.optimum.score == tuned.score
+    distribution = found.differences(map(tuple, tuned.optimal.pairs.positions.tolist()))
+    np.testing.assert_allclose(distribution.dense(50), tuned.optimal.distribution.dense(50), atol=1e-6)
+
+    even = run_page("recurrence-alignment", 1).aligning("ACGT" * 5, "ACGT" * 6, lambda a, b: 9 * (a == b) - 4, 12, 4)
+    assert even.p_value(75).log_p == pytest.approx(Significance(scoring).of_score(20, 24, 75).log_p, abs=0.22)
