@@ -11,8 +11,14 @@ demo: $(READY)
 		--genome demo/genome.fasta --truth demo/truth.fasta --variant-table demo/variants.tsv
 	$(SEQODDS) call demo/tile.cif -o demo/calls.h5
 	$(SEQODDS) fastq demo/calls.h5 -o demo/reads.fastq
-	@head -n 8 demo/reads.fastq
-	@echo "The simulated tile, its truth, the calls and the reads are in demo/."
+	@head -n 4 demo/reads.fastq
+	$(SEQODDS) qc demo/calls.h5 --reference demo/genome.fasta --pdf demo/qc.pdf
+	$(SEQODDS) pvalue test-data/protein_pair.fasta -o demo/pvalue.tsv
+	@cut -f 1-7 demo/pvalue.tsv | expand -t 14
+	$(SEQODDS) credibility test-data/protein_pair.fasta --significance demo/pvalue.tsv \
+		-o demo/credibility.tsv --pdf demo/credibility.pdf
+	@cut -f 1,2,9-11 demo/credibility.tsv | expand -t 14
+	@echo "All simulated. See demo/qc.pdf, demo/reads.fastq and demo/credibility.pdf."
 
 test: $(READY)
 	$(BIN)/ruff check .
@@ -21,7 +27,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2
 
 test-galaxy:
-	scripts/galaxy.sh lint test
+	scripts/galaxy.sh lint shed test pulsar
 
 serve:
 	scripts/galaxy.sh serve

@@ -5,13 +5,26 @@
     <!-- The library ships with the wrappers. The command itself holds BLAS to the threads it is given. -->
     <token name="@SEQODDS@">PYTHONPATH='$__tool_directory__/lib' python -m seqodds</token>
     <token name="@THREADS@">--threads "\${GALAXY_SLOTS:-1}"</token>
-    <!-- A dataset's name, made safe as a file name: it can give a lane and tile, and messages quote it. -->
-    <token name="@DEFINE_SAFE_NAME@"><![CDATA[
+    <!-- Datasets are linked under their own names, made safe: a name can give a lane and tile, and messages quote it. -->
+    <token name="@DEFINE_LINKS@"><![CDATA[
 #import re
-#def safe_name($dataset)
-#return re.sub(r'[^A-Za-z0-9_.-]', '_', str($dataset.element_identifier))[-120:].lstrip('.-') or 'dataset'
+#import shlex
+#def path($folder, $dataset)
+#return $folder + '/' + (re.sub(r'[^A-Za-z0-9_.-]+', '_', str($dataset.element_identifier))[-120:].lstrip('.-') or 'dataset')
+#end def
+#def link($folder, $dataset)
+#return "mkdir -p %s && ln -s %s '%s' &&" % ($folder, shlex.quote(str($dataset)), $path($folder, $dataset)) if $dataset else ''
+#end def
+#def links($folder, $datasets)
+#return ' '.join([self.link('%s_%d' % (folder, number), dataset) for number, dataset in enumerate(datasets, 1)])
+#end def
+#def paths($folder, $datasets)
+#return ' '.join(["'%s'" % self.path('%s_%d' % (folder, number), dataset) for number, dataset in enumerate(datasets, 1)])
 #end def
     ]]></token>
+    <!-- The columns of a table depend on the input. Each NAME.tsv tells Galaxy those of the output NAME. -->
+    <token name="@NAME_COLUMNS@"><![CDATA[python -c 'import glob, json; print(json.dumps({path[:-4]: {"metadata": {"column_names": open(path, encoding="utf-8").readline().rstrip("\n").split("\t")}} for path in glob.glob("*.tsv")}))' > galaxy.json]]></token>
+    <token name="@SEQUENCE_FORMATS@">fasta,fasta.gz,fastq,fastq.gz,fastqsanger.gz</token>
     <xml name="requirements">
         <requirements>
             <requirement type="package" version="3.13">python</requirement>
@@ -28,6 +41,7 @@
         </requirements>
         <required_files>
             <include path="lib/" type="prefix"/>
+            <exclude path="*/__pycache__/*" type="glob"/>
         </required_files>
         <version_command><![CDATA[@SEQODDS@ --version]]></version_command>
     </xml>
@@ -44,6 +58,225 @@
             <validator type="regex" message="Give whole numbers between commas, with I before an index read: 37,I8,37">^( *[Ii]?[1-9][0-9]* *(, *[Ii]?[1-9][0-9]* *)*)?$</validator>
         </param>
     </xml>
+    <!-- Any text reaches the command as it was typed, between single quotes. -->
+    <xml name="text" tokens="argument,label" token_help="">
+        <param argument="@ARGUMENT@" type="text" optional="true" label="@LABEL@" help="@HELP@">
+            <sanitizer sanitize="true" invalid_char="_">
+                <valid initial="string.printable">
+                    <remove value="&apos;"/>
+                </valid>
+                <mapping initial="none">
+                    <add source="&apos;" target="&apos;&quot;&apos;&quot;&apos;"/>
+                </mapping>
+            </sanitizer>
+            <validator type="regex" message="Give one line of at most 500 characters">^.{0,500}$</validator>
+        </param>
+    </xml>
+    <xml name="table" tokens="name,label">
+        <data name="@NAME@" format="tabular" from_work_dir="@NAME@.tsv" label="${tool.name} on ${on_string}: @LABEL@">
+            <yield/>
+        </data>
+    </xml>
+    <xml name="calls">
+        <param name="calls" type="data" format="h5" multiple="true" label="Calls" help="From SeqOdds call. Several datasets, or a collection of tiles, are taken together as one sample."/>
+    </xml>
+    <xml name="library">
+        <param argument="--library" type="data" format="txt,fasta.gz,parquet" label="Barcode library" help="FASTA, a list with a barcode on each line, or a table."/>
+        <expand macro="text" argument="--column" label="The library's column of barcodes" help="Its name or number. Leave empty to have it found."/>
+    </xml>
+
+    <!-- The intensities that split and call read. -->
+    <token name="@LINK_INTENSITIES@"><![CDATA[
+#set $intensities = []
+#for $dataset in ([$source.input] if $source.kind == 'one' else $source.inputs)
+    ## Files share a folder, so that positions are found by name, unless their names clash.
+    #set $folder = 'input_%d' % len($intensities) if $path('input', $dataset) in $intensities else 'input'
+    #silent $intensities.append($path($folder, $dataset))
+    $link($folder, $dataset)
+#end for
+#if $source.kind == 'one'
+    $link('positions', $source.positions)
+#end if
+    ]]></token>
+    <token name="@INTENSITIES@"><![CDATA[
+#for $linked in $intensities
+    '$linked'
+#end for
+#if $source.kind == 'one' and $source.positions
+    --positions '$path("positions", $source.positions)'
+#end if
+#if $spots.channels
+    --channels='$spots.channels'
+#end if
+#if $spots.dyes
+    --dyes='$spots.dyes'
+#end if
+#if $spots.measure
+    --measure='$spots.measure'
+#end if
+    ]]></token>
+    <xml name="intensities" tokens="help">
+        <conditional name="source">
+            <param name="kind" type="select" label="The intensities are in">
+                <option value="one" selected="true">One dataset: an archive of a run, a tile, or a spot table</option>
+                <option value="several">Several datasets, to be read together</option>
+            </param>
+            <when value="one">
+                <param name="input" type="data" format="binary,txt" label="Intensities" help="@HELP@"/>
+                <param argument="--positions" type="data" format="binary,txt" optional="true" label="Cluster positions" help="Only for a single CIF or IPAR file: its _pos.txt, .locs or .clocs. Other inputs hold their own."/>
+            </when>
+            <when value="several">
+                <param name="inputs" type="data" format="binary,txt" multiple="true" label="Intensities and positions" help="Positions are matched by name: s_1_0001_pos.txt goes with s_1_0001.cif."/>
+            </when>
+        </conditional>
+    </xml>
+    <xml name="spot_tables">
+        <section name="spots" title="Spot tables (in-situ sequencing)">
+            <expand macro="text" argument="--channels" label="The base of each channel" help="Only if the channels are not named for bases. In the order of their numbers, as in C,A,T,G (- for none), or by name, as in Cy3=G,A594=T,Cy5=A,Cy7=C."/>
+            <expand macro="dyes"/>
+            <expand macro="text" argument="--measure" label="The measurement to use" help="For a wide table with several values per channel: the text before the cycle, such as MeanIntensity."/>
+        </section>
+    </xml>
+    <xml name="dyes">
+        <expand macro="text" argument="--dyes" label="The channels that each base lights" help="Only for two or three colours, as in A=red+green,C=red,G=dark,T=green."/>
+    </xml>
+
+    <!-- The sequences and scoring that pvalue and credibility share, within a conditional named `compare`. -->
+    <token name="@LINK_SEQUENCES@"><![CDATA[
+#for $role in ['query', 'target', 'profile']
+    #if $role in $compare
+        $link($role, $compare[$role])
+    #end if
+#end for
+    ]]></token>
+    <token name="@SEQUENCES@"><![CDATA[
+#for $role in ['query', 'target']
+    #if $role in $compare and $compare[$role]
+        '$path($role, $compare[$role])'
+    #end if
+#end for
+#if 'pairing' in $compare
+    --pairing '$compare.pairing'
+#end if
+#if 'both_strands' in $compare
+    $compare.both_strands
+#end if
+#if 'profile' in $compare
+    --profile '$path("profile", $compare.profile)' --statistic '$compare.statistic'
+#else
+    #set $scoring = $compare.scoring
+    --mode '$compare.mode'
+    #if $scoring.letters.kind == 'named'
+        --matrix '$scoring.letters.matrix'
+    #elif $scoring.letters.kind == 'file'
+        --matrix '$scoring.letters.matrix_file'
+    #elif $scoring.letters.kind == 'match'
+        --match='$scoring.letters.match' --mismatch='$scoring.letters.mismatch'
+    #end if
+    #if str($scoring.gap_open)
+        --gap-open '$scoring.gap_open'
+    #end if
+    #if str($scoring.gap_extend)
+        --gap-extend '$scoring.gap_extend'
+    #end if
+    #if $scoring.alphabet != 'auto'
+        --alphabet '$scoring.alphabet'
+    #end if
+#end if
+    ]]></token>
+    <xml name="sequences">
+        <param name="query" type="data" format="@SEQUENCE_FORMATS@" label="Query sequences" help="DNA or protein, as FASTA or FASTQ."/>
+        <param name="target" type="data" format="@SEQUENCE_FORMATS@" optional="true" label="Target sequences" help="Leave empty to compare the query sequences with each other."/>
+        <expand macro="pairing"/>
+        <param argument="--both-strands" type="boolean" truevalue="--both-strands" falsevalue="" label="DNA: try both strands of each query" help="Turn this on for reads against a genome."/>
+    </xml>
+    <xml name="pairing">
+        <param argument="--pairing" type="select" label="Pairs to compare">
+            <option value="all" selected="true">Every query with every target</option>
+            <option value="zip">In order: the first with the first, the second with the second</option>
+        </param>
+    </xml>
+    <xml name="profile">
+        <param argument="--profile" type="data" format="hmm3" label="Profile HMMs" help="A HMMER3 file of one or many profiles, from Pfam or hmmbuild."/>
+    </xml>
+    <xml name="profile_and_targets">
+        <expand macro="profile"/>
+        <param name="target" type="data" format="@SEQUENCE_FORMATS@" label="Target sequences" help="FASTA or FASTQ."/>
+        <expand macro="pairing"/>
+        <expand macro="statistic"/>
+    </xml>
+    <xml name="statistic">
+        <param argument="--statistic" type="select" label="Score">
+            <option value="forward" selected="true">Forward: the sum over all alignments, as HMMER reports</option>
+            <option value="viterbi">Viterbi: the best alignment alone</option>
+        </param>
+    </xml>
+    <xml name="scoring">
+        <param argument="--mode" type="select" label="Kind of alignment">
+            <option value="local" selected="true">Local: the best-matching parts</option>
+            <option value="global">Global: both sequences from end to end</option>
+            <option value="semiglobal">Semiglobal: the whole query, anywhere in the target</option>
+        </param>
+        <section name="scoring" title="Scoring">
+            <conditional name="letters">
+                <param name="kind" type="select" label="Scores of aligned letters">
+                    <option value="standard" selected="true">Standard: BLOSUM62 for protein, +5 and -4 for DNA</option>
+                    <option value="named">A published matrix</option>
+                    <option value="file">A matrix from the history</option>
+                    <option value="match">One score for a match, and one for a mismatch</option>
+                </param>
+                <when value="standard"/>
+                <when value="named">
+                    <param argument="--matrix" type="select" label="Matrix">
+                        <option value="BLOSUM45">BLOSUM45</option>
+                        <option value="BLOSUM50">BLOSUM50</option>
+                        <option value="BLOSUM62" selected="true">BLOSUM62</option>
+                        <option value="BLOSUM80">BLOSUM80</option>
+                        <option value="BLOSUM90">BLOSUM90</option>
+                        <option value="PAM30">PAM30</option>
+                        <option value="PAM70">PAM70</option>
+                        <option value="PAM250">PAM250</option>
+                        <option value="BENNER6">BENNER6</option>
+                        <option value="BENNER22">BENNER22</option>
+                        <option value="BENNER74">BENNER74</option>
+                        <option value="BLASTP">BLASTP</option>
+                        <option value="DAYHOFF">DAYHOFF</option>
+                        <option value="FENG">FENG</option>
+                        <option value="GENETIC">GENETIC</option>
+                        <option value="GONNET1992">GONNET1992</option>
+                        <option value="JOHNSON">JOHNSON</option>
+                        <option value="JONES">JONES</option>
+                        <option value="LEVIN">LEVIN</option>
+                        <option value="MCLACHLAN">MCLACHLAN</option>
+                        <option value="MDM78">MDM78</option>
+                        <option value="RAO">RAO</option>
+                        <option value="RISLER">RISLER</option>
+                        <option value="STR">STR</option>
+                        <option value="BLASTN">BLASTN (DNA)</option>
+                        <option value="HOXD70">HOXD70 (DNA)</option>
+                        <option value="MEGABLAST">MEGABLAST (DNA)</option>
+                        <option value="NUC.4.4">NUC.4.4 (DNA)</option>
+                        <option value="TRANS">TRANS (DNA)</option>
+                    </param>
+                </when>
+                <when value="file">
+                    <param name="matrix_file" type="data" format="txt" label="Matrix" help="As NCBI, EMBOSS and FASTA write them: a row of letters, then each letter and its scores."/>
+                </when>
+                <when value="match">
+                    <param argument="--match" type="float" value="5" min="0" max="10000" label="Score of a match"/>
+                    <param argument="--mismatch" type="float" value="-4" min="-10000" max="10000" label="Score of a mismatch" help="Usually negative."/>
+                </when>
+            </conditional>
+            <param argument="--gap-open" type="float" min="0" optional="true" label="Cost of opening a gap" help="A gap of k letters costs opening + k × extension, as in BLAST. Leave empty for 11 (protein) or 12 (DNA)."/>
+            <param argument="--gap-extend" type="float" min="0" optional="true" label="Cost of each letter in a gap" help="Leave empty for 1 (protein) or 4 (DNA)."/>
+            <param argument="--alphabet" type="select" label="The sequences are">
+                <option value="auto" selected="true">Told from their letters</option>
+                <option value="dna">DNA or RNA</option>
+                <option value="protein">Protein</option>
+            </param>
+        </section>
+    </xml>
+
     <xml name="seed">
         <param argument="--seed" type="integer" value="1" min="0" max="2147483647" label="Random seed" help="The same seed gives the same result."/>
     </xml>

@@ -1,25 +1,27 @@
 #!/bin/bash
-# Check the wrappers against a real Galaxy and Tool Shed, installed from PyPI and started afresh on loopback.
+# Check the wrappers against a real Galaxy, Tool Shed and Pulsar, installed from PyPI and started afresh on loopback.
 #
 # usage: scripts/galaxy.sh STEP...
 #   install   only install Galaxy, planemo and conda (every other step does so when needed)
 #   lint      planemo's lint, shed_lint and workflow_lint
-#   test      tool and workflow tests on the checkout's wrappers, then a real run archive if ../shared has one
-#   shed      upload to a local Tool Shed, install from it into a new Galaxy, and test there
-#   serve     leave a Galaxy with the suite running, until interrupted
+#   test      tool and workflow tests on the checkout's wrappers
+#   shed      upload to a local Tool Shed, install from it into a new Galaxy, and run the same tests there
+#   pulsar    run a workflow on a Pulsar that shares no data with Galaxy, and compare it with the command line
+#   serve     leave a Galaxy with the suite, its workflows and example data running, until interrupted
 #
-# GALAXY_HOME: where installs, logs and reports are kept.   GALAXY_PORT, SHED_PORT: ports.
-# TOOLS: the wrappers to test, such as "call fastq" (default: all).
+# GALAXY_HOME: where installs, logs and reports are kept.   GALAXY_PORT, SHED_PORT, PULSAR_PORT: ports.
+# ONLY: the wrappers and workflows to test, such as "call fastq run-to-reads" (default: all).
 set -euo pipefail
 shopt -s nullglob
 
 repo=$(realpath "$(dirname "$0")/..")
 home=${GALAXY_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/seqodds-galaxy}
-galaxy_port=${GALAXY_PORT:-18080}
-shed_port=${SHED_PORT:-19009}
-galaxy_url=http://127.0.0.1:$galaxy_port
-shed_url=http://127.0.0.1:$shed_port
-key=localtestkey
+galaxy_address=127.0.0.1:${GALAXY_PORT:-18080}
+shed_address=127.0.0.1:${SHED_PORT:-19009}
+pulsar_address=127.0.0.1:${PULSAR_PORT:-18913}
+galaxy_url=http://$galaxy_address
+shed_url=http://$shed_address
+key=$(python3 -c 'import secrets; print(secrets.token_hex(16))')
 releases="galaxy==26.1.2 galaxy-tool-shed==26.1.2 planemo==0.75.47"
 servers=()
 
@@ -44,23 +46,23 @@ install() {
     say installed
 }
 
-stop_servers() {
-    for pid in "${servers[@]}"; do
-        kill "$pid" 2>/dev/null || true
-        wait "$pid" 2>/dev/null || true
-    done
-    servers=()
+start() { # LOG COMMAND...: in a process group of its own, so that its children end with it
+    local log=$1
+    shift
+    set -m
+    (cd "$(dirname "$log")" && exec "$@") </dev/null >"$log" 2>&1 &
+    set +m
+    servers+=($!)
 }
 
-start_server() { # URL LOG COMMAND...
+start_server() { # URL_THAT_ANSWERS LOG COMMAND...
     local url=$1 log=$2
     shift 2
     # planemo tests the wrappers that the server loaded, so one that is already there would give false passes.
-    if curl -s -o /dev/null "$url"; then fail "$url is in use; set GALAXY_PORT or SHED_PORT"; fi
-    (cd "$(dirname "$log")" && exec "$@") >"$log" 2>&1 &
-    servers+=($!)
+    if curl -s -o /dev/null "$url"; then fail "$url is in use; set GALAXY_PORT, SHED_PORT or PULSAR_PORT"; fi
+    start "$log" "$@"
     for _ in $(seq 600); do
-        if curl -sf -o /dev/null "$url/api/version"; then say "$url is up"; return; fi
+        if curl -sf -m 30 -o /dev/null "$url"; then say "$(basename "$log" .log) is up"; return; fi
         kill -0 "${servers[-1]}" 2>/dev/null || break
         sleep 1
     done
@@ -68,28 +70,36 @@ start_server() { # URL LOG COMMAND...
     fail "$url did not start; see $log"
 }
 
-start_galaxy() { # NAME [WRAPPER...]
-    local folder=$run/$1
-    shift
+stop_servers() {
+    for pid in "${servers[@]}"; do kill -- "-$pid" 2>/dev/null || true; done
+    for pid in "${servers[@]}"; do
+        for _ in $(seq 100); do kill -0 "$pid" 2>/dev/null && sleep 0.2 || break; done
+        kill -KILL -- "-$pid" 2>/dev/null || true
+        wait "$pid" 2>/dev/null || true
+    done
+    servers=()
+}
+
+start_galaxy() { # NAME ENVIRONMENT [WRAPPER...]: our tools run in the job environment `local` or `pulsar`
+    local folder=$run/$1 environment=$2
+    shift 2
     mkdir -p "$folder"
     {
-        echo '<toolbox><tool file="data_source/upload.xml"/>'
-        echo '<tool file="stats/filtering.xml"/><tool file="filters/sorter.xml"/>'
-        echo '<section id="seqodds" name="SeqOdds">'
+        echo '<toolbox><tool file="data_source/upload.xml"/><section id="seqodds" name="SeqOdds">'
         for wrapper in "$@"; do echo "<tool file=\"$wrapper\"/>"; done
-        echo '</section><section id="collections" name="Collection operations">'
-        grep model_tools_path "$home"/gx/lib/python3*/site-packages/galaxy/config/sample/tool_conf.xml.sample
-        echo '</section></toolbox>'
+        echo '</section><section id="filter" name="Filter and Sort">'
+        echo '<tool file="stats/filtering.xml"/><tool file="filters/sorter.xml"/></section></toolbox>'
     } >"$folder/tool_conf.xml"
     echo "<tool_sheds><tool_shed name=\"local\" url=\"$shed_url/\"/></tool_sheds>" >"$folder/tool_sheds_conf.xml"
     cat >"$folder/galaxy.yml" <<E
 galaxy:
   data_dir: $folder/data
   managed_config_dir: $folder/data/config
+  database_connection: sqlite:///$folder/galaxy.sqlite?isolation_level=IMMEDIATE&timeout=120
   tool_config_file: $folder/tool_conf.xml
   tool_sheds_config_file: $folder/tool_sheds_conf.xml
   galaxy_infrastructure_url: $galaxy_url
-  id_secret: local-test-only
+  id_secret: $key
   bootstrap_admin_api_key: $key
   admin_users: dev@example.org
   single_user: dev@example.org
@@ -102,20 +112,36 @@ galaxy:
   container_resolvers: [{type: explicit}]
   tool_training_recommendations: false
   gtn_database_refresh_interval: 0
-  enable_celery_tasks: false
   log_level: INFO
+  # A worker that stays up sets metadata; otherwise each job spends seconds importing Galaxy to do so.
+  enable_celery_tasks: true
+  metadata_strategy: directory_celery
+  amqp_internal_connection: sqlalchemy+sqlite:///$folder/control.sqlite?isolation_level=IMMEDIATE&timeout=120
+  celery_conf:
+    result_backend: db+sqlite:///$folder/results.sqlite?isolation_level=IMMEDIATE&timeout=120
+  job_handler_monitor_sleep: 0.3
   job_config:
     runners:
       local: {load: "galaxy.jobs.runners.local:LocalJobRunner", workers: 2}
+      pulsar: {load: "galaxy.jobs.runners.pulsar:PulsarRESTJobRunner"}
     execution:
-      default: local
+      default: $environment
       environments:
         local:
           runner: local
-          env: [{name: SEQODDS_CACHE_DIR, value: "$home/kernels"}]
+        pulsar:
+          runner: pulsar
+          url: http://$pulsar_address/
+          private_token: "$key"
+          default_file_action: transfer
+          dependency_resolution: remote
+    tools: [{class: local, environment: local}]
 E
-    start_server "$galaxy_url" "$folder/galaxy.log" \
-        galaxy-web --config "$folder/galaxy.yml" --bind "127.0.0.1:$galaxy_port"
+    start_server "$galaxy_url/api/version" "$folder/galaxy.log" \
+        galaxy-web --config "$folder/galaxy.yml" --bind "$galaxy_address"
+    start "$folder/celery.log" env GALAXY_CONFIG_FILE="$folder/galaxy.yml" celery --app galaxy.celery worker \
+        --pool threads --concurrency 2 --queues celery,galaxy.internal,galaxy.external \
+        --without-gossip --without-mingle --without-heartbeat --loglevel INFO
 }
 
 start_shed() {
@@ -129,22 +155,53 @@ tool_shed:
   new_file_path: $folder/tmp
   tool_shed_url: $shed_url
   bootstrap_admin_api_key: $key
-  id_secret: local-test-only
+  id_secret: $key
   use_heartbeat: false
   log_level: INFO
 E
-    start_server "$shed_url" "$folder/shed.log" env TOOL_SHED_CONFIG_FILE="$folder/tool_shed.yml" \
-        uvicorn --factory tool_shed.webapp.fast_factory:factory --host 127.0.0.1 --port "$shed_port"
+    start_server "$shed_url/api/version" "$folder/shed.log" env TOOL_SHED_CONFIG_FILE="$folder/tool_shed.yml" \
+        uvicorn --factory tool_shed.webapp.fast_factory:factory --host 127.0.0.1 --port "${shed_address#*:}"
 }
 
-planemo_test() { # REPORT_NAME [PATH...]
-    local name=$1
+start_pulsar() { # FOLDER...: those to hide from it
+    local folder=$run/pulsar hidden=()
+    mkdir -p "$folder"
+    cat >"$folder/app.yml" <<E
+private_token: "$key"
+staging_directory: $folder/staging
+persistence_directory: $folder/persisted
+tool_dependency_dir: $folder/dependencies
+dependency_resolution:
+  resolvers:
+  - {type: conda, prefix: "$home/conda", ensure_channels: conda-forge, auto_init: false, auto_install: true}
+managers:
+  _default_: {type: queued_python, num_concurrent_jobs: 2}
+E
+    if unshare --map-root-user --mount mount -t tmpfs empty "$1" 2>/dev/null; then
+        # shellcheck disable=SC2016
+        hidden=(unshare --map-root-user --mount sh -ec
+            'while [ "$1" != -- ]; do mount -t tmpfs empty "$1"; shift; done; shift; exec "$@"' sh "$@" --)
+    else
+        say "no mount namespaces here, so Galaxy's folders are unused by Pulsar, but not hidden from it"
+    fi
+    start_server "http://$pulsar_address/healthz" "$folder/pulsar.log" "${hidden[@]}" \
+        gunicorn --bind "$pulsar_address" --threads 4 --timeout 0 --no-control-socket \
+        "pulsar.web.wsgi:init_webapp(app_conf_path='$folder/app.yml')"
+}
+
+in_galaxy() { python "$repo/scripts/galaxy_$1.py" "$galaxy_url" "$key"; }
+
+planemo_test() { # REPORT_NAME PATH...
+    local report=$run/$1 chosen=()
     shift
-    [ $# -gt 0 ] || return 0
-    planemo test --engine external_galaxy --galaxy_url "$galaxy_url" --galaxy_admin_key $key --no_shed_install \
-        --test_output "$run/$name.html" --test_output_json "$run/$name.json" "$@" ||
-        fail "$name failed; see $run/$name.html"
-    say "$name passed"
+    for path in "$@"; do
+        if [[ -z ${ONLY:-} || " $ONLY " == *" $(basename "$path" | cut -d. -f1) "* ]]; then chosen+=("$path"); fi
+    done
+    [ ${#chosen[@]} -gt 0 ] || return 0
+    timeout --foreground 30m planemo test --engine external_galaxy --galaxy_url "$galaxy_url" \
+        --galaxy_admin_key "$key" --no_shed_install --test_output "$report.html" --test_output_json "$report.json" \
+        --test_output_text "$report.txt" "${chosen[@]}" || { cat "$report.txt"; fail "see $report.html"; }
+    say "$(basename "$report") passed"
 }
 
 shed_setting() { # KEY: its value in .shed.yml, a line for each item
@@ -162,24 +219,19 @@ step_install() { :; }
 step_lint() {
     local strict=(--report_level warn --fail_level warn)
     # RequiredFilesExist does not follow the link tools/lib; shed_lint runs it on the tree that ships.
-    # The other skipped checks would ask outside hosts. Add --ensure_metadata once .shed.yml has a public address.
+    # The other skipped checks would ask outside hosts.
     planemo lint "${strict[@]}" --skip RequiredFilesExist,BioToolsValid "${wrappers[@]}"
-    planemo shed_lint "${strict[@]}" --tools --skip version_bumped,BioToolsValid "$repo"
-    [ ${#workflows[@]} = 0 ] || planemo workflow_lint "${strict[@]}" "${workflows[@]}"
+    planemo shed_lint "${strict[@]}" --tools --ensure_metadata \
+        --skip version_bumped,shed_remote_repository_url,BioToolsValid "$repo"
+    planemo workflow_lint "${strict[@]}" "$repo"/workflows/*.gxwf.yml
     say "lint passed"
 }
 
 step_test() {
-    start_galaxy checkout "${wrappers[@]}"
-    planemo_test tools "${tested[@]}"
-    planemo_test workflows "${workflows[@]}"
-    python "$repo/scripts/galaxy_real_run.py" "$galaxy_url" $key "$repo/../shared/data/illumina/rta_run"
+    start_galaxy checkout local "${wrappers[@]}"
+    planemo_test tools "${wrappers[@]}"
+    planemo_test workflows "$repo"/workflows/*.gxwf.yml
     stop_servers
-}
-
-step_serve() {
-    start_galaxy served "${wrappers[@]}"
-    wait
 }
 
 step_shed() {
@@ -187,46 +239,51 @@ step_shed() {
     name=$(shed_setting name)
     owner=$(shed_setting owner)
     start_shed
-    shed_post users "{\"username\":\"$owner\",\"email\":\"owner@example.org\",\"password\":\"localpass1\"}"
+    shed_post users "{\"username\":\"$owner\",\"email\":\"owner@example.org\",\"password\":\"$key\"}"
     shed_setting categories | while read -r category; do
         shed_post categories "{\"name\":\"$category\",\"description\":\"$category\"}"
     done
-    shed_key=$(curl -sf -u owner@example.org:localpass1 "$shed_url/api/authenticate/baseauth" |
+    shed_key=$(curl -sf -u "owner@example.org:$key" "$shed_url/api/authenticate/baseauth" |
         python -c 'import json, sys; print(json.load(sys.stdin)["api_key"])')
     planemo shed_create --shed_target "$shed_url" --shed_key "$shed_key" "$repo"
 
-    start_galaxy installed  # it knows nothing of the checkout
-    shed-tools install -g "$galaxy_url" -a $key --toolshed "$shed_url" --name "$name" --owner "$owner" \
-        --section-label SeqOdds
-    for _ in $(seq 30); do
+    start_galaxy installed local  # it knows nothing of the checkout
+    shed-tools install -g "$galaxy_url" -a "$key" --toolshed "$shed_url" --name "$name" --owner "$owner" \
+        --section-label SeqOdds --install-resolver-dependencies
+    for _ in $(seq 120); do
         curl -s "$galaxy_url/api/tools?in_panel=false" | grep "repos/$owner/$name/" >/dev/null && break
         sleep 1
     done
+    say "installed from the shed"
     # Tool tests resolve short ids to the installed tools, and use their tests and data. Workflows need full ids.
-    planemo_test shed_tools "${tested[@]}"
-    mkdir -p "$run/copy/workflows"
-    ln -s "$repo/test-data" "$run/copy/test-data"
-    [ ${#workflows[@]} = 0 ] || cp -r "$repo/workflows" "$run/copy/"
-    python - "127.0.0.1:$shed_port/repos/$owner/$name" "$run"/copy/workflows/*.gxwf.yml <<'E'
-import sys, yaml
-for path in sys.argv[2:]:
-    workflow = yaml.safe_load(open(path))
-    for step in workflow["steps"].values():
-        if step.get("tool_id", "").startswith("seqodds_"):
-            step["tool_id"] = f"{sys.argv[1]}/{step['tool_id']}/{step['tool_version']}"
-    yaml.safe_dump(workflow, open(path, "w"), sort_keys=False)
-E
-    planemo_test shed_workflows "$run"/copy/workflows/*.gxwf.yml
+    planemo_test shed_tools "${wrappers[@]}"
+    python "$repo/scripts/shed_workflows.py" "$run/published" --shed "$shed_address"
+    planemo_test shed_workflows "$run"/published/*.gxwf.yml
     stop_servers
 }
 
-[ $# -gt 0 ] || fail "name a step: install, lint, test, shed or serve"
+step_pulsar() {
+    # Galaxy sends no file that lies behind a link, so it gets the tree as the Tool Shed ships it.
+    local tools=$run/sender/tools
+    mkdir -p "$run/sender"
+    cp -rL "$repo/tools" "$tools"
+    start_pulsar "$run/sender" "$repo/lib"
+    start_galaxy sender pulsar "${wrappers[@]/#"$repo/tools"/$tools}"
+    in_galaxy remote_run
+    say "pulsar passed"
+    stop_servers
+}
+
+step_serve() {
+    start_galaxy served local "${wrappers[@]}"
+    in_galaxy examples
+    say "open $galaxy_url; Ctrl-C stops it"
+    wait
+}
+
+[ $# -gt 0 ] || fail "name a step: install, lint, test, shed, pulsar or serve"
 for step in "$@"; do declare -F "step_$step" >/dev/null || fail "unknown step: $step"; done
 mapfile -t wrappers < <(grep -l '<tool ' "$repo"/tools/*.xml)
-tested=()
-for tool in ${TOOLS:-}; do tested+=("$repo/tools/$tool.xml"); done
-[ ${#tested[@]} -gt 0 ] || tested=("${wrappers[@]}")
-workflows=("$repo"/workflows/*.gxwf.yml)
 
 mkdir -p "$home"
 install

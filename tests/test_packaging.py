@@ -3,6 +3,7 @@
 import argparse
 import configparser
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -17,11 +18,13 @@ from packaging.requirements import Requirement
 
 from seqodds import __version__
 from seqodds.calls.read_filter import ReadFilter
+from seqodds.cli import commands
 
 ROOT = Path(__file__).resolve().parents[1]
 MACROS = ElementTree.parse(ROOT / "macros.xml")
 WRAPPERS = sorted(path for path in (ROOT / "tools").glob("*.xml") if path.name != "macros.xml")
 CONDA_NAMES = {"isal": "python-isal", "matplotlib": "matplotlib-base"}
+LEFT_OUT = {"fastq": {"--gzip"}}  # Galaxy always gets compressed reads
 
 
 def run(*command, **options):
@@ -74,16 +77,66 @@ def test_the_wrappers_pin_every_requirement_within_its_range():
     assert [name for name in pins if pins[name] not in ranges[name]] == []
 
 
-@pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
-def test_a_form_has_the_options_and_defaults_of_its_command(wrapper):
-    parser = argparse.ArgumentParser()
-    import_module(f"seqodds.cli.commands.{wrapper.stem}").add_arguments(parser)
-    if wrapper.stem == "fastq":
+def elements(root, macros):
+    """Every element of a wrapper, with those of the macros that it expands."""
+    for element in root.iter():
+        yield element
+        if element.tag == "expand":
+            yield from elements(macros[element.get("macro")], macros)
+
+
+def options_of(command):
+    parser = argparse.ArgumentParser(add_help=False)
+    import_module(f"seqodds.cli.commands.{command}").add_arguments(parser)
+    if command == "fastq":
         parser.set_defaults(**asdict(ReadFilter()))
-    for param in ElementTree.parse(wrapper).iterfind("inputs//param[@argument]"):
-        option = parser._option_string_actions[param.get("argument")]
-        if param.get("type") in ("integer", "float") and param.get("value") and option.default is not None:
+    return parser._option_string_actions
+
+
+def test_every_command_has_a_wrapper():
+    assert [path.stem for path in WRAPPERS] == sorted(found.name for found in pkgutil.iter_modules(commands.__path__))
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
+def test_a_wrapper_passes_every_option_of_its_command(wrapper):
+    template = ElementTree.parse(wrapper).findtext("command")
+    for token in MACROS.iter("token"):
+        template = template.replace(token.get("name"), token.text)
+    # Checkboxes and loops give an option by its parameter's name.
+    words = {word.replace("_", "-") for word in re.findall(r"[\w-]+", template)}
+    options = options_of(wrapper.stem)
+    passed = {option for flag, option in options.items() if {flag, flag.lstrip("-")} & words}
+    assert {flag for flag, option in options.items() if option not in passed} == LEFT_OUT.get(wrapper.stem, set())
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
+def test_a_form_has_the_defaults_of_its_command(wrapper):
+    tool = ElementTree.parse(wrapper)
+    macros = {macro.get("name"): macro for tree in (MACROS, tool) for macro in tree.iter("xml")}
+    options = options_of(wrapper.stem)
+    for param in elements(tool.find("inputs"), macros):
+        if param.get("argument") in (None, "@ARGUMENT@"):
+            continue
+        option = options[param.get("argument")]
+        if option.default is None:
+            continue
+        if param.get("type") in ("integer", "float"):
             assert float(param.get("value")) == option.default, option.dest
+        elif param.get("type") == "boolean":
+            assert (param.get("checked") == "true") == option.default, option.dest
+        elif param.get("type") == "select" and option.choices:
+            assert {choice.get("value") for choice in param.iter("option")} == set(option.choices), option.dest
+            assert param.find("option[@selected]").get("value") == option.default, option.dest
+
+
+def test_the_workflows_name_the_version_of_the_wrappers(tmp_path):
+    version = __version__ + "+galaxy" + MACROS.find("token[@name='@VERSION_SUFFIX@']").text
+    run(sys.executable, ROOT / "scripts/shed_workflows.py", tmp_path)
+    text = "".join(path.read_text() for path in tmp_path.glob("*.gxwf.yml"))
+    assert set(re.findall(r'^release: "(.*)"', text, re.M)) == {__version__}
+    ours = set(re.findall(r"tool_id: (.*seqodds.*)", text))
+    shed = "toolshed.g2.bx.psu.edu/repos/seqodds/seqodds"
+    assert ours == {f"{shed}/seqodds_{path.stem}/{version}" for path in WRAPPERS if path.stem != "simulate"}
 
 
 def test_the_tool_shed_gets_the_whole_library():

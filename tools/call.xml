@@ -6,25 +6,10 @@
     <expand macro="edam" topic="topic_3168" operation="operation_3185"/>
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
-@DEFINE_SAFE_NAME@
-#set $links = []
-#for $dataset in ([$source.input] if $source.kind == 'one' else $source.inputs)
-    ## Files share a folder, so that positions are found by name, unless their names clash.
-    #set $folder = 'input' if 'input/' + $safe_name($dataset) not in $links else 'input_%d' % len($links)
-    #silent $links.append($folder + '/' + $safe_name($dataset))
-    mkdir -p '$folder' && ln -s '$dataset' '$links[-1]' &&
-#end for
-#if $source.kind == 'one' and $source.positions
-    #set $positions = 'positions/' + $safe_name($source.positions)
-    mkdir positions && ln -s '$source.positions' '$positions' &&
-#end if
+@DEFINE_LINKS@
+@LINK_INTENSITIES@
 @SEQODDS@ call
-#for $link in $links
-    '$link'
-#end for
-#if $source.kind == 'one' and $source.positions
-    --positions '$positions'
-#end if
+@INTENSITIES@
 #if $reads
     --reads '$reads'
 #end if
@@ -39,24 +24,13 @@ $advanced.pool
 -o calls.h5
     ]]></command>
     <inputs>
-        <conditional name="source">
-            <param name="kind" type="select" label="The intensities are in">
-                <option value="one" selected="true">One dataset: a tile, or an archive of a run</option>
-                <option value="several">Several datasets, to go into one calls file</option>
-            </param>
-            <when value="one">
-                <param name="input" type="data" format="binary,txt" label="Intensities" help="CIF, Firecrest or IPAR, or a tar or zip of a run folder. Give a collection to call each element in a job of its own."/>
-                <param argument="--positions" type="data" format="binary,txt" optional="true" label="Cluster positions" help="A _pos.txt, .locs or .clocs file, for a single CIF or IPAR tile. Archives and Firecrest files hold their own."/>
-            </when>
-            <when value="several">
-                <param name="inputs" type="data" format="binary,txt" multiple="true" label="Intensities and positions" help="Positions are matched by name: s_1_0001_pos.txt goes with s_1_0001.cif."/>
-            </when>
-        </conditional>
+        <expand macro="intensities" help="To call the tiles from SeqOdds split, switch this field to Dataset collection: each gets a job of its own."/>
         <expand macro="reads" help="Leave empty for a single read."/>
         <param argument="--model" type="select" label="Model">
             <option value="full" selected="true">Full, with phasing and neighbours</option>
             <option value="seraphim">Seraphim, the published model of Corrada Bravo and Irizarry</option>
         </param>
+        <expand macro="spot_tables"/>
         <section name="advanced" title="Advanced options">
             <conditional name="frequencies">
                 <param argument="--base-frequencies" type="select" label="Base frequencies">
@@ -129,6 +103,20 @@ $advanced.pool
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="1">
+            <conditional name="source">
+                <param name="kind" value="one"/>
+                <param name="input" value="spots_two_colour.tsv"/>
+            </conditional>
+            <section name="spots">
+                <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
+            </section>
+            <output name="calls" ftype="h5">
+                <assert_contents>
+                    <has_h5_keys keys="tiles/0/positions"/>
+                </assert_contents>
+            </output>
+        </test>
         <test expect_failure="true" expect_exit_code="1">
             <conditional name="source">
                 <param name="kind" value="one"/>
@@ -147,9 +135,12 @@ for each of A, C, G and T. It needs no reference or control lane.
 
 **Inputs**
 
-- A tar or zip of an Illumina run folder, with a CIF file for each cycle and tile.
+- A tar or zip of an Illumina run folder, with a CIF file for each cycle and tile; or the tiles that **SeqOdds split**
+  makes of it.
 - One CIF file that holds all the cycles of a tile, with its positions if you have them.
 - Firecrest ``_int.txt`` or ``_sig2.txt``, or IPAR ``_int.txt.p``.
+- A table of in-situ spots (CSV, TSV or Parquet), long like brieflow's ``bases`` table, or wide with a column for each
+  cycle and channel. Each well and tile is fitted by itself.
 
 Files may be compressed. The format is recognised from the content, so it does not matter that Galaxy labels a CIF
 *binary* or a Firecrest file *interval*. Keep Illumina's names, such as ``s_1_0001.cif``: they give the lane and tile.
@@ -157,7 +148,7 @@ Files may be compressed. The format is recognised from the content, so it does n
 **Output**
 
 A calls file (HDF5) with the probabilities, each read's signal-to-noise ratio and entropy, and the fitted model.
-**SeqOdds fastq** turns it into reads.
+**SeqOdds fastq** turns it into reads, **SeqOdds qc** into a report, and **SeqOdds barcodes** into barcodes.
 
 **Example**
 

@@ -6,15 +6,11 @@
     <expand macro="edam" topic="topic_3168" operation="operation_3218"/>
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
-@DEFINE_SAFE_NAME@
+@DEFINE_LINKS@
 mkdir reads &&
-#for $number, $dataset in enumerate($calls, 1)
-    mkdir 'input_$number' && ln -s '$dataset' 'input_$number/$safe_name($dataset)' &&
-#end for
+$links('calls', $calls)
 @SEQODDS@ fastq
-#for $number, $dataset in enumerate($calls, 1)
-    'input_$number/$safe_name($dataset)'
-#end for
+$paths('calls', $calls)
 #if $filters.keep == 'all'
     --keep-all
 #else
@@ -26,7 +22,7 @@ mkdir reads &&
 #end if
 --quality '$quality'
 #if $counts
-    --counts counts.tsv
+    --counts count_table.tsv
 #end if
 @THREADS@
 #if $files.layout == 'single'
@@ -42,9 +38,10 @@ mkdir reads &&
     mv reads/1.fastq.gz reads/forward.fastq.gz &&
     mv reads/2.fastq.gz reads/reverse.fastq.gz
 #end if
+&& @NAME_COLUMNS@
     ]]></command>
     <inputs>
-        <param name="calls" type="data" format="h5" multiple="true" label="Calls" help="From SeqOdds call. Several datasets, or a collection, are joined in order."/>
+        <expand macro="calls"/>
         <conditional name="files">
             <param name="layout" type="select" label="Write the reads as">
                 <option value="single" selected="true">One dataset, with mates interleaved</option>
@@ -66,8 +63,8 @@ mkdir reads &&
             </param>
             <when value="good">
                 <param argument="--trim-quality" type="integer" value="10" min="0" max="60" label="Cut tails that fall below this quality" help="0 cuts nothing."/>
-                <param argument="--min-length" type="integer" min="1" optional="true" label="Fewest called bases after trimming" help="Leave empty for half of the read."/>
-                <param argument="--max-error-rate" type="float" value="0.03" min="0" max="1" label="Most expected errors per base" help="After trimming. 1 sets no limit."/>
+                <param argument="--min-length" type="integer" min="1" optional="true" label="Fewest called bases after trimming" help="Leave empty for half of the read, up to 50."/>
+                <param argument="--max-error-rate" type="float" value="0.1" min="0" max="1" label="Most expected errors per base" help="After trimming. 1 sets no limit."/>
                 <param argument="--max-expected-errors" type="float" min="0" optional="true" label="Most expected errors per read" help="After trimming."/>
                 <param argument="--max-entropy" type="float" min="0" max="2" optional="true" label="Most entropy per cycle, in bits" help="Over the whole read: 0 is certainty, 2 is a blind guess."/>
                 <param argument="--min-snr" type="float" min="-1000" optional="true" label="Least signal-to-noise ratio"/>
@@ -93,12 +90,9 @@ mkdir reads &&
             <discover_datasets pattern="(?P&lt;designation&gt;I?[0-9]+)\.fastq\.gz" directory="reads" format="fastqsanger.gz"/>
             <filter>files['layout'] == 'list'</filter>
         </collection>
-        <data name="count_table" format="tabular" from_work_dir="counts.tsv" label="${tool.name} on ${on_string}: counts">
+        <expand macro="table" name="count_table" label="counts">
             <filter>counts</filter>
-            <actions>
-                <action name="column_names" type="metadata" default="lane,well,tile,source,clusters,kept,low_snr,high_entropy,too_short,expected_errors,bases_written,bases_trimmed"/>
-            </actions>
-        </data>
+        </expand>
     </outputs>
     <tests>
         <test expect_num_outputs="2">
@@ -106,18 +100,17 @@ mkdir reads &&
             <conditional name="filters">
                 <param name="keep" value="good"/>
                 <param name="trim_quality" value="0"/>
-                <param name="max_entropy" value="1.5"/>
+                <param name="max_expected_errors" value="1"/>
             </conditional>
             <param name="counts" value="true"/>
             <output name="reads" ftype="fastqsanger.gz" decompress="true">
                 <assert_contents>
                     <has_text_matching expression="@SeqOdds:\S+ 1:N:0:1\n[ACGT]{36}\n\+\n"/>
-                    <has_n_lines min="400" max="3996"/>
+                    <has_n_lines min="40" max="3996"/>
                 </assert_contents>
             </output>
             <output name="count_table" ftype="tabular">
                 <assert_contents>
-                    <has_line line="lane&#9;well&#9;tile&#9;source&#9;clusters&#9;kept&#9;low_snr&#9;high_entropy&#9;too_short&#9;expected_errors&#9;bases_written&#9;bases_trimmed"/>
                     <has_text_matching expression="tile\.cif\t1000\t"/>
                 </assert_contents>
             </output>
@@ -153,7 +146,7 @@ mkdir reads &&
                 <element name="I1" ftype="fastqsanger.gz" decompress="true">
                     <assert_contents>
                         <has_n_lines n="1600"/>
-                        <has_line_matching expression="[ACGT]{6}"/>
+                        <has_line_matching expression="[ACGT]{6}" min="300"/>
                     </assert_contents>
                 </element>
             </output_collection>

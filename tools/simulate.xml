@@ -6,30 +6,41 @@
     <expand macro="edam" topic="topic_3168" operation="operation_2426"/>
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
-@DEFINE_SAFE_NAME@
+@DEFINE_LINKS@
 #if $dna.source == 'history'
-    #set $reference = 'input/' + $safe_name($dna.reference)
-    mkdir input && ln -s '$dna.reference' '$reference' &&
+    $link('reference', $dna.reference)
 #end if
 @SEQODDS@ simulate
 #if $files.format == 'cif'
     -o tile.cif --positions tile_pos.txt
-#else
+#elif $files.format == 'tar'
     -o run.tar --tiles '$files.tiles'
+#else
+    -o spot_table.tsv --format '$files.layout' --tiles '$files.tiles'
+    --library barcode_library.tsv
+    --barcodes '$files.barcodes'
+    --abundance-spread '$files.abundance_spread'
+    --spots-per-cell '$files.spots_per_cell'
+    --unlisted '$files.unlisted'
+    --background '$files.background'
+    --brightness-jumps '$files.brightness_jumps'
+    #if $files.dyes
+        --dyes='$files.dyes'
+    #end if
 #end if
 #if 'truth' in $extras
     --truth truth.fasta
 #end if
-#if 'genome' in $extras
+#if 'genome' in $extras and $files.format != 'spots'
     --genome genome.fasta
 #end if
-#if 'variants' in $extras
-    --variant-table variants.tsv
+#if 'variants' in $extras and $files.format != 'spots'
+    --variant-table variant_table.tsv
 #end if
 --clusters '$clusters'
 --reads '$reads'
 #if $dna.source == 'history'
-    --reference '$reference'
+    --reference '$path("reference", $dna.reference)'
 #else
     --genome-length '$dna.genome_length'
     --at-share '$dna.at_share'
@@ -63,19 +74,35 @@ $library.amplicon
 #end if
 --seed '$seed'
 @THREADS@
+&& @NAME_COLUMNS@
     ]]></command>
     <inputs>
         <conditional name="files">
             <param argument="--format" type="select" label="Make">
                 <option value="tar" selected="true">A run folder, as a tar archive</option>
                 <option value="cif">One tile, as a CIF file and its positions</option>
+                <option value="spots">A table of in-situ spots, and its barcode library</option>
             </param>
             <when value="tar">
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
             </when>
             <when value="cif"/>
+            <when value="spots">
+                <param name="layout" type="select" label="Layout of the table">
+                    <option value="long" selected="true">Long: a row for each spot, cycle and channel</option>
+                    <option value="wide">Wide: a row for each spot</option>
+                </param>
+                <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
+                <param argument="--barcodes" type="integer" value="1000" min="1" max="1000000" label="Barcodes in the library" help="Their length is the number of cycles, below."/>
+                <param argument="--abundance-spread" type="float" value="0.7" min="0" max="3" label="Standard deviation of log abundance among barcodes"/>
+                <param argument="--spots-per-cell" type="float" value="3.0" min="1" max="1000" label="Mean number of spots in a cell"/>
+                <param argument="--unlisted" type="float" value="0.15" min="0" max="1" label="Share of the spots whose sequence is in no library"/>
+                <param argument="--background" type="float" value="0.1" min="0" max="10" label="A spot's own mean glow in each channel, relative to its brightness"/>
+                <param argument="--brightness-jumps" type="float" value="0.25" min="0" max="1" label="Standard deviation of a spot's log gain among cycles"/>
+                <expand macro="dyes"/>
+            </when>
         </conditional>
-        <param argument="--clusters" type="integer" value="10000" min="1" max="5000000" label="Clusters in each tile"/>
+        <param argument="--clusters" type="integer" value="10000" min="1" max="5000000" label="Clusters or spots in each tile"/>
         <expand macro="reads" value="36" optional="false"/>
         <conditional name="dna">
             <param name="source" type="select" label="DNA to sequence">
@@ -125,7 +152,7 @@ $library.amplicon
             <param argument="--bad-area" type="float" value="0.4" min="0" max="1" label="Share of the tile that is dim in a bad cycle"/>
             <param argument="--bad-gain" type="float" value="0.15" min="0" max="1" label="Share of the signal that is left there"/>
         </section>
-        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
+        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write" help="Spot tables have no reference or variants.">
             <option value="genome" selected="true">The reference, without the variants (--genome)</option>
             <option value="truth">Each cluster's true reads (--truth)</option>
             <option value="variants">The planted variants (--variant-table)</option>
@@ -142,18 +169,21 @@ $library.amplicon
         <data name="positions" format="txt" from_work_dir="tile_pos.txt" label="${tool.name} on ${on_string}: positions">
             <filter>files['format'] == 'cif'</filter>
         </data>
+        <expand macro="table" name="spot_table" label="spots">
+            <filter>files['format'] == 'spots'</filter>
+        </expand>
+        <expand macro="table" name="barcode_library" label="barcode library">
+            <filter>files['format'] == 'spots'</filter>
+        </expand>
         <data name="genome" format="fasta" from_work_dir="genome.fasta" label="${tool.name} on ${on_string}: reference">
-            <filter>extras and 'genome' in extras</filter>
+            <filter>extras and 'genome' in extras and files['format'] != 'spots'</filter>
         </data>
         <data name="truth" format="fasta" from_work_dir="truth.fasta" label="${tool.name} on ${on_string}: true reads">
             <filter>extras and 'truth' in extras</filter>
         </data>
-        <data name="variant_table" format="tabular" from_work_dir="variants.tsv" label="${tool.name} on ${on_string}: variants">
-            <filter>extras and 'variants' in extras</filter>
-            <actions>
-                <action name="column_names" type="metadata" default="record,position,reference,variant"/>
-            </actions>
-        </data>
+        <expand macro="table" name="variant_table" label="variants">
+            <filter>extras and 'variants' in extras and files['format'] != 'spots'</filter>
+        </expand>
     </outputs>
     <tests>
         <test expect_num_outputs="2">
@@ -220,6 +250,28 @@ $library.amplicon
                 <assert_contents>
                     <has_line_matching expression="genome\t[1-3]?[0-9]\t[ACGT]\t[ACGT]" n="3"/>
                 </assert_contents>
+                <metadata name="column_names" value="record,position,reference,variant"/>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <conditional name="files">
+                <param name="format" value="spots"/>
+                <param name="layout" value="wide"/>
+                <param name="barcodes" value="20"/>
+                <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
+            </conditional>
+            <param name="clusters" value="50"/>
+            <param name="reads" value="9"/>
+            <output name="spot_table" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="51"/>
+                    <has_text text="green"/>
+                </assert_contents>
+            </output>
+            <output name="barcode_library" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="21"/>
+                </assert_contents>
             </output>
         </test>
         <test expect_failure="true" expect_exit_code="2">
@@ -234,8 +286,9 @@ $library.amplicon
     <help><![CDATA[
 **What it does**
 
-Makes the raw intensities of an Illumina run whose true bases are known, to try the other SeqOdds tools or to see what
-a fault does to the calls. It models crosstalk between dyes, phasing, decay, dye build-up, light from neighbouring
+Makes the raw intensities of an Illumina run, or of in-situ spots, whose true bases are known, to try the other
+SeqOdds tools or to see what a fault does to the calls.
+It models crosstalk between dyes, phasing, decay, dye build-up, light from neighbouring
 clusters, mixed clusters, dim patches, lost measurements and noise. The defaults give an ordinary, good run.
 
 **Input**
@@ -244,7 +297,8 @@ None is needed. A reference in FASTA may take the place of the random genome; ea
 
 **Outputs**
 
-- A tar of a run folder, or one tile as a CIF file and its positions. **SeqOdds call** reads either.
+- A tar of a run folder, one tile as a CIF file and its positions, or a spot table and its barcode library.
+  **SeqOdds call** reads each of them.
 - Optionally the reference, the table of planted variants, and each cluster's true reads in the order of the clusters.
 
 **Example**

@@ -1,0 +1,22 @@
+"""Give a new Galaxy the workflows and a history of simulated examples, and build the tools' requirements."""
+
+from galaxy_client import ROOT, connect, import_workflow
+
+EXAMPLES = {
+    "protein_profile_targets.fasta": "fasta",
+    "protein_profiles.hmm": "hmm3",
+    "proteins.fasta": "fasta",
+    "barcode_library.tsv": "tabular",
+    "spots_long.csv": "csv",
+    "genome.fasta": "fasta",
+    "run.tar": "tar",
+}
+
+if __name__ == "__main__":
+    galaxy = connect()
+    for workflow in (ROOT / "workflows").glob("*.gxwf.yml"):
+        import_workflow(galaxy, workflow)
+    history = galaxy.histories.create_history("SeqOdds examples (simulated)")["id"]
+    for name, datatype in EXAMPLES.items():
+        galaxy.tools.upload_file(str(ROOT / "test-data" / name), history, file_type=datatype)
+    galaxy.tools.install_dependencies("seqodds_call")

@@ -1,0 +1,126 @@
+<tool id="seqodds_barcodes" name="SeqOdds barcodes" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>gives each read its library barcode, with a probability</description>
+    <macros>
+        <import>macros.xml</import>
+    </macros>
+    <expand macro="edam" topic="topic_3168" operation="operation_3933"/>
+    <expand macro="requirements"/>
+    <command detect_errors="exit_code"><![CDATA[
+@DEFINE_LINKS@
+$links('calls', $calls)
+$link('library', $library)
+@SEQODDS@ barcodes
+$paths('calls', $calls)
+--library '$path("library", $library)'
+#if $column
+    --column='$column'
+#end if
+--min-probability '$min_probability'
+#if $advanced.read
+    --read '$advanced.read'
+#end if
+#if 'cells' in $extras
+    --cells cells.tsv
+#end if
+#if 'summary' in $extras
+    --summary summary.tsv
+#end if
+--seed '$advanced.seed'
+@THREADS@
+-o reads.tsv
+&& @NAME_COLUMNS@
+    ]]></command>
+    <inputs>
+        <expand macro="calls"/>
+        <expand macro="library"/>
+        <param argument="--min-probability" type="float" value="0.9" min="0" max="1" label="Least probability at which a read is assigned" help="Raise it for fewer false assignments, and fewer assigned reads."/>
+        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
+            <option value="cells" selected="true">The two commonest barcodes of each cell (--cells)</option>
+            <option value="summary" selected="true">Totals and false-assignment rates (--summary)</option>
+        </param>
+        <section name="advanced" title="Advanced options">
+            <param argument="--read" type="text" optional="true" label="Reads that hold the barcode" help="For Illumina calls with several reads: 1, 2, I1 or I2, or I1,I2 to join two.">
+                <validator type="regex" message="Give reads between commas: I1,I2">^([Ii]?[0-9]+(, ?[Ii]?[0-9]+)*)?$</validator>
+            </param>
+            <expand macro="seed"/>
+        </section>
+    </inputs>
+    <outputs>
+        <expand macro="table" name="reads" label="reads"/>
+        <expand macro="table" name="cells" label="cells">
+            <filter>extras and 'cells' in extras</filter>
+        </expand>
+        <expand macro="table" name="summary" label="summary">
+            <filter>extras and 'summary' in extras</filter>
+        </expand>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="3">
+            <param name="calls" value="spot_calls.h5" ftype="h5"/>
+            <param name="library" value="barcode_library.tsv"/>
+            <param name="column" value="barcode"/>
+            <param name="min_probability" value="0.99"/>
+            <section name="advanced">
+                <param name="read" value="1"/>
+            </section>
+            <output name="reads" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="501"/>
+                    <has_text_matching expression="\n\S+\t[ACGT]{9}\t(1|0\.99)" min="100"/>
+                    <has_text_matching expression="\n\S+\t[ACGT]{9}\t0\.9[0-8]" negate="true"/>
+                </assert_contents>
+            </output>
+            <output name="cells" ftype="tabular">
+                <assert_contents>
+                    <has_text text="second_barcode"/>
+                    <has_n_lines min="50"/>
+                </assert_contents>
+            </output>
+            <output name="summary" ftype="tabular">
+                <assert_contents>
+                    <has_text text="decoy_false_rate"/>
+                    <has_n_lines n="2"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_failure="true" expect_exit_code="1">
+            <param name="calls" value="spot_calls.h5" ftype="h5"/>
+            <param name="library" value="barcode_library.tsv"/>
+            <param name="column" value="guide"/>
+            <assert_stderr>
+                <has_text_matching expression="seqodds: error: .*barcode_library\.tsv.*guide"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+Matches each read of an in-situ screen, or an index read, to a library of barcodes. It uses all four probabilities of
+every base, so a doubtful mismatch costs little and a sure one much, and it allows that a read is in no library at all.
+
+**Inputs**
+
+- Calls from **SeqOdds call**. Give all the calls of a screen at once: they show how common each barcode is.
+- The library, as FASTA, a plain list, or a table whose other columns (such as the gene) are copied to the outputs.
+  Barcodes are matched from the first cycle; longer ones by their start.
+
+**Outputs**
+
+- *Reads*: a row for each read. ``barcode`` is empty unless ``probability`` reaches your limit. The runner-up, the bases
+  as called, and the spot's well, tile, cell and position follow.
+- *Cells*: each cell's commonest and second barcode, with the reads of each. Cell 0 is no cell.
+- *Summary*: totals, and two estimates of the share of false assignments. If ``decoy_false_rate``, from made-up
+  barcodes, is much above ``expected_false_rate``, raise the least probability.
+
+**Example**
+
+Call a brieflow ``bases`` table, then give the calls and your guide library to this tool. To keep only the surest
+reads, run Galaxy's **Filter** on them with the condition ``c3>0.999`` and one header line.
+
+**Limits**
+
+- A library has at most 20 million barcodes, of which the first 200 bases are compared.
+- Insertions and deletions are not modelled. Barcodes that agree in all the sequenced cycles are never assigned.
+    ]]></help>
+    <expand macro="citations"/>
+</tool>

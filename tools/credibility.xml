@@ -1,0 +1,221 @@
+<tool id="seqodds_credibility" name="SeqOdds credibility" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>says how much of an alignment to trust</description>
+    <macros>
+        <import>macros.xml</import>
+        <xml name="significance">
+            <param argument="--significance" type="data" format="tabular" optional="true" label="Only the pairs in this table from SeqOdds pvalue" help="It may be filtered or sorted. Give the same sequences and scoring as you gave there."/>
+        </xml>
+        <xml name="alignment" tokens="optional,label">
+            <param argument="--alignment" type="data" format="fasta,clustal,stockholm,txt" optional="@OPTIONAL@" label="@LABEL@" help="Aligned FASTA, Clustal or Stockholm, from any aligner."/>
+        </xml>
+    </macros>
+    <expand macro="edam" topic="topic_0080" operation="operation_0447"/>
+    <expand macro="requirements"/>
+    <command detect_errors="exit_code"><![CDATA[
+@DEFINE_LINKS@
+@LINK_SEQUENCES@
+#set $given = [role for role in ['significance', 'alignment'] if role in $compare and $compare[role]]
+#for $role in $given
+    $link($role, $compare[$role])
+#end for
+@SEQODDS@ credibility
+@SEQUENCES@
+#for $role in $given
+    --$role '$path($role, $compare[$role])'
+#end for
+--level '$level'
+#if str($advanced.temperature)
+    --temperature '$advanced.temperature'
+#end if
+#if 'pdf' in $extras
+    --pdf report.pdf --pdf-pairs '$advanced.pdf_pairs'
+#end if
+#if 'pairs' in $extras
+    --pairs pairs.tsv
+#end if
+#if 'distribution' in $extras
+    --distribution distribution.tsv
+#end if
+#if 'fasta' in $extras
+    --fasta alignments.fasta --samples '$advanced.samples'
+#end if
+--seed '$advanced.seed'
+@THREADS@
+-o limits.tsv
+&& @NAME_COLUMNS@
+    ]]></command>
+    <inputs>
+        <conditional name="compare">
+            <param name="kind" type="select" label="Judge the alignments of">
+                <option value="sequences" selected="true">Sequences against sequences</option>
+                <option value="profile">Sequences against profile HMMs</option>
+                <option value="aligned">Another aligner</option>
+            </param>
+            <when value="sequences">
+                <expand macro="sequences"/>
+                <expand macro="significance"/>
+                <expand macro="alignment" optional="true" label="Also judge this alignment of them"/>
+                <expand macro="scoring"/>
+            </when>
+            <when value="profile">
+                <expand macro="profile_and_targets"/>
+                <expand macro="significance"/>
+            </when>
+            <when value="aligned">
+                <expand macro="alignment" optional="false" label="Alignment"/>
+                <param argument="--pairing" type="select" label="Rows to compare">
+                    <option value="all" selected="true">Every row with every other</option>
+                    <option value="zip">Two by two, in order</option>
+                </param>
+                <expand macro="scoring"/>
+            </when>
+        </conditional>
+        <param argument="--level" type="text" value="0.95" optional="false" label="Probability that the limit holds" help="Further levels, as in 0.95,0.5, get further columns.">
+            <validator type="regex" message="Give probabilities between commas: 0.95,0.5">^ *0?\.[0-9]+ *(, *0?\.[0-9]+ *)*$</validator>
+        </param>
+        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
+            <option value="pdf" selected="true">A PDF of plots, and of alignments shaded by confidence (--pdf)</option>
+            <option value="pairs">Each aligned pair of letters, with its probability (--pairs)</option>
+            <option value="distribution">The probability of each number of differences (--distribution)</option>
+            <option value="fasta">The alignments, as aligned FASTA; not for profiles (--fasta)</option>
+        </param>
+        <section name="advanced" title="Advanced options">
+            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty to derive it from the scoring, with a correction that keeps unrelated sequence out."/>
+            <param argument="--pdf-pairs" type="integer" value="10" min="0" max="1000" label="Pairs of sequences to draw in full in the PDF"/>
+            <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible alignments to draw at random, for the aligned FASTA"/>
+            <expand macro="seed"/>
+        </section>
+    </inputs>
+    <outputs>
+        <expand macro="table" name="limits" label="limits"/>
+        <data name="report" format="pdf" from_work_dir="report.pdf" label="${tool.name} on ${on_string}: plots">
+            <filter>extras and 'pdf' in extras</filter>
+        </data>
+        <expand macro="table" name="pairs" label="aligned pairs">
+            <filter>extras and 'pairs' in extras</filter>
+        </expand>
+        <expand macro="table" name="distribution" label="distributions">
+            <filter>extras and 'distribution' in extras</filter>
+        </expand>
+        <data name="alignments" format="fasta" from_work_dir="alignments.fasta" label="${tool.name} on ${on_string}: alignments">
+            <filter>extras and 'fasta' in extras</filter>
+        </data>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="5">
+            <conditional name="compare">
+                <param name="kind" value="sequences"/>
+                <param name="query" value="protein_pair.fasta"/>
+                <param name="alignment" value="protein_pair_aligned.fasta"/>
+                <param name="mode" value="global"/>
+            </conditional>
+            <param name="level" value="0.9,0.5"/>
+            <param name="extras" value="pdf,pairs,distribution,fasta"/>
+            <section name="advanced">
+                <param name="temperature" value="2.5"/>
+                <param name="samples" value="3"/>
+            </section>
+            <output name="limits" ftype="tabular">
+                <assert_contents>
+                    <has_text text="given_limit_0.5"/>
+                    <has_text_matching expression="\nkin_1\tkin_2\t[0-9]+\t2\.5\t0(\.0)?\t0\.9\t"/>
+                </assert_contents>
+            </output>
+            <output name="report" ftype="pdf">
+                <assert_contents>
+                    <has_size min="5000"/>
+                </assert_contents>
+            </output>
+            <output name="pairs" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\tcentroid\t" min="30"/>
+                </assert_contents>
+                <metadata name="column_names" value="query,target,reference,query_position,target_position,posterior"/>
+            </output>
+            <output name="distribution" ftype="tabular">
+                <assert_contents>
+                    <has_line line="query&#9;target&#9;reference&#9;differences&#9;probability"/>
+                    <has_n_lines min="10"/>
+                </assert_contents>
+            </output>
+            <output name="alignments" ftype="fasta">
+                <assert_contents>
+                    <has_text text="sample_3" n="2"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <conditional name="compare">
+                <param name="kind" value="profile"/>
+                <param name="profile" value="protein_profiles.hmm" ftype="hmm3"/>
+                <param name="target" value="protein_profile_targets.fasta"/>
+            </conditional>
+            <output name="limits" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\nalpha\ttwo_domains\t[0-9]{2}\."/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <conditional name="compare">
+                <param name="kind" value="aligned"/>
+                <param name="alignment" value="protein_pair_aligned.fasta"/>
+                <param name="pairing" value="zip"/>
+            </conditional>
+            <param name="extras" value="pairs"/>
+            <output name="pairs" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\nkin_1\tkin_2\tgiven\t" min="30"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_failure="true" expect_exit_code="1">
+            <conditional name="compare">
+                <param name="kind" value="sequences"/>
+                <param name="query" value="protein_pair.fasta"/>
+                <param name="significance" value="dna_frequencies.tsv" ftype="tabular"/>
+            </conditional>
+            <assert_stderr>
+                <has_text text="dna_frequencies.tsv: not a table from 'pvalue'"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+A significant alignment can still be mostly wrong, because many other alignments score almost as well. This tool weighs
+them all, exactly, and gives the *credibility limit*: with 95% probability, the true alignment differs from the reported
+one in no more than that many aligned pairs of letters. It also gives each aligned pair its own probability.
+
+It reports on two alignments: the *optimal* one, with the best score, and the *centroid*, which holds just the pairs
+that are more likely right than wrong.
+
+**Inputs**
+
+DNA or protein sequences, as FASTA or FASTQ; a HMMER3 profile and sequences; or an alignment from another program.
+A table from **SeqOdds pvalue** chooses the pairs, and the PDF then plots credibility against significance.
+
+**Outputs**
+
+A table with a row for each pair of sequences. For the optimal, the centroid and any given alignment it has:
+
+======================  ==============================================================================
+``..._pairs``           The number of aligned pairs of letters
+``..._limit``           The credibility limit, in pairs that are added or lost
+``..._relative_limit``  The same on a scale from 0 (certain) to about 1 (nothing can be trusted)
+``..._mean_posterior``  The mean probability of its pairs
+======================  ==============================================================================
+
+**Example**
+
+An alignment of 100 pairs with a limit of 20 has a relative limit near 0.1. Moving a letter loses one pair and adds
+another, so about 10 letters may be misplaced. The shaded alignment in the PDF shows which.
+
+**Limits**
+
+- The limit speaks of the scoring model. Real proteins depart from it, so the structural alignment lies outside the
+  limit more often than the level says. The relative limit still ranks alignments well.
+- The two lengths multiplied may be at most 4 billion. Unrelated pairs are slow: keep the significant ones first.
+    ]]></help>
+    <expand macro="citations"/>
+</tool>

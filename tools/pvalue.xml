@@ -1,0 +1,282 @@
+<tool id="seqodds_pvalue" name="SeqOdds pvalue" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>says whether an alignment is better than chance</description>
+    <macros>
+        <import>macros.xml</import>
+        <xml name="target_length">
+            <param name="target_length" type="integer" value="100" min="1" max="2000000000" label="Length of the target"/>
+        </xml>
+    </macros>
+    <expand macro="edam" topic="topic_0080" operation="operation_0292"/>
+    <expand macro="requirements"/>
+    <command detect_errors="exit_code"><![CDATA[
+@DEFINE_LINKS@
+@LINK_SEQUENCES@
+@SEQODDS@ pvalue
+@SEQUENCES@
+#if $compare.kind == 'lengths'
+    --lengths '$compare.query_length' '$compare.target_length' --score='$compare.score'
+#elif $compare.kind == 'profile_length'
+    --lengths '$compare.target_length' --score='$compare.score'
+#end if
+#if $advanced.chance.kind == 'background'
+    --null background
+#elif $advanced.chance.kind == 'typed'
+    --frequencies '$advanced.chance.frequencies'
+#elif $advanced.chance.kind == 'file'
+    --frequencies '$advanced.chance.frequency_file'
+#end if
+--precision '$advanced.precision'
+#if str($advanced.budget)
+    --budget '$advanced.budget'
+#end if
+#if 'curve' in $extras
+    --curve curve.tsv
+#end if
+#if 'plot' in $extras
+    --plot plot.pdf
+#end if
+--seed '$advanced.seed'
+@THREADS@
+-o pvalues.tsv
+&& @NAME_COLUMNS@
+    ]]></command>
+    <inputs>
+        <conditional name="compare">
+            <param name="kind" type="select" label="Find p-values for">
+                <option value="sequences" selected="true">Sequences against sequences</option>
+                <option value="profile">Sequences against profile HMMs</option>
+                <option value="lengths">An alignment score that I already have</option>
+                <option value="profile_length">A profile's bit score that I already have</option>
+            </param>
+            <when value="sequences">
+                <expand macro="sequences"/>
+                <expand macro="scoring"/>
+            </when>
+            <when value="profile">
+                <expand macro="profile_and_targets"/>
+            </when>
+            <when value="lengths">
+                <param argument="--score" type="float" value="50" min="-1e12" max="1e12" label="Raw score" help="Not bits. Under Scoring, give the scores and gap costs that it was found with."/>
+                <param name="query_length" type="integer" value="100" min="1" max="2000000000" label="Length of the query"/>
+                <expand macro="target_length"/>
+                <expand macro="scoring"/>
+            </when>
+            <when value="profile_length">
+                <expand macro="profile"/>
+                <param argument="--score" type="float" value="20" min="-1e12" max="1e12" label="Score, in bits"/>
+                <expand macro="target_length"/>
+                <expand macro="statistic"/>
+            </when>
+        </conditional>
+        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="For the 10 most significant rows, also show how the p-value falls with the score">
+            <option value="plot">As a PDF (--plot)</option>
+            <option value="curve">As a table (--curve)</option>
+        </param>
+        <section name="advanced" title="Advanced options">
+            <conditional name="chance">
+                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. A score without sequences uses the standard frequencies. (--null)">
+                    <option value="composition" selected="true">Each sequence's own composition</option>
+                    <option value="background">Standard frequencies</option>
+                    <option value="typed">Frequencies typed here</option>
+                    <option value="file">Frequencies from the history</option>
+                </param>
+                <when value="composition"/>
+                <when value="background"/>
+                <when value="typed">
+                    <param argument="--frequencies" type="text" value="uniform" optional="false" label="Frequencies" help="uniform, or each letter and its share, as in A=0.3,C=0.2,G=0.2,T=0.3.">
+                        <validator type="regex" message="Give uniform, or letters and shares: A=0.3,C=0.2,G=0.2,T=0.3">^(uniform|( *[A-Za-z] *= *[0-9.]+ *,?)+)$</validator>
+                    </param>
+                </when>
+                <when value="file">
+                    <param name="frequency_file" type="data" format="txt" label="Frequencies" help="A letter and its share on each line."/>
+                </when>
+            </conditional>
+            <param argument="--precision" type="float" value="0.05" min="0.001" max="1" label="Relative standard error to reach" help="Halving it takes four times as long."/>
+            <param argument="--budget" type="float" min="0.001" max="1000000" optional="true" label="Most work for one p-value, in CPU seconds" help="Leave empty for 10, falling to 1 for 1,000 pairs. A row that runs out says so, and has a wider interval."/>
+            <expand macro="seed"/>
+        </section>
+    </inputs>
+    <outputs>
+        <expand macro="table" name="pvalues" label="p-values"/>
+        <data name="plot" format="pdf" from_work_dir="plot.pdf" label="${tool.name} on ${on_string}: tail plot">
+            <filter>extras and 'plot' in extras</filter>
+        </data>
+        <expand macro="table" name="curve" label="tail curves">
+            <filter>extras and 'curve' in extras</filter>
+        </expand>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="3">
+            <conditional name="compare">
+                <param name="kind" value="sequences"/>
+                <param name="query" value="protein_pair.fasta"/>
+                <section name="scoring">
+                    <conditional name="letters">
+                        <param name="kind" value="named"/>
+                        <param name="matrix" value="BLOSUM80"/>
+                    </conditional>
+                    <param name="gap_open" value="16"/>
+                    <param name="gap_extend" value="2"/>
+                    <param name="alphabet" value="protein"/>
+                </section>
+            </conditional>
+            <param name="extras" value="plot,curve"/>
+            <section name="advanced">
+                <conditional name="chance">
+                    <param name="kind" value="background"/>
+                </conditional>
+                <param name="precision" value="0.3"/>
+                <param name="budget" value="0.5"/>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="2"/>
+                    <has_text_matching expression="\nkin_1\tkin_2\t245\t[0-9.]+e-[0-9]{2}\t.*\tbackground\t"/>
+                </assert_contents>
+            </output>
+            <output name="plot" ftype="pdf">
+                <assert_contents>
+                    <has_size min="5000"/>
+                </assert_contents>
+            </output>
+            <output name="curve" ftype="tabular">
+                <assert_contents>
+                    <has_text text="gumbel_log10_p"/>
+                    <has_n_lines min="5"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- A perfect match of 100 bases has the probability 4^-100, or 10^-60.2. -->
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="lengths"/>
+                <param name="score" value="200"/>
+                <param name="mode" value="global"/>
+                <section name="scoring">
+                    <conditional name="letters">
+                        <param name="kind" value="match"/>
+                        <param name="match" value="2"/>
+                        <param name="mismatch" value="-3"/>
+                    </conditional>
+                </section>
+            </conditional>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\t200\t\S+\t-60\.[0-3]"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- With these frequencies two letters match 34 times in 100, and 0.34^100 is 10^-46.85. -->
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="lengths"/>
+                <param name="score" value="300"/>
+                <section name="scoring">
+                    <conditional name="letters">
+                        <param name="kind" value="file"/>
+                        <param name="matrix_file" value="dna_matrix.txt"/>
+                    </conditional>
+                </section>
+            </conditional>
+            <section name="advanced">
+                <conditional name="chance">
+                    <param name="kind" value="file"/>
+                    <param name="frequency_file" value="dna_frequencies.tsv"/>
+                </conditional>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\t300\t\S+\t-46\.[6-9]"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="profile"/>
+                <param name="profile" value="protein_profiles.hmm" ftype="hmm3"/>
+                <param name="target" value="protein_profile_targets.fasta"/>
+            </conditional>
+            <section name="advanced">
+                <param name="precision" value="0.3"/>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\nalpha\t\w+_domains?\t[0-9.]+\t[0-9.]+e-[0-9]{2}\t" n="2"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="profile_length"/>
+                <param name="profile" value="protein_profiles.hmm" ftype="hmm3"/>
+                <param name="score" value="30"/>
+                <param name="statistic" value="viterbi"/>
+            </conditional>
+            <section name="advanced">
+                <param name="precision" value="0.3"/>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\t30(\.0+)?\t[0-9.]+e-[0-9]+\t.*\tviterbi\t" n="2"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_failure="true" expect_exit_code="1">
+            <conditional name="compare">
+                <param name="kind" value="sequences"/>
+                <param name="query" value="protein_pair.fasta"/>
+            </conditional>
+            <section name="advanced">
+                <conditional name="chance">
+                    <param name="kind" value="typed"/>
+                    <param name="frequencies" value="A=0.3,C=0.2,G=0.2,T=0.3"/>
+                </conditional>
+            </section>
+            <assert_stderr>
+                <has_text text="A=0.3,C=0.2,G=0.2,T=0.3: no frequency for"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+Aligns sequences, and gives each score a p-value: the chance that two unrelated sequences of the same lengths and
+composition score at least as well. It works for any scores and gap costs, for short sequences, for global alignment
+and for profile HMMs, where the formulas of BLAST and HMMER do not hold. It samples the rare event directly, so even a
+p-value of 1e-4000 comes with a 95% interval.
+
+**Inputs**
+
+DNA or protein sequences, as FASTA or FASTQ; a HMMER3 profile and sequences; or just a score and the lengths.
+
+**Output**
+
+A table with a row for each comparison. Its first columns are:
+
+=========  ======================================  ==========================================================
+Column     Name                                    Meaning
+=========  ======================================  ==========================================================
+c1, c2     ``query``, ``target``                   What was compared
+c3         ``score``                               The raw score; for a profile, bits
+c4         ``p_value``                             Never 0, but other programs read one below 1e-308 as 0
+c5         ``log10_p``                             Its logarithm. Sort by this
+c6, c7     ``log10_p_low``, ``log10_p_high``       The 95% interval
+c8         ``e_value``                             The number of such scores expected by chance in this job
+c9         ``q_value``                             The false discovery rate if you keep the rows down to this
+=========  ======================================  ==========================================================
+
+``status`` says if the precision was not reached. For two sequences, the coordinates and the alignment follow. For a
+profile, HMMER's own p-value follows, and the ``sensitivity``: the share of the profile's own sequences that reach the score.
+
+**Example**
+
+Compare a set of proteins with each other. Keep the significant pairs with Galaxy's **Filter** (condition ``c9<=0.01``,
+one header line), and give that table to **SeqOdds credibility** to learn which parts of each alignment to trust.
+
+**Limits**
+
+- Every pair is aligned in full. To search a large database, use BLAST, DIAMOND or HMMER first, and bring the hits.
+- Chance means independent letters. Repeats can be significant without being related.
+    ]]></help>
+    <expand macro="citations"/>
+</tool>

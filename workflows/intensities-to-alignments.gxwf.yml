@@ -1,0 +1,99 @@
+class: GalaxyWorkflow
+label: "SeqOdds: intensities to judged alignments"
+doc: >-
+  Calls reads from raw intensities, aligns them to a small reference on both strands, and gives each alignment a
+  p-value and, if it is significant, a credibility limit.
+license: MIT
+release: "0.1.0"
+creator:
+- class: Organization
+  name: The SeqOdds developers
+tags: [base-calling, sequence-alignment]
+inputs:
+  Intensities:
+    type: data
+    doc: A tar or zip of a run, or one tile.
+    position: {left: 0, top: 0}
+  Reference:
+    type: data
+    doc: A small genome or a set of amplicons, as FASTA. Every read is aligned to all of it.
+    position: {left: 0, top: 130}
+  Cycles in each read:
+    type: string
+    optional: true
+    doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read.
+    position: {left: 0, top: 260}
+  Rows to keep:
+    type: string
+    default: c9<=0.01
+    doc: A condition on the table of p-values, in which c5 is log10 of the p-value and c9 the false discovery rate.
+    position: {left: 0, top: 390}
+outputs:
+  Reads:
+    outputSource: FASTQ/reads
+  P-values:
+    outputSource: P-value/pvalues
+  Credibility limits:
+    outputSource: Credibility/limits
+  Credibility plots:
+    outputSource: Credibility/report
+steps:
+  Call:
+    tool_id: seqodds_call
+    tool_version: 0.1.0+galaxy0
+    doc: Fit the model to each tile.
+    in:
+      source|input: Intensities
+      reads: Cycles in each read
+    state:
+      source: {kind: one, positions: null}
+    position: {left: 280, top: 0}
+  FASTQ:
+    tool_id: seqodds_fastq
+    tool_version: 0.1.0+galaxy0
+    doc: Filter and trim the reads.
+    in:
+      calls: Call/calls
+    state:
+      files: {layout: single}
+    out:
+      reads: {rename: Reads}
+    position: {left: 560, top: 0}
+  P-value:
+    tool_id: seqodds_pvalue
+    tool_version: 0.1.0+galaxy0
+    doc: Align each read to the reference, and find the p-values.
+    in:
+      compare|query: FASTQ/reads
+      compare|target: Reference
+    state:
+      compare: {kind: sequences, both_strands: true}
+    out:
+      pvalues: {rename: P-values}
+    position: {left: 840, top: 0}
+  Filter:
+    tool_id: Filter1
+    tool_version: 1.1.1
+    doc: Keep the significant rows, and the header.
+    in:
+      input: P-value/pvalues
+      cond: Rows to keep
+    state:
+      header_lines: 1
+    position: {left: 1120, top: 0}
+  Credibility:
+    tool_id: seqodds_credibility
+    tool_version: 0.1.0+galaxy0
+    doc: Judge the alignments that were kept, each on its own strand.
+    in:
+      compare|query: FASTQ/reads
+      compare|target: Reference
+      compare|significance: Filter/out_file1
+    state:
+      compare: {kind: sequences, alignment: null}
+      extras: [pdf]
+      advanced: {pdf_pairs: 3}
+    out:
+      limits: {rename: Credibility limits}
+      report: {rename: Credibility plots}
+    position: {left: 1400, top: 0}

@@ -1,0 +1,82 @@
+class: GalaxyWorkflow
+label: "SeqOdds: Illumina run to reads and QC report"
+doc: >-
+  Calls the bases of an Illumina run from its raw intensities, a job for each tile, and gives one quality report and
+  FASTQ that is ready for SNP calling.
+license: MIT
+release: "0.1.0"
+creator:
+- class: Organization
+  name: The SeqOdds developers
+tags: [base-calling, quality-control]
+inputs:
+  Run archive:
+    type: data
+    doc: A tar or zip of the run's Data/Intensities folder, with its cluster positions.
+    position: {left: 0, top: 0}
+  Cycles in each read:
+    type: string
+    optional: true
+    doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read.
+    position: {left: 0, top: 130}
+  Sample name:
+    type: string
+    default: Sample
+    doc: The title of the report.
+    position: {left: 0, top: 260}
+outputs:
+  Calls:
+    outputSource: Call/calls
+  QC report:
+    outputSource: QC/report
+  QC numbers:
+    outputSource: QC/numbers
+  Reads:
+    outputSource: FASTQ/reads
+steps:
+  Split:
+    tool_id: seqodds_split
+    tool_version: 0.1.0+galaxy0
+    doc: Make a dataset of each tile, with its positions.
+    in:
+      source|input: Run archive
+    state:
+      source: {kind: one, positions: null}
+    position: {left: 280, top: 0}
+  Call:
+    tool_id: seqodds_call
+    tool_version: 0.1.0+galaxy0
+    doc: Fit the model to each tile.
+    in:
+      source|input: Split/tiles
+      reads: Cycles in each read
+    state:
+      source: {kind: one, positions: null}
+    out:
+      calls: {rename: Calls}
+    position: {left: 560, top: 0}
+  QC:
+    tool_id: seqodds_qc
+    tool_version: 0.1.0+galaxy0
+    doc: Report on all tiles together.
+    in:
+      calls: Call/calls
+      name: Sample name
+    state:
+      extras: [json]
+      advanced: {vendor: null}
+    out:
+      report: {rename: QC report}
+      numbers: {rename: QC numbers}
+    position: {left: 840, top: 0}
+  FASTQ:
+    tool_id: seqodds_fastq
+    tool_version: 0.1.0+galaxy0
+    doc: Filter and trim the reads. Mates are interleaved.
+    in:
+      calls: Call/calls
+    state:
+      files: {layout: single}
+    out:
+      reads: {rename: Reads}
+    position: {left: 840, top: 260}

@@ -1,0 +1,79 @@
+class: GalaxyWorkflow
+label: "SeqOdds: in-situ spots to barcodes and QC report"
+doc: >-
+  Calls the bases of in-situ sequencing spots, gives each spot and cell its library barcode with a probability, and
+  reports on the quality.
+license: MIT
+release: "0.1.0"
+creator:
+- class: Organization
+  name: The SeqOdds developers
+tags: [in-situ-sequencing, base-calling]
+inputs:
+  Spot table:
+    type: data
+    doc: The intensity of each spot in each cycle and channel, such as brieflow's bases table.
+    position: {left: 0, top: 0}
+  Barcode library:
+    type: data
+    doc: FASTA, a list of barcodes, or a table.
+    position: {left: 0, top: 130}
+  Channels:
+    type: string
+    optional: true
+    doc: The base of each channel, such as C,A,T,G. Leave empty if the channels are named for their bases.
+    position: {left: 0, top: 260}
+  Dyes:
+    type: string
+    optional: true
+    doc: Only for two or three colours, as in A=red+green,C=red,G=dark,T=green.
+    position: {left: 0, top: 390}
+outputs:
+  Barcodes of spots:
+    outputSource: Barcodes/reads
+  Barcodes of cells:
+    outputSource: Barcodes/cells
+  Barcode summary:
+    outputSource: Barcodes/summary
+  QC report:
+    outputSource: QC/report
+steps:
+  Call:
+    tool_id: seqodds_call
+    tool_version: 0.1.0+galaxy0
+    doc: Fit the model to each well and tile, without the library.
+    in:
+      source|input: Spot table
+      spots|channels: Channels
+      spots|dyes: Dyes
+    state:
+      source: {kind: one, positions: null}
+    position: {left: 280, top: 0}
+  Barcodes:
+    tool_id: seqodds_barcodes
+    tool_version: 0.1.0+galaxy0
+    doc: Match the calls to the library.
+    in:
+      calls: Call/calls
+      library: Barcode library
+    state:
+      extras: [cells, summary]
+    out:
+      reads: {rename: Barcodes of spots}
+      cells: {rename: Barcodes of cells}
+      summary: {rename: Barcode summary}
+    position: {left: 560, top: 0}
+  QC:
+    tool_id: seqodds_qc
+    tool_version: 0.1.0+galaxy0
+    doc: Report on the calls, against the library.
+    in:
+      calls: Call/calls
+      control|library: Barcode library
+    state:
+      name: In-situ spots
+      control: {kind: library}
+      advanced: {vendor: null}
+    out:
+      report: {rename: QC report}
+    position: {left: 560, top: 260}
