@@ -5,7 +5,6 @@ python benchmarks/qc.py ../shared/bench [--seeds 5]
 
 import argparse
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -38,14 +37,20 @@ CASES = {
     "Bubble, in-situ": {"spots": True, "reads": "11", "bad_cycles": (6,)},
     "Bubble, amplicon": {"bad_cycles": (12,), "amplicon": True},
 }
+# A child's ru_maxrss starts from its parent's, so the child reports its own peak.
+MEASURED = """
+import atexit, time
+from seqodds.cli.main import run_and_exit
+atexit.register(lambda: print(time.process_time(), open("/proc/self/status").read(), sep="\\n"))
+run_and_exit()
+"""
 
 
 def cost(*arguments: object) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of one command, on one thread."""
-    command = [sys.executable, "-m", "seqodds", *map(str, arguments), "--threads", "1", "--quiet"]
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    """CPU seconds and peak megabytes of one command, on one thread. The peak needs Linux."""
+    command = [sys.executable, "-c", MEASURED, *map(str, arguments), "--threads", "1", "--quiet"]
+    seconds, status = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split("\n", 1)
+    return float(seconds), int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def speed(bench: Path, folder: Path) -> None:
@@ -101,7 +106,6 @@ def main() -> None:
     args = parser.parse_args()
     logging.getLogger("seqodds").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
-        # A child's peak memory starts from this process's, so that is measured while this one is small.
         memory(Path(scratch))
         speed(args.bench.resolve(), Path(scratch))
         verdicts(Path(scratch), args.seeds)

@@ -3,6 +3,7 @@
 python benchmarks/snps.py ../shared/bench [--seeds 5] [--ayb PROGRAM] [--3dec PROGRAM --3dec-model FILE] [--filters]
 
 Needs bwa, samtools and freebayes. Each tile has 20 substitutions planted in a tenth of its molecules.
+SNPs are called from bases of Q13 and up; counts in brackets are from Q20 and up.
 """
 
 import argparse
@@ -83,9 +84,12 @@ def measure(experiment: Experiment, fastq: Path) -> Counter[str]:
         found = shell('bash "$1" "$2"', experiment.yardstick, fastq)
         counts.update({name: int(count) for name, count in (word.split("=") for word in found.split())})
     else:
-        caller = "freebayes -f ref.fa --pooled-continuous -F 0.02 -C 3 -q 13 --haplotype-length 0 reads.bam"
-        sites = {int(row.split()[1]) for row in shell(caller, folder=fastq.parent).splitlines() if row[0] != "#"}
-        counts.update(planted=len(sites & experiment.planted), false=len(sites - experiment.planted))
+        caller = 'freebayes -f ref.fa --pooled-continuous -F 0.02 -C 3 -q "$1" --haplotype-length 0 reads.bam'
+        for least, suffix in ((13, ""), (20, "_q20")):
+            rows = shell(caller, least, folder=fastq.parent).splitlines()
+            sites = {int(row.split()[1]) for row in rows if row[0] != "#"}
+            counts[f"planted{suffix}"] = len(sites & experiment.planted)
+            counts[f"false{suffix}"] = len(sites - experiment.planted)
     return counts
 
 
@@ -132,7 +136,8 @@ def main() -> None:
                     totals[caller].update(measure(experiment, fastq))
         for caller, n in totals.items():
             shares = " | ".join(f"{100 * n[name] / n['reads']:.1f}" for name in ("kept", "mapped", "perfect"))
-            snps = f"{n['planted']} of {20 * n['tiles']} | {n['false']}"
+            planted, false = (f"{n[k]} ({n[k + '_q20']})" if options else n[k] for k in ("planted", "false"))
+            snps = f"{planted} of {20 * n['tiles']} | {false}"
             print(f"| {tile} | {caller} | {shares} | {100 * n['mismatches'] / n['bases']:.2f} | {snps} |", flush=True)
 
 

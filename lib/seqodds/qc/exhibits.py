@@ -51,21 +51,24 @@ class Exhibits:
     def add(self, tile: TileCalls, survey: TileSurvey) -> None:
         rank = (not survey.numbers["failed_reads"], tile.clusters)
         if rank > self._rank:
-            self._rank, self.specimen = rank, _specimen(tile)
+            self._rank, self.specimen = rank, _specimen(tile, survey.numbers["name"])
         if survey.grid is None or tile.positions is None:
             return
         grid = Grid(tile.positions, _POOLED_SIDE)
         self._pooled.add({"errors": grid.sums(survey.errors), "clusters": grid.sums(np.isfinite(survey.errors))})
         badness = float(np.nan_to_num(survey.numbers["expected_error"]))
         if self.worst_tile is None or badness > self.worst_tile.badness:
-            self.worst_tile = _map(tile, survey.grid, None, survey.errors, badness)
+            self.worst_tile = _map(survey.numbers["name"], survey.grid, None, survey.errors, badness)
         for bad in survey.bad_cycles:
             badness = bad["missing"] if bad["symptom"] == "missing" else bad["expected_error"]
             badness += bad["region"] is not None  # a map of a fault that is everywhere shows nothing
             if len(self.worst_cycles) < _CYCLE_MAPS or badness > self.worst_cycles[-1].badness:
                 read, t = tile.reads[list(survey.reads).index(bad["read"])], bad["cycle_in_read"] - 1
                 errors = error_probabilities(read.bases[:, t], read.odds[:, t])
-                found = [*self.worst_cycles, _map(tile, survey.grid, (bad["read"], t + 1), errors, badness)]
+                found = [
+                    *self.worst_cycles,
+                    _map(survey.numbers["name"], survey.grid, (bad["read"], t + 1), errors, badness),
+                ]
                 self.worst_cycles = sorted(found, key=lambda each: -each.badness)[:_CYCLE_MAPS]
 
     def all_tiles(self) -> TileMap:
@@ -73,17 +76,17 @@ class Exhibits:
         return TileMap("all tiles", None, ratio(self._pooled["errors"], self._pooled["clusters"]), (0, 1, 1, 0), 0)
 
 
-def _map(tile: TileCalls, grid: Grid, cycle: tuple[str, int] | None, errors: np.ndarray, badness: float) -> TileMap:
+def _map(tile: str, grid: Grid, cycle: tuple[str, int] | None, errors: np.ndarray, badness: float) -> TileMap:
     extent = (grid.low[0], grid.high[0], grid.high[1], grid.low[1])
-    return TileMap(str(tile.identity), cycle, grid.means(errors), extent, badness)
+    return TileMap(tile, cycle, grid.means(errors), extent, badness)
 
 
-def _specimen(tile: TileCalls) -> Specimen:
+def _specimen(tile: TileCalls, tile_name: str) -> Specimen:
     number = int(np.argmin([read.is_index for read in tile.reads]))
     read, sample = tile.reads[number], tile.sample_clusters
     step = -(-tile.clusters // _MOST_VALUES)
     return Specimen(
-        str(tile.identity),
+        tile_name,
         channel_names(tile.sample_intensities.shape[1]),
         Light.of(tile, number),
         read.bases[sample],

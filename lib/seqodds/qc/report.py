@@ -1,5 +1,6 @@
 """Assess calls files: the numbers come first, and every output is made from them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,9 +81,12 @@ def assess(
 
 def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[Numbers, Exhibits]:
     survey, exhibits = Survey(layout), Exhibits()
+    seen: Counter[str] = Counter()
     for stored in filled_tiles(calls):
         tile = stored.load()
-        found = survey_tile(tile, threads)
+        name = str(tile.identity)
+        seen[name] += 1
+        found = survey_tile(tile, f"{name} ({seen[name]})" if seen[name] > 1 else name, threads)
         survey.add(found, tile.notes)
         exhibits.add(tile, found)
         del tile, found  # before the next is loaded

@@ -28,7 +28,7 @@ class TileSurvey:
     bad_cycles: list[Numbers]
 
 
-def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
+def survey_tile(tile: TileCalls, name: str, threads: int | None) -> TileSurvey:
     grid = Grid.over(tile.positions)
     reads, errors, failed, bad_cycles = {}, [], [], []
     for number, label in enumerate(read_labels([read.is_index for read in tile.reads])):
@@ -47,7 +47,7 @@ def survey_tile(tile: TileCalls, threads: int | None) -> TileSurvey:
     overall = np.average(errors, axis=0, weights=[read.cycles for read in tile.reads])
     patch = None if failed or bad_cycles or not grid else grid.high_region(overall, least_rise=_PATCH_ERROR)
     numbers = {
-        "name": str(tile.identity),
+        "name": name,
         **asdict(tile.identity),
         "model": tile.model,
         "has_positions": grid is not None,

@@ -16,7 +16,7 @@ from seqodds.qc.report import Report
 from seqodds.qc.totals import ratio
 
 _TABLE_WIDTHS = (1.75, 1.0, 1.05, 0.6, 0.9, 0.85, 0.6, 0.7)
-_MOST_ROWS = 120  # of the heat map, so that each can be seen
+_ROWS_PER_INCH = 40  # of the heat map, so that each can be seen
 _MOST_LABELS = 12
 _COLOURS = colormaps["viridis"].with_extremes(bad=PALE)
 
@@ -87,12 +87,12 @@ def tiles_page(report: Report) -> Page:
 
 def _heat_map(page: Page, box: Box) -> None:
     tiles = page.numbers["tiles"]
-    step = -(-len(tiles) // _MOST_ROWS)
+    left, top, width, height = box
+    inner = (left + 1.5, top + 0.4, width - 2.3, height - 0.92)
+    step = -(-len(tiles) // int(inner[3] * _ROWS_PER_INCH))
     errors = 100 * np.fmax.reduceat([tile["error_by_cycle"] for tile in tiles], range(0, len(tiles), step))
     caption = "Grey is unmeasured." + f" Each row shows the worst of {step} tiles, so that none is hidden." * (step > 1)
     page.titled(box, "Expected error by tile and cycle", caption)
-    left, top, width, height = box
-    inner = (left + 1.5, top + 0.4, width - 2.3, height - 0.92)
     axes = page.axes(inner, xlabel="Cycle")
     _image(page, axes, inner, errors, (0.5, errors.shape[1] + 0.5, len(errors) * step - 0.5, -0.5))
     cycle_axis(axes, page.numbers)
@@ -103,7 +103,6 @@ def _heat_map(page: Page, box: Box) -> None:
     if len(tiles) > most >= len(starts) > 1 and np.diff(starts).min() >= len(tiles) / most:
         rows = starts
     axes.set_yticks(rows, [label(tiles[row]["name"], 24) for row in rows])
-    axes.set_ylim(len(tiles) - 0.5, -0.5)
 
 
 def tile_map(page: Page, box: Box, shown: TileMap) -> None:
@@ -123,9 +122,9 @@ def tile_map(page: Page, box: Box, shown: TileMap) -> None:
 def _image(page: Page, axes: Axes, box: Box, errors: np.ndarray, extent: tuple[float, float, float, float]) -> None:
     known = errors[np.isfinite(errors)] if np.isfinite(errors).any() else np.zeros(1)
     # The scale starts at zero and reaches well past the usual, so that an even tile looks even. It stops short of
-    # a failed tile, which would leave all others one colour.
+    # a few failed tiles, which would leave all others one colour.
     usual = max(float(np.median(known)), 0.05)
-    top = min(max(3 * usual, min(known.max(), max(10 * usual, 15))), 75)
+    top = min(max(3 * usual, np.quantile(known, 0.97), min(known.max(), max(10 * usual, 15))), 75)
     image = axes.imshow(errors, cmap=_COLOURS, vmin=0, vmax=top, extent=extent, aspect="auto")
     left, y, width, height = box
     bar = page.axes((left + width + 0.07, y, 0.1, height))
