@@ -37,7 +37,7 @@ class Record:
 
 def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
-    return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()  # noqa: SIM115
+    return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
 
 
 def read_sequences(path: PathLike) -> list[Record]:

@@ -21,6 +21,10 @@ CODED = {alphabet: plain + "".join(AMBIGUOUS[alphabet]) for alphabet, plain in P
 
 # Robinson and Robinson (1991), per 100,000.
 _ROBINSON = "7805 5129 4487 5364 1925 4264 6295 7377 2199 5142 9019 5744 2243 3856 5203 7120 5841 1330 3216 6441"
+_LETTER_AND_SHARE = re.compile(
+    r"""(?<![\w*])([A-Za-z*]) ["']? [\s=:,;]+ ["']? (-?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?) (?![^\s,;"'}%])""",
+    re.VERBOSE,
+)
 _SYNONYMS = {"dna": {"U": "T", "X": "N"}, "protein": {}}
 _TO_CODES = {
     alphabet: bytes(coded.find(_SYNONYMS[alphabet].get(chr(byte), chr(byte))) % 256 for byte in range(256))
@@ -63,7 +67,7 @@ def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:
     if "=" not in given or Path(given[:200]).exists():
         with open_text(given) as lines:
             text = re.sub("#.*", "", lines.read())
-    pairs = re.findall(r"""(?<![\w*])([A-Za-z*])["']?[\s=:,;]+["']?(-?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?)""", text)
+    pairs = _LETTER_AND_SHARE.findall(text)
     codes = encode("".join(letter for letter, _ in pairs), alphabet)
     weights[codes] = [float(number.replace(",", ".")) for _, number in pairs]
     if missing := [letter for code, letter in enumerate(PLAIN[alphabet]) if code not in codes]:

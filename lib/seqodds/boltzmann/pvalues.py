@@ -137,8 +137,10 @@ class Significance:
         query_varies = query[0] <= target[0]
 
         def mixture(frequencies: np.ndarray, log_shares: np.ndarray | None) -> RandomPairs:
-            sides = (frequencies, np.frombuffer(target[1])) if query_varies else (np.frombuffer(query[1]), frequencies)
-            return pair_model(self.scoring, Null(query[0], target[0], *sides, self.both_strands, log_shares))
+            of_query = frequencies if query_varies else np.frombuffer(query[1])
+            of_target = np.frombuffer(target[1]) if query_varies else frequencies
+            null = Null(query[0], target[0], of_query, of_target, self.both_strands, log_shares)
+            return pair_model(self.scoring, null)
 
         compositions = np.array([np.frombuffer((q if query_varies else t)[1]) for q, t, _ in questions])
         thresholds = np.array([threshold for _, _, threshold in questions], float)

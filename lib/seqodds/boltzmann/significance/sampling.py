@@ -121,6 +121,9 @@ class Run:
         if held := [part for part in held if len(part[0])]:
             self.scores, self.log_weights, self.measured = map(np.concatenate, zip(*held, strict=True))
 
+    def hits(self, thresholds: np.ndarray) -> np.ndarray:
+        return len(self.scores) - np.searchsorted(np.sort(self.scores), thresholds)
+
     def tail(self, threshold: float) -> Estimate:
         return from_weights(self.log_weights[self.scores >= threshold], self.drawn)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -59,7 +60,9 @@ def estimate_tails(
     for threshold, estimate in zip(waiting[settled], itertools.compress(counted, settled), strict=True):
         found[threshold] = replace(estimate, run=plain if measure else None)
     waiting = waiting[np.logical_not(settled)]
-    for near in (waiting[window] for window in windows(waiting, model)):
+    groups = deque(waiting[window] for window in windows(waiting, model))
+    while groups:
+        near = groups.popleft()
         try:
             run = _sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
         except OutOfRangeError:
@@ -67,6 +70,10 @@ def estimate_tails(
         for threshold in near:
             estimate = _judge(run, plain, threshold, effort, streams)
             found[threshold] = estimate if measure else replace(estimate, run=None)
+        # A proposal that served only some of its thresholds was aimed too widely, so the others get their own.
+        left = np.array([threshold for threshold in near if not found[threshold].precise])
+        if 0 < len(left) < len(near):
+            groups.append(left)
     return [found[threshold] for threshold in wanted]
 
 
@@ -82,8 +89,7 @@ def windows(thresholds: np.ndarray, model: Model) -> Iterator[slice]:
 def _counted(plain: Run, thresholds: np.ndarray) -> list[Estimate]:
     if not plain.drawn:
         return [Estimate(-math.inf, -math.inf, 0.0, math.inf, 0.0, 0, "plain")] * len(thresholds)
-    hits = len(plain.scores) - np.searchsorted(np.sort(plain.scores), thresholds)
-    return [from_counts(int(count), plain.drawn) for count in hits]
+    return [from_counts(int(count), plain.drawn) for count in plain.hits(thresholds)]
 
 
 def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) -> None:
@@ -95,7 +101,7 @@ def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams:
         return
     plain.extend(_FIRST_DRAWS, streams, effort.threads)
     while True:
-        hits = len(plain.scores) - np.searchsorted(np.sort(plain.scores), thresholds)
+        hits = plain.hits(thresholds)
         shares = (hits + 0.5) / (plain.drawn + 1)
         needed = (1 - shares) / shares / effort.precision**2
         unsettled = plain.drawn - hits > hits * plain.drawn * effort.precision**2
@@ -117,19 +123,19 @@ def _sample_tilted(
         run = Run(model, tuned.proposal, low, tuned.focus, tuned.kept_share)
     else:
         run = Run(model, tuned.proposal, -math.inf, measure=measure)
-    watched = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, 12).round().astype(int))]
+    watched = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, 64).round().astype(int))]
     most = effort.budget / run.cost
-    more = min(4 * _FIRST_DRAWS / run.kept_share, most)
+    more = min(max(4 * _FIRST_DRAWS / run.kept_share, model.least_seconds / run.cost), most)
     while True:
         run.extend(more, streams, effort.threads)
-        lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
+        lacking = max(_shortfall(run.tail(threshold), effort.precision) for threshold in watched)
         is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
         if lacking <= 0.95 or run.drawn >= most or is_hopeless:
             return run
         more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)
 
 
-def shortfall(estimate: Estimate, precision: float) -> float:
+def _shortfall(estimate: Estimate, precision: float) -> float:
     """How many times more samples are needed."""
     return max((estimate.relative_error / precision) ** 2, FEWEST_EFFECTIVE / max(estimate.effective_samples, 1))
 
@@ -137,14 +143,14 @@ def shortfall(estimate: Estimate, precision: float) -> float:
 def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
     model, estimate = run.model, replace(run.tail(threshold), run=run)
-    if shortfall(estimate, effort.precision) <= 1:
+    if _shortfall(estimate, effort.precision) <= 1:
         return model.finish(estimate).at_most(0.0)
     log_weights = run.log_weights[run.scores >= threshold]
     if len(log_weights):
         estimate = model.finish(with_unseen_weights(estimate, log_weights)).at_most(0.0)
     affordable = effort.budget / model.null_cost - plain.drawn
     is_better = affordable * math.exp(estimate.log_p) > 2 * estimate.effective_samples + 2
-    if affordable > 4 * _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
+    if affordable > 2 * _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
         needed = 1.2 * math.exp(min(-estimate.log_p, 50)) / effort.precision**2
         plain.extend(min(needed, affordable), streams, effort.threads)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)

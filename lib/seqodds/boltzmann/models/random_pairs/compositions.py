@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp
 
+from seqodds.boltzmann.models.random_pairs.long_pairs import LongPairs
 from seqodds.boltzmann.models.random_pairs.model import RandomPairs
 from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_sums
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
@@ -23,6 +24,7 @@ from seqodds.threads import spans
 Mixture = Callable[[np.ndarray, np.ndarray | None], RandomPairs]
 
 _MOST_COMPONENTS = 64
+_MOST_OWN_RUNS = 40  # past this much work, the compositions that are left do better with a fresh mixture
 _NEAR, _TOO_FAR = 1.0, 3.0  # ln of the factor by which reweighting from the nearest component inflates the variance
 _NEVER = -1e4  # stands for ln 0, and can be multiplied by 0
 
@@ -34,7 +36,11 @@ def shared_tails(
     found: list[Estimate | None] = [None] * len(thresholds)
     streams, overall = Streams(effort.seed), mixture(compositions.mean(axis=0), None)
     order = np.argsort(thresholds, kind="stable")
-    order = order[(overall.lowest < thresholds[order]) & (thresholds[order] <= overall.highest)]
+    common = overall.lowest
+    if not isinstance(overall, LongPairs):
+        # Scores that chance often reaches are counted more cheaply, one composition at a time.
+        common = overall.score(overall.draw_null(64, streams.take(1)[0])).max()
+    order = order[(common < thresholds[order]) & (thresholds[order] <= overall.highest)]
     for window in windows(thresholds[order], overall):
         waiting = order[window]
         while len(waiting) > 1:
@@ -47,7 +53,9 @@ def shared_tails(
                 settled = _sample(model, compositions[served][:, model.codes], thresholds[served], effort, streams)
             for place, estimate in settled.items():
                 found[served[place]] = estimate
-            waiting = np.setdiff1d(waiting, served[list(settled)], assume_unique=True) if settled else waiting[~covered]
+            # Those left over get a mixture of their own, unless this one hardly helped.
+            finished = served[list(settled)] if len(settled) >= len(served) / 4 else served
+            waiting = waiting[~np.isin(waiting, finished)]
     return found
 
 
@@ -81,8 +89,8 @@ def _sample(
     sums[0] = -np.inf
     settled: dict[int, Estimate] = {}
     waiting, drawn, spent = np.arange(len(thresholds)), 0, 0.0
-    own_run = 0.01 + 20 * tuned.proposal.cost / effort.precision**2
-    while len(waiting) and spent < min(len(waiting) * own_run + own_run, effort.budget):
+    own_run = min(0.01 + 20 * tuned.proposal.cost / effort.precision**2, effort.budget)
+    while len(waiting) and spent < min(len(waiting) + 1, _MOST_OWN_RUNS) * own_run:
         run = Run(model, tuned.proposal, thresholds[waiting[0]], tuned.focus, tuned.kept_share, model.row_counts)
         run.extend(max(8 / effort.precision**2 / run.kept_share, drawn / 3), streams, effort.threads)
         drawn, spent = drawn + run.drawn, spent + run.drawn * run.cost
