@@ -13,7 +13,8 @@ from seqodds.basecall.lanes import by_cluster
 from seqodds.basecall.options import DEFAULTS, CallOptions
 from seqodds.basecall.pooling import pooled_tile
 from seqodds.basecall.sampling import spread_sample
-from seqodds.calls.quality import error_probabilities
+from seqodds.basecall.seraphim import model as seraphim
+from seqodds.calls.quality import entropies, error_probabilities
 from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.errors import InputError
 from seqodds.intensities.reads import parse_reads
@@ -64,6 +65,9 @@ def call_tile(
             _call_read(tile, cycles, is_index, options, threads, pooled[number] if pooled else None)
             for number, (cycles, is_index) in enumerate(reads)
         ]
+    if any("copy_share" in read.parameters for read in calls):
+        notes.append("nearby spots often read the same template, so each call also draws on its likely copies")
+        log.info("%s: %s", tile.identity, notes[-1])
     sample = spread_sample(tile.clusters, _REPORT_SAMPLE)
     raw = tile.intensities[:, :, sample].astype(np.float32)
     return TileCalls(
@@ -96,17 +100,24 @@ def _call_read(
     tile: Tile, cycles: slice, is_index: bool, options: CallOptions, threads: int | None, pooled: Parameters | None
 ) -> ReadCalls:
     rows = by_cluster(tile.intensities[cycles], threads)
-    odds, values, parameters = full.call(rows, tile.positions, tile.dyes, options.prior, threads, pooled)
+    odds, values, parameters = full.call(rows, tile.positions, tile.dyes, options, threads, pooled)
     if options.model == "full":
-        return ReadCalls(called_bases(odds, rows, threads), odds, values, parameters, is_index)
-    from seqodds.basecall.seraphim import model as seraphim
+        bases = called_bases(odds, rows, threads)
+        if "copy_share" in parameters:
+            values["entropy"] = entropies(odds).sum(axis=1)
+            values["expected_errors"] = _expected_errors(bases, odds)
+        return ReadCalls(bases, odds, values, parameters, is_index)
 
     # The published model makes the calls. Its posteriors know nothing of phasing or neighbours, so the chance that
     # each call is right is the full model's.
     model = seraphim.fit(rows, options.prior)
     raw_odds, own_values = seraphim.call(model, rows, threads)
     bases = called_bases(raw_odds, rows, threads)
-    own_values["expected_errors"] = np.concatenate(
+    own_values["expected_errors"] = _expected_errors(bases, odds)
+    return ReadCalls(bases, odds, own_values, parameters | model.parameters(), is_index, raw_odds)
+
+
+def _expected_errors(bases: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    return np.concatenate(
         [error_probabilities(bases[span], odds[span]).sum(axis=1) for span in spans(len(bases), 4096)]
     )
-    return ReadCalls(bases, odds, own_values, parameters | model.parameters(), is_index, raw_odds)

@@ -26,7 +26,7 @@ def by_cluster(intensities: np.ndarray, threads: int | None = 1) -> np.ndarray:
     def copy(span: slice) -> None:
         rows[span, :, :channels] = view[span]
 
-    list(ordered_map(copy, spans(clusters, 2048), threads))
+    list(ordered_map(copy, spans(clusters, 256), threads))
     return rows
 
 

@@ -17,6 +17,7 @@ class CallOptions:
     model: str = "full"
     reads: str | None = None  # such as "37,I8,37"; None makes all the cycles one read
     base_frequencies: Sequence[float] | None = UNIFORM  # the prior of A, C, G, T; None estimates it
+    uses_copies: bool = True  # let nearby spots of one template vouch for each other, where that is common
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:

@@ -9,6 +9,7 @@ from seqodds.calls.odds import STEPS_PER_NAT
 from seqodds.jit import kernel
 from seqodds.simd import (
     Vec,
+    absolute,
     convert,
     join,
     maximum,
@@ -24,6 +25,7 @@ from seqodds.simd import (
 LANES = 16
 QUAD = 4 * LANES
 _TWO_LANES, _THREE_LANES = 2 * LANES, 3 * LANES
+_CAUTIOUS_NATS = 3.5
 _LOG_TWO = float(np.log(2))
 
 
@@ -144,9 +146,11 @@ def unpack(words: Vec) -> Vec:
 
 
 @kernel(inline=True)
-def odds_words(probabilities: Vec) -> Vec:
-    """`calls.odds.encode` in lanes."""
-    return pack(minimum(log(largest(probabilities) / maximum(probabilities, 1e-30)) * STEPS_PER_NAT, 255.0))
+def odds_words(probabilities: Vec, caution: Vec) -> Vec:
+    """`calls.odds.encode` in lanes. Log odds beyond Q15 count for 1 / (1 + caution) of their size."""
+    nats = log(largest(probabilities) / maximum(probabilities, 1e-30))
+    nats -= maximum(nats - _CAUTIOUS_NATS, 0.0) * (caution / (1 + caution))
+    return pack(minimum(nats * STEPS_PER_NAT, 255.0))
 
 
 @kernel(inline=True)
@@ -157,4 +161,4 @@ def entropy_bits(probabilities: Vec) -> Vec:
 @kernel(inline=True)
 def is_measured(intensities: Vec) -> Vec:
     """1 or 0 for each cluster, from a quad made by `to_lanes`."""
-    return convert(largest(intensities * intensities) > 0, np.float32)
+    return convert(largest(absolute(intensities)) > 0, np.float32)

@@ -1,7 +1,9 @@
 """Choose the command, run it, and turn foreseeable failures into one line."""
 
 import argparse
+import gc
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -30,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        command = choices.add_parser(found.name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command = choices.add_parser(found.name, help=(module.__doc__ or "").replace("%", "%%"), description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
         command.add_argument(
             "--threads", type=bounded(int, 1, 1024), metavar="N", help="threads to use (default: the usable cores)"
@@ -75,7 +77,12 @@ def run_and_exit() -> NoReturn:
     for polite_kill in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(polite_kill) is not signal.SIG_IGN:
             signal.signal(polite_kill, signal.default_int_handler)
+    # Importing numba makes millions of lasting objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     status = main()
+    gc.freeze()
     if status:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails again, loudly
     sys.exit(status)

@@ -19,9 +19,16 @@ from seqodds.basecall.full.neighbours import nearest_neighbours
 from seqodds.basecall.full.population import Population
 from seqodds.basecall.lanes import padded, to_lanes
 from seqodds.basecall.quads import LANES
-from seqodds.threads import spans
 
 _NEGLIGIBLE = 0.02  # of a cluster's noise variance: a neighbour that adds less is left out
+
+
+def as_codes(words: np.ndarray) -> np.ndarray:
+    return words.view(np.uint8).reshape(*words.shape, 4)
+
+
+def as_words(codes: np.ndarray) -> np.ndarray:
+    return codes.view(np.int32)[..., 0]
 
 
 class Clusters:
@@ -52,16 +59,21 @@ class Clusters:
 
     def keep(self, members: np.ndarray, chunk: Chunk) -> None:
         count = len(members)
-        self.effects[:, members], self.summary[:, members] = chunk.effects[:, :count], chunk.summary[:, :count]
-        self.noise[members], self.net_doubt[members] = chunk.noise[:count], chunk.net_doubt[:count]
+        kept = zip(
+            (*self.effects, *self.summary, self.noise, self.net_doubt),
+            (*chunk.effects, *chunk.summary, chunk.noise, chunk.net_doubt),
+            strict=True,
+        )
+        for everyone, values in kept:
+            everyone[members] = values[:count]
         self.words[members] = chunk.words[:count]
 
     def announce(self, members: np.ndarray, with_calls: bool) -> None:
         """Let the members' neighbours see what was kept."""
         brightness, slope = self.effects[:2].take(members, axis=1)
         self._announced[:, members] = brightness.clip(0), (slope / brightness.clip(0.05)).clip(-1.5, 1.5)
-        for span in spans(len(members), 4096) if with_calls else ():
-            self.messages[members[span]] = self.words[members[span]]
+        if with_calls:
+            self.messages[members] = self.words.take(members, axis=0)
 
     def lead_with_mates(self, pairs: np.ndarray) -> np.ndarray:
         """Move each cluster's mate to the head of its neighbours, and return the pairs side by side."""

@@ -29,7 +29,7 @@ from seqodds.basecall.full.layout import (
 )
 from seqodds.basecall.quads import LANES, QUAD, hazard, row, same, store_quad, times, total, uncertainty
 from seqodds.jit import kernel
-from seqodds.simd import Vec, load, maximum, minimum, sqrt, store, where
+from seqodds.simd import Vec, any_lane, load, maximum, minimum, sqrt, store, where
 
 _CHANCE_GAP = 3.0  # about a standard error of the squared gap, in whitened units, times √cycles
 
@@ -47,32 +47,29 @@ def _whiten(series: np.ndarray, table: np.ndarray, design: np.ndarray, column: i
 def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
     """One whitened column per effect, then the data; and the noise that doubt about the others' bases adds."""
     at, cycles, sources = block * LANES, len(tables.time), 1 + chunk.others[block]
-    design, cycle, shaped, calls = scratch.design, scratch.cycle, scratch.held_out, scratch.calls
+    design, cycle, calls = scratch.design, scratch.cycle, scratch.calls
     _whiten(scratch.clean, tables.whiten, design, FIRST_OTHER - 1 + sources)
-    squared = load(chunk.effects, (BRIGHTNESS, at), LANES) * load(chunk.effects, (BRIGHTNESS, at), LANES)
-    reach = tables.unphase.shape[1] // 2
+    brightness, reach = load(chunk.effects, (BRIGHTNESS, at), LANES), tables.unphase.shape[1] // 2
     for t in range(cycles):
         extra = same(0.0)
         for s in range(max(t - 1, 0), min(t + 2, cycles)):
-            if s != t:  # made-up light leaks into the cycles beside it
-                leak = (1 - load(cycle, (GAIN, s), LANES)) * (tables.unphase[t, reach + s - t] * tables.phase[s, 1])
-                extra += squared * leak * leak * uncertainty(load(calls, (0, s), QUAD)) * (tables.contrast[t] / 2)
+            lost = 1 - load(cycle, (GAIN, s), LANES)
+            if s != t and any_lane(lost != 0):  # made-up light leaks into the cycles beside it
+                leak = brightness * lost * (tables.unphase[t, reach + s - t] * tables.phase[s, 1])
+                extra += leak * leak * uncertainty(load(calls, (0, s), QUAD)) * (tables.contrast[t] / 2)
         store(cycle, (EXTRA, t), extra)
-    for source in range(sources):
-        column = FIRST_OTHER - 1 + source if source else BRIGHTNESS
-        drift, level = load(chunk.drift, (source, at), LANES), load(chunk.effects, (column, at), LANES)
-        agreement = same(0.0)
+        for k in range(4):
+            store(design, (t, BACKGROUND + k), row(tables.background, 4 * t + k))
+    for source in range(1, sources):
+        column = FIRST_OTHER - 1 + source
+        level, agreement = load(chunk.effects, (column, at), LANES), same(0.0)
+        is_summed_over = source == 1 and mode != ALONE
         for t in range(cycles):
             probabilities = load(calls, (source, t), QUAD)
             agreement += total(probabilities * load(calls, (0, t), QUAD)) * (1 / cycles)
-            if source == 0:
-                store(shaped, t, probabilities * load(cycle, (LIT, t), LANES))
-                continue
-            store(shaped, t, probabilities * (1 + drift * tables.time[t]))
-            if source > 1 or mode == ALONE:
+            if not is_summed_over:
                 doubt = level * level * hazard(probabilities) * (tables.contrast[t] / tables.channels)
                 store(cycle, (EXTRA, t), load(cycle, (EXTRA, t), LANES) + doubt)
-        _whiten(shaped, tables.response, design, column)
         store(chunk.agreement, (source, at), agreement)
         if source > (mode == MIXED):
             # Only the cluster's own miscalls would set this effect, and it would then confirm them.
@@ -82,10 +79,21 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mod
                 (column, at),
                 where(agreement > SAME_TEMPLATE, maximum(precision, 1e6), precision),
             )
-    for t in range(cycles):
+    whiten_calls(tables, chunk, scratch, block, sources)
+
+
+@kernel(inner=True)
+def whiten_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, sources: int) -> None:
+    """Fill the design's columns for the first `sources` templates, the cluster's own first."""
+    design, shaped = scratch.design, scratch.held_out
+    for source in range(sources):
+        drift = load(chunk.drift, (source, block * LANES), LANES)
+        for t in range(len(shaped)):
+            level = 1 + drift * tables.time[t] if source else load(scratch.cycle, (LIT, t), LANES)
+            store(shaped, t, load(scratch.calls, (source, t), QUAD) * level)
+        _whiten(shaped, tables.response, design, FIRST_OTHER - 1 + source if source else BRIGHTNESS)
+    for t in range(len(shaped)):
         store(design, (t, SLOPE), load(design, (t, BRIGHTNESS), QUAD) * tables.time[t])
-        for k in range(4):
-            store(design, (t, BACKGROUND + k), row(tables.background, 4 * t + k))
 
 
 @kernel(inline=True)

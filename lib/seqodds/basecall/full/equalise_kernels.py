@@ -32,6 +32,8 @@ from seqodds.basecall.quads import (
 from seqodds.jit import kernel
 from seqodds.simd import Vec, any_lane, load, maximum, minimum, store, swap_neighbours
 
+_BRIGHTEST = 100.0  # times a typical cluster; a wilder value would only overflow the sums
+
 
 @kernel(inner=True)
 def read_calls(messages: np.ndarray, chunk: Chunk, scratch: Scratch, block: int) -> None:
@@ -68,13 +70,14 @@ def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
     so_far = previous = zero
     for t in range(cycles):
         raw = load(chunk.raw, (block, t), QUAD)
-        gain = measured = is_measured(raw)
+        gain = measured = is_measured(raw) * tables.has_image[t]
         doubt = same(0.0)
         if tables.fault_row[t] >= 0:
             gain = measured * load(chunk.faults, (tables.fault_row[t], 0, at), LANES)
             doubt = load(chunk.faults, (tables.fault_row[t], 1, at), LANES)
         left_over = row(tables.build_up, t) * so_far + row(tables.carry_over, t) * previous
-        previous = times(raw - row(tables.offset, t), tables.unmix, t) * measured - left_over * gain
+        seen = minimum(maximum(times(raw - row(tables.offset, t), tables.unmix, t), -_BRIGHTEST), _BRIGHTEST)
+        previous = seen * measured - left_over * gain
         if any_lane(gain != 1):
             for s in range(max(t - 1, 0), min(t + 2, cycles)):
                 share = (1 - gain) * tables.phase[t, s - t + 1]
@@ -111,7 +114,7 @@ def first_guess(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode
         alone = load(scratch.clean, t, QUAD) - expected_light(tables, chunk, scratch, block, chunk.effects, t)
         alone = (alone - swap_neighbours(alone) * share) / (1 - share * share)
         store(scratch.held_out, t, alone)
-        peak = minimum(maximum(largest(alone), 0.0), 1e6)
+        peak = maximum(largest(alone), 0.0)
         sums, squares = sums + peak, squares + peak * peak
     brightness = squares / sums
     store(chunk.effects, (BRIGHTNESS, at), brightness)

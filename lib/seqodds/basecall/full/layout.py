@@ -31,6 +31,7 @@ SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, OTHERS_DOUBT, GAIN_DOUBT, TRACE_
 class Tables(NamedTuple):
     """A tile's parameters. Stacks of 4 × 4 matrices are flattened to (rows, 4), and multiply from the right."""
 
+    has_image: np.ndarray  # (T,) 0 where every cluster has the same values, as in a saturated image; else 1
     offset: np.ndarray  # (T, 4)
     unmix: np.ndarray  # T matrices: channels -> dyes
     build_up: np.ndarray  # (T, 4)
@@ -54,6 +55,7 @@ class Tables(NamedTuple):
     time: np.ndarray  # (T,) from -1/2 to 1/2
     fault_row: np.ndarray  # (T,) the cycle's row in Chunk.faults, or -1
     first_echo: int  # the cycle from which those are worth following
+    caution: float  # see Parameters.caution
     tail_power: int  # Student's (ν + channels) / 2
     channels: int
 

@@ -2,37 +2,45 @@
 
 import numpy as np
 
-from seqodds.basecall.full.clusters import Clusters
+from seqodds.basecall.full import learning, mixtures, optics, pairs
+from seqodds.basecall.full.clusters import Clusters, as_codes
+from seqodds.basecall.full.copies import copy_priors, share_evidence
 from seqodds.basecall.full.fit import Fit
-from seqodds.basecall.full.layout import Sweep
+from seqodds.basecall.full.layout import EXPECTED_ERRORS, Sweep
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.report import cluster_values, tile_parameters
+from seqodds.basecall.options import CallOptions
 from seqodds.basecall.sampling import spread_sample
 
-_SAMPLE_BASES = 200_000
-_FEWEST_IN_SAMPLE = 1200
-_MOST_STEPS = 14
-_FEWEST_STEPS = 4
+# Least clusters, and bases, to learn from: at first, once neighbours have calls, and in the last step.
+_SAMPLES = ((400, 50_000), (1000, 100_000), (1500, 350_000))
+# No more: real spots hold things that the model lacks, and with many steps it bends a rare dye to explain them.
+_FIRST_STEPS = 4
+_FAINT, _FAINT_STEPS = 0.15, 20
 
 
 def call(
     rows: np.ndarray,
     positions: np.ndarray | None,
     dyes: np.ndarray | None,
-    base_frequencies: np.ndarray | None,
+    options: CallOptions,
     threads: int | None,
     pooled: Parameters | None = None,
 ) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """From `lanes.by_cluster`: the coded odds (clusters, cycles, 4), the clusters' values, and the tile's parameters."""
+    """From `lanes.by_cluster`: coded odds (clusters, cycles, 4), the clusters' values, and the tile's parameters."""
     fit = settle(rows, positions, dyes, threads, pooled)
-    prior = fit.parameters.frequencies.mean(axis=0) if base_frequencies is None else base_frequencies
+    prior = fit.parameters.frequencies.mean(axis=0) if options.prior is None else options.prior
     tables = fit.tables(prior)
     fit.sweep_all(Sweep(tables, is_last=True, rounds=3))
     tables = tables._replace(distant=tables.distant[:0])
-    fit.second_opinions(tables)
-    fit.find_mixtures(np.arange(len(rows)), tables, rewrites_odds=True)
-    odds = fit.clusters.words.view(np.uint8).reshape(rows.shape)
-    return odds, cluster_values(fit), tile_parameters(fit) | {"base_frequencies": prior}
+    pairs.second_opinions(fit, tables)
+    mixtures.find_mixtures(fit, np.arange(len(rows)), tables, rewrites_odds=True)
+    odds = as_codes(fit.clusters.words)
+    values, parameters = cluster_values(fit), tile_parameters(fit) | {"base_frequencies": prior}
+    neighbours = pairs.distinct_neighbours(fit) if options.uses_copies else None
+    if neighbours is not None and (priors := copy_priors(odds, neighbours)) is not None:
+        odds, parameters["copy_share"] = share_evidence(odds, neighbours, priors, threads), np.array(priors.sum())
+    return odds, values, parameters
 
 
 def settle(
@@ -45,29 +53,28 @@ def settle(
     """Everything but the last sweep. Pooled parameters are left as they are."""
     clusters = Clusters(rows, positions, threads)
     fit = Fit(clusters, pooled or Parameters.start(rows, dyes), threads)
-    sample = spread_sample(clusters.count, max(_FEWEST_IN_SAMPLE, _SAMPLE_BASES // clusters.cycles))
-
-    def learn(steps: int) -> None:
-        for step in range(0 if pooled else steps):
-            fit.learn(sample, seed=step)
-
-    few = sample[:: max(1, min(4, len(sample) // 400))]
-    for step in range(0 if pooled else _MOST_STEPS):
-        fit.learn(few, seed=step, is_first=step == 0)
-        if step % 3 == 2:
-            fit.find_mixtures(few, fit.tables())
-        if step >= _FEWEST_STEPS and fit.parameters.optics.is_settled:
-            break
-    fit.sweep(sample, Sweep(fit.tables(), is_first=True))
-    learn(1)
-    fit.sweep_all(Sweep(fit.tables(), is_first=True, finds_faults=True))
-    learn(2)
-    fit.pair_off()
-    fit.restart_close_pairs()
-    fit.sweep_all(Sweep(fit.tables(), finds_faults=True))
-    fit.find_mixtures(sample, fit.tables())
-    learn(1)
-    fit.sweep_other_pairs(Sweep(fit.tables()))
+    first, small, large = (
+        spread_sample(clusters.count, max(fewest, bases // clusters.cycles)) for fewest, bases in _SAMPLES
+    )
     if not pooled:
-        fit.learn_distant()
+        for step in range(_FIRST_STEPS + optics.steps_to_reach(clusters.cycles)):
+            learning.learn(fit, first, seed=step, is_first=step == 0)
+            if step % 3 == 2:
+                mixtures.find_mixtures(fit, first, fit.tables())
+        # Where there is little signal, EM is slow to give up what the first guess took for it.
+        if np.median(clusters.summary[EXPECTED_ERRORS, first]) > _FAINT * clusters.cycles:
+            for step in range(_FAINT_STEPS):
+                learning.learn(fit, first, seed=step)
+    fit.sweep_all(Sweep(fit.tables(), is_first=True, finds_faults=True))
+    for step in range(0 if pooled else 3):
+        learning.learn(fit, small, seed=step)
+    pairs.pair_off(fit)
+    pairs.restart_close_pairs(fit)
+    fit.sweep_all(Sweep(fit.tables(), finds_faults=True))
+    if not pooled:
+        mixtures.find_mixtures(fit, large, fit.tables())
+        learning.learn(fit, large, seed=0)
+    pairs.sweep_other_pairs(fit, Sweep(fit.tables()))
+    if not pooled:
+        learning.learn_distant(fit)
     return fit

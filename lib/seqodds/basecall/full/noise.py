@@ -121,7 +121,7 @@ class Noise:
         # The last rows of the inverse Cholesky factor predict a cycle from those before it, and whiten the rest.
         rows = np.linalg.inv(np.linalg.cholesky(correlation))[:, -channels:] / sd[:, None]
         self.whiten = rows.reshape(cycles, channels, TAPS, channels).transpose(0, 2, 3, 1)[:, ::-1]
-        # Only the shape is kept. The level belongs to the clusters' own noise; were both to mend it, they would overshoot.
+        # Only the shape is kept. The level is the clusters' own; were both to mend it, they would overshoot.
         level = _STARTING_SD * np.exp(np.linalg.slogdet(self.whiten[:, 0])[1].mean() / channels)
         self.whiten, self.sd = self.whiten / level, sd[:, -channels:] * level
         self.signal.covariance *= level**2

@@ -19,9 +19,13 @@ _DYE, _CHANNEL = np.nonzero(~np.eye(4, dtype=bool))
 # Features that the light in a cycle is regressed on, four dyes each but the last.
 _NOW, _BEFORE, _AFTER, _SO_FAR, _ONE, _FEATURES = 0, 4, 8, 12, 16, 17
 _FIRST_CYCLES = 40
-_SETTLED = 0.015  # mean change in a step, as a share of the signal
 _TELLING_SLIPS = 1.0
 _MOST_SLIPS = 1.8  # expected slips per strand; past this the read holds no signal, and the inverse only noise
+
+
+def steps_to_reach(cycles: int) -> int:
+    """How many steps of learning pass before the whole read takes part."""
+    return ((cycles - 1) // _FIRST_CYCLES).bit_length()
 
 
 @dataclass
@@ -32,10 +36,9 @@ class Optics:
     channels: int
     series: CycleSeries = field(repr=False)
     reached: int = _FIRST_CYCLES
-    is_settled: bool = False
 
     @classmethod
-    def start(cls, crosstalk: np.ndarray, brightness_by_cycle: np.ndarray) -> "Optics":
+    def start(cls, crosstalk: np.ndarray, offset: np.ndarray, brightness_by_cycle: np.ndarray) -> "Optics":
         channels, cycles = len(crosstalk), len(brightness_by_cycle)
         unit, full = np.ones(4), np.eye(4)
         unit[:channels] = np.diag(crosstalk)
@@ -44,10 +47,11 @@ class Optics:
         exposure = np.log(brightness_by_cycle)
         values[:, LOG_GAIN], values[:, LOG_EXPOSURE] = exposure.mean(), exposure - exposure.mean()
         values[:, CROSSTALK] = full[_DYE, _CHANNEL]
+        values[:, OFFSET.start : OFFSET.start + channels] = offset / np.diag(crosstalk)
         # Rates and build-up act once for every cycle so far, so one cycle can depart from them that much less.
         departure = np.tile(_DEPARTURE_SD, (cycles, 1))
         departure[:, LAG : BUILD_UP.stop] /= np.arange(1, cycles + 1)[:, None]
-        centre = np.where(np.arange(values.shape[1]) < CROSSTALK.stop, values.mean(axis=0), 0)
+        centre = np.where(np.arange(values.shape[1]) < OFFSET.stop, values.mean(axis=0), 0)
         groups = np.repeat(np.arange(len(_SIZES)), _SIZES)
         return cls(unit, channels, CycleSeries(values, centre, _LEVEL_SD, _TREND_SD, departure, groups))
 
@@ -105,7 +109,7 @@ class Optics:
         # Late calls follow whatever phasing they are given. So the read is learned from its start, further at each
         # step, and once most strands have slipped the rates are taken to stay as they were.
         slips = np.arange(1, cycles + 1) * self.values[:, LAG : LEAD + 1].sum(axis=1)
-        in_phase = min(self.reached, max(_FIRST_CYCLES, np.count_nonzero(slips < _TELLING_SLIPS)))
+        in_phase = min(self.reached, max(_FIRST_CYCLES, int(np.count_nonzero(slips < _TELLING_SLIPS))))
         jacobian[self.reached :, :LOG_EXPOSURE] = jacobian[in_phase:, LAG:LOG_EXPOSURE] = 0
         flat = jacobian.reshape(cycles, len(jacobian[0]), -1)
         weighted = (moments[:, None, :_FEATURES, :_FEATURES] @ jacobian @ precision[:, None]).reshape(flat.shape)
@@ -114,11 +118,7 @@ class Optics:
         for known, columns in ((self.reached, slice(LOG_EXPOSURE)), (in_phase, slice(LAG, LOG_EXPOSURE))):
             if known < cycles:
                 proposed[known:, columns] = np.median(proposed[known // 2 : known, columns], axis=0)
-        old = self.values
         self._step(proposed)
-        change = np.abs(self.values - old)
-        change[:, LAG : BUILD_UP.stop] *= np.arange(1, cycles + 1)[:, None]
-        self.is_settled = self.reached >= cycles and change.mean(axis=0).max() < _SETTLED
         self.reached = min(2 * self.reached, cycles)
 
     def _jacobian(self) -> np.ndarray:
@@ -151,6 +151,11 @@ class Optics:
         proposed[:, LAG : LEAD + 1] = rates / np.maximum(1, steps * rates.sum(axis=1, keepdims=True) / _MOST_SLIPS)
         proposed[:, BUILD_UP] = proposed[:, BUILD_UP].clip(-1 / steps, 0.5)
         proposed[:, CARRY_OVER] = proposed[:, CARRY_OVER].clip(-0.3, 0.6)
+        # Dyes do not change much along a read. Left free, one that is rare in a cycle turns to split a common one.
+        for columns, room in ((CROSSTALK, 0.1), (BUILD_UP, 0.03), (CARRY_OVER, 0.05)):
+            usual = np.median(proposed[:, columns], axis=0)
+            slack = room + 0.5 * np.abs(usual)
+            proposed[:, columns] = proposed[:, columns].clip(usual - slack, usual + slack)
         self.series.values = proposed
         # Two dyes that look alike would be one class split in two, not two bases.
         directions = self.crosstalk() / np.linalg.norm(self.crosstalk(), axis=2, keepdims=True)

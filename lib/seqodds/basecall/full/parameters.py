@@ -28,6 +28,8 @@ class Parameters:
     population: Population
     dyes: np.ndarray  # (4 bases, dyes)
     frequencies: np.ndarray  # (T, 4) of the bases. Fitting needs them: an amplicon's one class would split in four.
+    has_image: np.ndarray  # (T,) false where every cluster has the same values
+    clusters: int  # that there were to learn from
     distant: np.ndarray = field(default_factory=lambda: distant.NONE)
 
     @classmethod
@@ -35,14 +37,26 @@ class Parameters:
         clusters, cycles, _ = rows.shape
         channels = 4 if dyes is None else dyes.shape[1]
         sample = rows[spread_sample(clusters, 1000), :, :channels].transpose(1, 2, 0).astype(np.float32)
-        crosstalk = estimate_crosstalk(sample, dyes)
         missing = is_missing(sample)
-        peaks = (np.linalg.inv(crosstalk) @ np.where(missing[:, None], 0, sample)).max(axis=1).clip(0, 10)
+        is_blank = (sample == sample[:, :, :1]).all(axis=(1, 2)) & (clusters > 3)
+        missing |= is_blank[:, None]
+        measured = sample.transpose(1, 0, 2)[:, ~missing]
+        # A camera's own level, if it has not been taken off already. In clean data this centile is about zero.
+        offset = np.quantile(measured, 0.25, axis=1).clip(0) if measured.size else np.zeros(channels)
+        sample = np.where(missing[:, None], 0, sample - 0.999 * offset[:, None])
+        crosstalk = estimate_crosstalk(sample, dyes)
+        peaks = (np.linalg.inv(crosstalk) @ sample).max(axis=1).clip(0, 10)
         brightness = (peaks.sum(axis=1) + 1) / ((~missing).sum(axis=1) + 1)
         dyes = np.eye(4) if dyes is None else dyes
         noise = Noise.start(cycles, dyes)
         return cls(
-            Optics.start(crosstalk, brightness.clip(0.05)), noise, Population(), dyes, np.full((cycles, 4), 0.25)
+            Optics.start(crosstalk, offset, brightness.clip(0.05)),
+            noise,
+            Population(),
+            dyes,
+            np.full((cycles, 4), 0.25),
+            ~is_blank,
+            clusters,
         )
 
     @property
@@ -53,6 +67,13 @@ class Parameters:
     @property
     def background_axes(self) -> np.ndarray:
         return _BACKGROUND_AXES if self.optics.channels == 4 else np.eye(4, self.optics.channels)
+
+    @property
+    def caution(self) -> float:
+        """By what share the surest calls are overrated. The tails of the noise are the least known part of the model:
+        more so where they are heavy, and where effects rest on few cycles or the tile on few clusters. The three
+        factors come from the project's own simulator."""
+        return 0.5 / self.noise.freedom + 3 / (len(self.frequencies) + 1) ** 1.5 + 10 / (self.clusters + 10)
 
     def tables(self, faulty_cycles: np.ndarray, frequencies: np.ndarray | None = None) -> Tables:
         values, cycles, phasing = self.optics.values, len(self.frequencies), self.optics.phasing()
@@ -69,6 +90,7 @@ class Parameters:
         fault_row = np.full(cycles, -1)
         fault_row[faulty_cycles] = np.arange(len(faulty_cycles))
         arrays = {
+            "has_image": self.has_image,
             "offset": values[:, optics.OFFSET] * self.optics.unit,
             "unmix": (np.linalg.inv(self.optics.mixing()) / self.optics.unit[:, None]).reshape(-1, 4),
             "build_up": values[:, optics.BUILD_UP],
@@ -96,7 +118,12 @@ class Parameters:
         is_loud = singles["echo"] > _FAINT_ECHO * singles["contrast"]
         first_echo = max(2, int(is_loud.argmax())) if is_loud.any() else cycles + 2
         return Tables(
-            **singles, first_echo=first_echo, fault_row=fault_row, tail_power=self.noise.tail_power, channels=channels
+            **singles,
+            first_echo=first_echo,
+            caution=self.caution,
+            fault_row=fault_row,
+            tail_power=self.noise.tail_power,
+            channels=channels,
         )
 
     def learn(self, trace: np.ndarray, drawn: np.ndarray, trust: np.ndarray) -> None:

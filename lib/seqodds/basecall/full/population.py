@@ -103,7 +103,10 @@ class Population:
                 (
                     middle,
                     mean,
-                    min(_spread((shares[pairs] - mean) ** 2, errors[pairs], variance), (0.08 + abs(mean) / 4) ** 2),
+                    min(
+                        _spread((shares[pairs] - mean) ** 2, errors[pairs], variance),
+                        (0.08 + min(abs(mean), 1 - abs(mean)) / 4) ** 2,
+                    ),
                 )
             )
         if knots:

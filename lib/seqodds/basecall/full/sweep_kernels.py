@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from seqodds.basecall.full.effect_kernels import build_design, fit_effects, hold_out, whitened_residual
+from seqodds.basecall.full.effect_kernels import build_design, fit_effects, hold_out, whiten_calls, whitened_residual
 from seqodds.basecall.full.equalise_kernels import equalise, expected_light, first_guess, read_calls
 from seqodds.basecall.full.layout import (
+    ALONE,
     AMPLITUDE,
     BRIGHTNESS,
     DOUBT,
@@ -51,7 +52,7 @@ from seqodds.basecall.quads import (
     total,
 )
 from seqodds.jit import kernel
-from seqodds.simd import load, maximum, sqrt, store, swap_neighbours, where
+from seqodds.simd import absolute, any_lane, load, maximum, minimum, sqrt, store, swap_neighbours, where
 
 
 @kernel
@@ -74,20 +75,22 @@ def sweep(
         equalise(tables, chunk, scratch, block)
         if is_first:
             first_guess(tables, chunk, scratch, block, mode)
+        build_design(tables, chunk, scratch, block, mode)
         if mode == MIXED:
-            build_design(tables, chunk, scratch, block, mode)
             _guess_partner(tables, chunk, scratch, block)
         for left in range(rounds, 0, -1):
+            have_changed = left < rounds or mode == MIXED
             if mode == PAIRED:
-                _follow_mate(chunk, block)
+                have_changed |= _follow_mate(chunk, scratch, block)
             elif mode == MIXED:
                 _decay_together(chunk, block)
-            build_design(tables, chunk, scratch, block, mode)
+            if have_changed:
+                whiten_calls(tables, chunk, scratch, block, 1 if mode == ALONE else 2)
             fit_effects(tables, chunk, scratch, block, mode)
             hold_out(tables, chunk, scratch, block, mode, left == 1)
             forward(tables, chunk, scratch, block, mode, tables.frequencies[int(is_last and left == 1)])
             backward(tables, chunk, scratch, block)
-        _write_calls(chunk, scratch, block, is_last)
+        _write_calls(tables, chunk, scratch, block, is_last)
         if is_last or chunk.gain_evidence.size or chunk.trace.size:
             _diagnose(tables, chunk, scratch, block)
         if chunk.trace.size:
@@ -95,11 +98,24 @@ def sweep(
 
 
 @kernel(inner=True)
-def _follow_mate(chunk: Chunk, block: int) -> None:
-    """The light expected from a mate follows its latest brightness."""
+def _follow_mate(chunk: Chunk, scratch: Scratch, block: int) -> bool:
+    """The light expected from a mate follows its latest brightness. True if any calls were changed."""
     at = block * LANES
+    own, lent = load(chunk.effects, (BRIGHTNESS, at), LANES), load(chunk.effects, (FIRST_OTHER, at), LANES)
+    # If each takes more light from the other than from itself, they have one another's templates.
+    is_crossed = maximum(lent, 0.0) * maximum(swap_neighbours(lent), 0.0) > maximum(own, 0.05) * maximum(
+        swap_neighbours(own), 0.05
+    )
+    if any_lane(is_crossed):
+        store(chunk.effects, (BRIGHTNESS, at), where(is_crossed, lent, own))
+        store(chunk.effects, (FIRST_OTHER, at), where(is_crossed, own, lent))
+        for t in range(len(scratch.words)):
+            first, second = load(scratch.calls, (0, t), QUAD), load(scratch.calls, (1, t), QUAD)
+            store(scratch.calls, (0, t), where(is_crossed, second, first))
+            store(scratch.calls, (1, t), where(is_crossed, first, second))
     light = maximum(swap_neighbours(load(chunk.effects, (BRIGHTNESS, at), LANES)), 0.0)
     store(chunk.prior_mean, (FIRST_OTHER, at), light * load(chunk.mate_share, at, LANES))
+    return any_lane(is_crossed)
 
 
 @kernel(inner=True)
@@ -123,9 +139,14 @@ def _guess_partner(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -
 
 
 @kernel(inner=True)
-def _write_calls(chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> None:
+def _write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> None:
     at, words = block * LANES, scratch.words
-    entropy = errors = same(0.0)
+    entropy = errors = borrowed = same(0.0)
+    for source in range(chunk.others[block]):
+        borrowed += absolute(load(chunk.effects, (FIRST_OTHER + source, at), LANES))
+    # Where neighbours outshine a cluster, three or more can trade bases, which calling them in pairs cannot see.
+    outshone = borrowed / maximum(load(chunk.effects, (BRIGHTNESS, at), LANES), 0.05) - 0.7
+    caution = minimum(maximum(outshone, 0.0), 1.0) * 0.5 + tables.caution
     for t in range(len(words)):
         posterior = load(scratch.calls, (0, t), QUAD)
         posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
@@ -133,7 +154,7 @@ def _write_calls(chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> N
         errors += total(where(posterior < 0.5, posterior, 0.0)) - where(likeliest < 0.5, likeliest, 0.0)
         if is_last:
             entropy += entropy_bits(posterior)
-            store(words, t, odds_words(posterior))
+            store(words, t, odds_words(posterior, caution))
         else:
             store(words, t, pack(sqrt(posterior) * 255))
     for lane in range(LANES):

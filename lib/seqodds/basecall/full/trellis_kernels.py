@@ -150,7 +150,7 @@ def forward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: in
         for partner in range(partners):
             partner_mass = same(0.0)
             for base in range(4):
-                prior = same(frequencies[t, partner] if mode == MIXED else np.float32(1))
+                prior = same(frequencies[t, partner]) if mode == MIXED else same(1.0)
                 if mode == PAIRED:  # the mate's own base is our partner, and its partner is our base
                     prior = swap_neighbours(load(masses, (0, base, partner), LANES)) * (1 / _TINY) + 1e-3
                 joint = load(branches, (partner, base), QUAD) * prior

@@ -114,7 +114,7 @@ def summarise(z: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarr
         for j in range(z.shape[1]):
             posterior = (load(z, (block, j), QUAD) - 0.25) * (1 - load(measured, (block, j), LANES))
             posterior = load(z, (block, j), QUAD) - posterior
-            store(words, (block, j), odds_words(posterior))
+            store(words, (block, j), odds_words(posterior, same(0.0)))
             entropy += entropy_bits(posterior)
         store(entropies, block, entropy)
     return words, entropies

@@ -41,6 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool", action="store_true", help="fit one set of parameters to all tiles, for very small ones"
     )
+    parser.add_argument(
+        "--independent",
+        action="store_true",
+        help="never let nearby spots that read the same template, as in one cell, vouch for each other",
+    )
     add_table_arguments(parser)
 
 
@@ -50,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     from seqodds.calls.store import write_calls
     from seqodds.intensities.read import read_tiles
 
-    options = CallOptions(args.model, args.reads, args.base_frequencies)
+    options = CallOptions(args.model, args.reads, args.base_frequencies, uses_copies=not args.independent)
     table = table_options(args)
     tiles, pool = (
         read_tiles(args.inputs, positions=args.positions, table=table, threads=args.threads) for _ in range(2)

@@ -84,6 +84,8 @@ def _wide_slots(header: Header, measure: str | None) -> dict[Slot, int]:
         fitting = [plain(measure)] if plain(measure) in fitting else fitting
     else:
         fitting = [name for name in _USUAL_MEASURES if name in measures][:1] or list(measures)
+    if not fitting and list(measures) == [""]:
+        raise header.file.error("has only one kind of intensity; leave out --measure")
     if len(fitting) != 1:
         raise header.file.error(f"choose its intensities with --measure, from: {', '.join(list(measures)[:12])}")
     slots: dict[Slot, int] = {}

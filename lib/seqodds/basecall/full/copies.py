@@ -1,0 +1,97 @@
+"""Nearby spots that read the same template, as the transcripts of one cell do, and so can vouch for each other.
+
+It is used only where neighbours are alike far more often than spots taken at random. So it stays out of a flow
+cell, and out of an amplicon, where it would pull a rare variant toward the common base.
+"""
+
+import numpy as np
+
+from seqodds.basecall.sampling import spread_sample
+from seqodds.calls.odds import ODDS_OF_CODE, STEPS_PER_NAT
+from seqodds.jit import kernel
+from seqodds.threads import ordered_map, spans
+
+_DIVERGENCE = 0.02  # of a copy, per base: a neighbour cannot overturn a call of Q23 or more
+_LEAST_SHARE = 0.1  # of the spots that have a copy nearby
+_LEAST_EXCESS = 4  # times the share that have one among as many strangers
+_FEWEST_SPOTS = 200
+
+
+def copy_priors(odds: np.ndarray, neighbours: np.ndarray) -> np.ndarray | None:
+    """The chance that a spot's template is that of its first, second... neighbour, or None if it seldom is."""
+    if len(odds) < _FEWEST_SPOTS:
+        return None
+    sample = spread_sample(len(odds), 2000)
+    near = _mixture_weights(_likelihood_ratios(odds, sample, neighbours.take(sample, axis=1)))
+    strangers = np.random.default_rng(0).integers(len(odds), size=(len(neighbours), len(sample)), dtype=np.int32)
+    by_chance = _mixture_weights(_likelihood_ratios(odds, sample, strangers)).sum()
+    return near * (1 - by_chance / near.sum()) if near.sum() > max(_LEAST_SHARE, _LEAST_EXCESS * by_chance) else None
+
+
+def share_evidence(odds: np.ndarray, neighbours: np.ndarray, priors: np.ndarray, threads: int | None) -> np.ndarray:
+    """New coded odds, (spots, cycles, 4). A missing cycle stays unknown."""
+    shared = np.empty_like(odds)
+
+    def work(span: slice) -> None:
+        spots, near = np.arange(span.start, span.stop), np.ascontiguousarray(neighbours[:, span])
+        weights = priors[:, None] * _likelihood_ratios(odds, spots, near)
+        _mix(odds, spots, near, weights / (weights.sum(axis=0) + 1 - priors.sum()), shared)
+
+    list(ordered_map(work, spans(len(odds), 8192), threads))
+    return shared
+
+
+def _mixture_weights(ratios: np.ndarray) -> np.ndarray:
+    weights = np.full(len(ratios), 0.5 / len(ratios))
+    for _ in range(15):
+        joint = weights[:, None] * ratios
+        weights = (joint / (joint.sum(axis=0) + 1 - weights.sum())).sum(axis=1) / (ratios.shape[1] + 20)
+    return weights
+
+
+@kernel(inline=True)
+def _probabilities(odds: np.ndarray, spot: int, t: int, blur: float) -> tuple[float, float, float, float]:
+    a, c, g, u = (
+        ODDS_OF_CODE[odds[spot, t, 0]],
+        ODDS_OF_CODE[odds[spot, t, 1]],
+        ODDS_OF_CODE[odds[spot, t, 2]],
+        ODDS_OF_CODE[odds[spot, t, 3]],
+    )
+    scale = (1 - blur) / (a + c + g + u)
+    return a * scale + blur / 4, c * scale + blur / 4, g * scale + blur / 4, u * scale + blur / 4
+
+
+@kernel
+def _likelihood_ratios(odds: np.ndarray, spots: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(others, spots): of one template against two unrelated ones. Zero where the other is the spot itself."""
+    ratios = np.zeros(others.shape)
+    for i in range(len(spots)):
+        for k in range(len(others)):
+            ratio = 0.0 if others[k, i] == spots[i] else 1.0
+            for t in range(odds.shape[1]):
+                if not 1e-9 < ratio < 1e100:
+                    break
+                p, q = _probabilities(odds, spots[i], t, 0.0), _probabilities(odds, others[k, i], t, _DIVERGENCE)
+                ratio *= 4 * (p[0] * q[0] + p[1] * q[1] + p[2] * q[2] + p[3] * q[3])
+            ratios[k, i] = ratio
+    return ratios
+
+
+@kernel
+def _mix(odds: np.ndarray, spots: np.ndarray, others: np.ndarray, weights: np.ndarray, shared: np.ndarray) -> None:
+    """Average each spot's posterior over whose copy it is. One neighbour at a time, as they may share their errors."""
+    factor = np.empty(4)
+    for i in range(len(spots)):
+        alone = max(1 - weights[:, i].sum(), 0.0)
+        for t in range(odds.shape[1]):
+            p = _probabilities(odds, spots[i], t, 0.0)
+            factor[:] = alone + 1e-12
+            for k in range(len(others)):
+                if weights[k, i] > 1e-3 and not p[0] == p[1] == p[2] == p[3]:
+                    q = _probabilities(odds, others[k, i], t, _DIVERGENCE)
+                    scale = weights[k, i] / (p[0] * q[0] + p[1] * q[1] + p[2] * q[2] + p[3] * q[3])
+                    for base in range(4):
+                        factor[base] += q[base] * scale
+            best = max(p[0] * factor[0], p[1] * factor[1], p[2] * factor[2], p[3] * factor[3])
+            for base in range(4):
+                shared[spots[i], t, base] = min(STEPS_PER_NAT * np.log(best / (p[base] * factor[base])) + 0.5, 255)
