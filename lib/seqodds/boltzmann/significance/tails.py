@@ -128,14 +128,14 @@ def _sample_tilted(
     more = min(max(4 * _FIRST_DRAWS / run.kept_share, model.least_seconds / run.cost), most)
     while True:
         run.extend(more, streams, effort.threads)
-        lacking = max(_shortfall(run.tail(threshold), effort.precision) for threshold in watched)
+        lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
         is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
         if lacking <= 0.95 or run.drawn >= most or is_hopeless:
             return run
         more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)
 
 
-def _shortfall(estimate: Estimate, precision: float) -> float:
+def shortfall(estimate: Estimate, precision: float) -> float:
     """How many times more samples are needed."""
     return max((estimate.relative_error / precision) ** 2, FEWEST_EFFECTIVE / max(estimate.effective_samples, 1))
 
@@ -143,7 +143,7 @@ def _shortfall(estimate: Estimate, precision: float) -> float:
 def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
     model, estimate = run.model, replace(run.tail(threshold), run=run)
-    if _shortfall(estimate, effort.precision) <= 1:
+    if shortfall(estimate, effort.precision) <= 1:
         return model.finish(estimate).at_most(0.0)
     log_weights = run.log_weights[run.scores >= threshold]
     if len(log_weights):
