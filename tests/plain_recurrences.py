@@ -30,6 +30,12 @@ class Enumerated:
         self.scores = np.array([scores for scores, _ in solutions(start)]).T  # [input, solution]
         self.marks = [marks for _, marks in solutions(start)]
 
+    def high_score(self, temperature=None):
+        """A score that 3% of the listed inputs reach, and ln of its p-value."""
+        scores = temperature * logsumexp(self.scores / temperature, axis=1) if temperature else self.scores.max(axis=1)
+        score = np.quantile(scores[np.isfinite(scores)], 0.97, method="lower")
+        return score, log_tail(scores, self.log_chances, score)
+
 
 def emitted(rule, symbols):
     seen = [symbols[position] for position in rule.reads + rule.emits]

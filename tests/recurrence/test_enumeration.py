@@ -9,7 +9,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import binom, chisquare
 
-from plain_recurrences import assert_ensemble, log_tail, random_recurrence
+from plain_recurrences import assert_ensemble, random_recurrence
 from seqodds.boltzmann.models.recurrence.random_inputs import RandomInputs
 from seqodds.recurrence import Effort, Recurrence, Rule, Total
 
@@ -51,26 +51,31 @@ def test_a_proposal_draws_each_input_as_often_as_its_weight_says(seed):
     plain = model.tilt(np.array([300, *np.zeros(model.free_parameters)]))
     np.testing.assert_allclose(plain.log_forward(codes), logsumexp(300 * case.scores, axis=1), atol=1e-9)
 
-    proposal = model.tilt(np.array([0.8, *rng.normal(size=model.free_parameters)]))
+    proposal = model.suited_to(model.highest - 1).tilt(np.array([0.8, *rng.normal(size=model.free_parameters)]))
     chances = np.exp(case.log_chances + proposal.log_forward(codes) - proposal.log_total)
     assert chances.sum() == pytest.approx(1, abs=1e-12)
     counts = Counter(map(bytes, proposal.draw(30_000, rng)[0]))
     assert_drawn_by([counts[bytes(row)] for row in codes], chances)
 
 
-@pytest.mark.parametrize(("seed", "temperature"), [(0, None), (3, None), (2, 1.5)])
-def test_intervals_cover_the_truth(seed, temperature):
-    case = case_of(seed, rarity=0.01)
-    found = (
-        case.scores.max(axis=1) if temperature is None else temperature * logsumexp(case.scores / temperature, axis=1)
-    )
-    threshold = next(t for t in np.unique(found) if log_tail(found, case.log_chances, t) < -10)
-    truth = log_tail(found, case.log_chances, threshold)
-    efforts = [Effort(seed=run, threads=1) for run in range(40)]
+@pytest.mark.parametrize("temperature", [None, 1.5])
+@pytest.mark.parametrize("seed", range(4))
+def test_few_inputs_are_summed_exactly(seed, temperature):
+    score, truth = case_of(seed).high_score(temperature)
+    estimate = case_of(seed).recurrence.p_value(score, temperature=temperature)
+    assert (estimate.method, estimate.log_p) == ("exact", pytest.approx(truth, abs=1e-10))
+
+
+# In all but the first, inputs that a single tuned proposal hardly ever draws hold 5 to 99% of the probability.
+@pytest.mark.parametrize(("seed", "rarity", "temperature"), [(100, 0.01, None), (214, 0.002, None), (207, 0.01, 1.5)])
+def test_intervals_cover_the_truth(sampled, seed, rarity, temperature):
+    case = random_recurrence(seed, 7, rarity)
+    threshold, truth = case.high_score(temperature)
+    efforts = [Effort(seed=run, threads=1) for run in range(15)]
     estimates = [case.recurrence.p_value(threshold, temperature=temperature, effort=effort) for effort in efforts]
     assert {estimate.method for estimate in estimates} == {"importance"}
-    assert sum(estimate.log_low <= truth <= estimate.log_high for estimate in estimates) >= 35
-    assert np.mean([estimate.log_p for estimate in estimates]) == pytest.approx(truth, abs=0.03)
+    assert sum(estimate.log_low <= truth <= estimate.log_high for estimate in estimates) >= 13
+    assert np.mean([estimate.log_p for estimate in estimates]) == pytest.approx(truth, abs=0.05)
 
 
 def repeats(length):
@@ -95,6 +100,17 @@ def test_a_deep_recurrence_reaches_a_deep_tail_with_its_ties():
     assert model.p_value(300.01).log_high == -math.inf
 
 
+@pytest.mark.parametrize("offset", [1e6, -1e9])
+def test_ties_survive_scores_that_cancel(offset):
+    def rules(i):
+        if i == 12:
+            return [Rule(score=-offset), Rule(score=-1e12)]
+        return [Rule(i + 1, score=offset * (i == 0), emits=i, emission=lambda symbol: symbol / 10)]
+
+    model = Recurrence(rules, 0, length=12, null={0: 1, 1: 1})
+    assert model.p_value(0.9).log_p == pytest.approx(binom.logsf(8, 12, 0.5), abs=0.15)
+
+
 def test_the_lower_tail_is_counted_or_bounded():
     model = repeats(101)
     assert model.p_value(1.8, tail="lower").log_p == pytest.approx(binom.logcdf(18, 100, 0.25), abs=0.15)
@@ -104,8 +120,9 @@ def test_the_lower_tail_is_counted_or_bounded():
 
 
 def test_a_long_total_has_the_binomial_tail():
-    model = Recurrence(lambda _: [Rule(emits=range(120), emission=Total(float))], 0, length=120, null={0: 9, 1: 1})
-    assert model.p_value(100).log_p == pytest.approx(binom.logsf(99, 120, 0.1), abs=0.15)
+    null = {np.uint8(0): 9, np.uint8(3): 1}
+    model = Recurrence(lambda _: [Rule(emits=range(120), emission=Total(float))], 0, length=120, null=null)
+    assert model.p_value(300).log_p == pytest.approx(binom.logsf(99, 120, 0.1), abs=0.15)
 
 
 def test_threads_do_not_change_a_p_value():

@@ -30,7 +30,7 @@ def subsets(items):
     return [chosen for size in range(len(items) + 1) for chosen in itertools.combinations(items, size)]
 
 
-def test_wrapping():
+def test_wrapping(sampled):
     sizes, width = [3, 3, 7, 3, 4, 3, 7, 3], 9
     inputs, log_chances = all_inputs([Counter(sizes)] * len(sizes))
     ends, wrappings, scores = np.cumsum(np.pad(inputs, ((0, 0), (1, 0))), axis=1), subsets(range(1, len(sizes))), []
@@ -69,7 +69,7 @@ def test_rna_structures():
     assert_ensemble(page.folding(bases).given(bases, 2.5), scores, possible)
 
 
-def test_rna_p_value():
+def test_rna_p_value(sampled):
     page, bases = run_page("recurrence-rna", 1), "GGCAAUGCC"
     inputs, log_chances = all_inputs([{code: bases.count(base) for code, base in enumerate("ACGU")}] * len(bases))
     codes, found = np.array(inputs), page.folding(bases).given(bases)
@@ -78,7 +78,7 @@ def test_rna_p_value():
     assert_p_value(found.p_value(), best, log_chances, 2.7)
 
 
-def test_cpg_islands():
+def test_cpg_islands(sampled):
     page, dna = run_page("recurrence-cpg", 1), "ACGCGCG"
     inputs, log_chances = all_inputs([page.NULL] * len(dna))
     emitted = np.array([[[f(*s[i - 1 : i + 1]) for i in range(1, 7)] for s in inputs] for f in (page.sea, page.island)])
@@ -94,7 +94,7 @@ def test_cpg_islands():
     assert_p_value(found.recurrence.p_value(0.6), scores.max(axis=0), log_chances, 0.6)
 
 
-def test_alignments():
+def test_alignments(sampled):
     query, target, rows = "ACCA", "ACGCA", range(4)
     model = run_page("recurrence-alignment", 1).aligning(query, target, lambda a, b: 3 if a == b else -2, 1, 0.5)
     inputs, log_chances = all_inputs([Counter(query)] * 4 + [Counter(target)] * 5)

@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,14 @@ class Expansion:
         self.terms = np.concatenate([constants, constants, self._emissions.complete(2 * self.constants)])
         self.tables = self._emissions.tables
         self._lay_out_readings()
+
+    @cached_property
+    def gains(self) -> float:
+        """No solution's positive scores add up to more, whatever the input. This bounds what can cancel in a sum."""
+        ceilings = np.maximum(self.terms, 0)
+        for table in self.tables:
+            ceilings[table.first] = ceilings[table.first : table.first + len(table.cells)].max()
+        return self.graph.best(ceilings[self.term])[0]
 
     def digits(self, codes: np.ndarray) -> np.ndarray:
         """(..., length) codes -> (..., rows): the codes, followed by the symbols themselves if some table adds them."""
@@ -143,7 +152,7 @@ class Expansion:
         counts = np.zeros(self.graph.nodes + 1, np.int64)
         counts[1:][nodes] = [len(reading.positions) for reading in readings]
         self.first_axis = np.cumsum(counts)
-        rows = [p + self.null.length * each.table.adds for each in readings for p in each.positions]
+        rows = [int(p) + self.null.length * each.table.adds for each in readings for p in each.positions]
         self.axes = np.array([rows, [stride for each in readings for stride in each.strides]], np.int64).T
         self.term[self.graph.first[nodes]] = [reading.table.first for reading in readings]
 

@@ -1,7 +1,9 @@
 """An acyclic hypergraph, and how states are expanded into one."""
 
+import gc
 from array import array
-from collections.abc import Callable, Generator, Hashable, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,10 +12,12 @@ import numpy as np
 
 from seqodds.boltzmann.models.recurrence import graph_kernels as kernels
 from seqodds.boltzmann.models.recurrence.rules import ModelError, check_limit, describe
+from seqodds.threads import spans
 
 MAX_STATES = 1_000_000
 MAX_RULES = 5_000_000
 NOTHING, DEAD, _OPEN = 0, -1, -2
+_MOST_WALKED = 1 << 20  # edges held at once
 _PADDING = [[NOTHING] * (3 - count) for count in range(4)]
 
 Steps = Callable[[Any], Iterable[tuple[Any, tuple[Hashable, ...]]]]
@@ -71,9 +75,13 @@ class Graph:
         """The expected number of times that a solution takes each edge."""
         return kernels.outside(self.first, self.children, shares)
 
-    def walk(self, shares: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The edges of `count` random solutions, end to end, parents first; and where each solution stops."""
-        return kernels.walk(self.first, self.children, shares, self.longest, count, rng)
+    def ladder(self, shares: np.ndarray) -> np.ndarray:
+        return kernels.accumulate(self.first, shares)
+
+    def walk(self, ladder: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Random solutions, in batches: a row of edges for each, parents first, and how many of each row are in use."""
+        for span in spans(count, max(_MOST_WALKED // self.longest, 1)):
+            yield kernels.walk(self.first, self.children, ladder, self.longest, span.stop - span.start, rng)
 
     def usable(self, allowed: np.ndarray) -> np.ndarray:
         """The edges that are in some solution made of `allowed` edges."""
@@ -95,6 +103,19 @@ class Graph:
         return None if edge < 0 else (edge, item)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching the growing list of rules for garbage, again and again, would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def expand(start: Hashable, steps: Steps) -> tuple[Graph, list[Any], dict[Any, int]]:
     """Visit each state once, depth first on a stack of our own. A step is a label and up to three states to solve.
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from seqodds.jit import kernel
 
+_WALKERS = 16
+
 
 @kernel
 def inside(first: np.ndarray, children: np.ndarray, scores: np.ndarray, summing: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -48,56 +50,71 @@ def outside(first: np.ndarray, children: np.ndarray, shares: np.ndarray) -> np.n
 
 
 @kernel
+def accumulate(first: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Running sums within each node, which reach exactly 1 at its last possible edge."""
+    ladder = np.empty(len(shares))
+    for node in range(1, len(first) - 1):
+        total = 0.0
+        for edge in range(first[node], first[node + 1]):
+            total += shares[edge]
+            ladder[edge] = total
+        for edge in range(first[node], first[node + 1]):
+            ladder[edge] /= total
+    return ladder
+
+
+@kernel
 def walk(
-    first: np.ndarray, children: np.ndarray, shares: np.ndarray, longest: int, count: int, rng: np.random.Generator
+    first: np.ndarray, children: np.ndarray, ladder: np.ndarray, longest: int, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    edges, stops = np.empty(count * longest, np.uint32), np.empty(count, np.int64)
-    waiting, taken = np.empty(longest + 1, np.uint32), 0
-    for sample in range(count):
-        waiting[0], depth = len(first) - 2, 1
-        while depth:
-            depth -= 1
-            start, stop = first[waiting[depth]], first[waiting[depth] + 1]
-            chosen, left = start, rng.random() if stop - start > 1 else 0.0
-            for edge in range(start, stop):
-                if shares[edge] > 0:
-                    chosen, left = edge, left - shares[edge]
-                    if left < 0:
-                        break
-            edges[taken] = chosen
-            taken += 1
-            for place in range(2, -1, -1):
-                waiting[depth] = children[chosen, place]
-                depth += waiting[depth] > 0
-        stops[sample] = taken
-    return edges[:taken], stops
+    """Several walkers take turns, so that each one's wait for memory overlaps with the others' work."""
+    edges, lengths = np.empty((count, longest), np.uint32), np.zeros(count, np.uint32)
+    waiting, depths = np.empty((longest + 1, _WALKERS), np.uint32), np.empty(_WALKERS, np.uint32)
+    for base in range(0, count, _WALKERS):
+        walkers = unfinished = _WALKERS if base + _WALKERS < count else count - base
+        for walker in range(walkers):
+            waiting[0, walker], depths[walker] = len(first) - 2, 1
+        step = 0
+        while unfinished:
+            for walker in range(walkers):
+                if not depths[walker]:
+                    continue
+                depth = np.uint32(depths[walker] - 1)
+                node = waiting[depth, walker]
+                edge, choices = first[node], np.uint32(first[node + 1] - first[node])
+                uniform = rng.random() if choices > 1 else 0.0
+                while choices > 1:
+                    half = np.uint32(choices >> 1)
+                    edge = np.uint32(edge + half * np.uint32(ladder[np.uint32(edge + half - 1)] <= uniform))
+                    choices = np.uint32(choices - half)
+                edges[base + walker, step] = edge
+                for place in (2, 1, 0):
+                    waiting[depth, walker] = children[edge, place]
+                    depth = np.uint32(depth + np.uint32(children[edge, place] > 0))
+                depths[walker] = depth
+                if not depth:
+                    lengths[base + walker], unfinished = step + 1, unfinished - 1
+            step += 1
+    return edges, lengths
 
 
 @kernel
 def write_symbols(
-    edges: np.ndarray,
-    stops: np.ndarray,
-    actions: np.ndarray,
-    scores: np.ndarray,
-    positions: np.ndarray,
-    out: np.ndarray,
-) -> np.ndarray:
-    """Write the symbols of planted solutions into the rows of `out`, and give each solution's score.
+    edges: np.ndarray, lengths: np.ndarray, actions: np.ndarray, positions: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the symbols of planted solutions into the rows of `out`.
 
     An edge's action is a code to write at the next of `positions`; or −1 for none; or −2 − k, to go to `positions[k]`.
     """
-    totals, step, cursor = np.zeros(len(stops)), 0, 0
-    for sample in range(len(stops)):
-        while step < stops[sample]:
-            action = actions[edges[step]]
-            totals[sample] += scores[edges[step]]
-            step += 1
+    for sample in range(len(lengths)):
+        cursor = 0
+        for step in range(lengths[sample]):
+            action = actions[edges[sample, step]]
             if action >= 0:
                 out[sample, positions[cursor]] = action
                 cursor += 1
             elif action < -1:
                 cursor = -2 - action
-    return totals
 
 
 @kernel

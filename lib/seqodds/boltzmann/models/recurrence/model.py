@@ -16,8 +16,9 @@ from seqodds.boltzmann.models.recurrence.expansion import Expansion, Rules
 from seqodds.boltzmann.models.recurrence.null import Frequencies, Null
 from seqodds.boltzmann.models.recurrence.random_inputs import MAX_LOG_WEIGHT, Lanes, LowScores, RandomInputs
 from seqodds.boltzmann.models.recurrence.rules import ModelError, describe
+from seqodds.boltzmann.models.recurrence.tail import tail_probability
 from seqodds.boltzmann.significance.estimate import Estimate
-from seqodds.boltzmann.significance.tails import Effort, estimate_tail
+from seqodds.boltzmann.significance.tails import Effort
 from seqodds.errors import InputError, UsageError
 
 MAX_SAMPLED = 200_000_000  # samples × rules in the longest solution
@@ -59,7 +60,7 @@ class Recurrence:
         if temperature is not None:
             _check_temperature(temperature)
         model = (RandomInputs if tail == "upper" else LowScores)(self._lanes, temperature)
-        return estimate_tail(model, model.threshold(score if tail == "upper" else -score), effort)
+        return tail_probability(model, score if tail == "upper" else -score, effort or Effort())
 
     @cached_property
     def _lanes(self) -> Lanes:
@@ -146,8 +147,8 @@ class Ensemble:
 
     @cached_property
     def _summed(self) -> tuple[float, np.ndarray]:
-        if abs(self.optimum.score) > MAX_LOG_WEIGHT * self.temperature:
-            raise UsageError(f"the temperature {self.temperature:g} is too low for a score of {self.optimum.score:g}")
+        if (size := max(abs(self.optimum.score), self._expansion.gains)) > MAX_LOG_WEIGHT * self.temperature:
+            raise UsageError(f"the temperature {self.temperature:g} is too low for scores of {size:g}")
         return self._graph.summed(self._scores / self.temperature)
 
     @cached_property
@@ -155,9 +156,9 @@ class Ensemble:
         return self._graph.uses(self._summed[1])
 
     def _solutions(self, shares: np.ndarray, count: int, seed: int) -> list[Solution]:
-        edges, stops = self._graph.walk(shares, count, np.random.default_rng(seed))
+        batches = self._graph.walk(self._graph.ladder(shares), count, np.random.default_rng(seed))
         marks, found = self._expansion.marks, []
-        for taken in np.split(edges, stops)[:-1]:
+        for taken in (row[:length] for batch in batches for row, length in zip(*batch, strict=True)):
             places = self._expansion.mark[taken]
             own = tuple(map(marks.__getitem__, places[places >= 0].tolist()))
             found.append(Solution(float(self._scores[taken].sum()), own))

@@ -34,7 +34,7 @@ class Null:
         kinds = {key: found.setdefault(_normalised(one), len(found)) for key, one in distinct.items()}
         self.length = int(length)
         self.kinds = [kinds[id(one)] for one in each]
-        self.alphabets = [[symbol for symbol, _ in pairs] for pairs in found]
+        self.alphabets: list[list[Any]] = [[symbol for symbol, _ in pairs] for pairs in found]
         self.chances = [[chance for _, chance in pairs] for pairs in found]
 
     def encode(self, symbols: Sequence[Any]) -> np.ndarray:
@@ -50,6 +50,11 @@ class Null:
         """(count, length) codes."""
         return draw_codes(self._steps, self._kinds, count, rng)
 
+    def log_chances(self, codes: np.ndarray) -> np.ndarray:
+        """Of each row of (count, length) codes."""
+        with np.errstate(divide="ignore"):
+            return np.log(self._padded(self.chances))[self._kinds, codes].sum(axis=1)
+
     def addends(self, codes: np.ndarray) -> np.ndarray:
         """The symbols of (..., length) codes, for the kinds whose symbols can be added up; 0 for the others."""
         return self._addends[self._kinds, codes]
@@ -57,7 +62,7 @@ class Null:
     @cached_property
     def addend_ranges(self) -> list[tuple[int, int] | None]:
         """The least and greatest symbol of each kind, if they can be added up."""
-        return [(min(each), max(each)) if all(map(_is_addend, each)) else None for each in self.alphabets]  # type: ignore
+        return [(int(min(each)), int(max(each))) if all(map(_is_addend, each)) else None for each in self.alphabets]
 
     @cached_property
     def _kinds(self) -> np.ndarray:

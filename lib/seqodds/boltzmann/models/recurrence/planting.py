@@ -22,7 +22,6 @@ from seqodds.boltzmann.models.recurrence.rules import check_limit
 MAX_COPIES = 2 * MAX_RULES
 MAX_COMBINATIONS = 200_000
 _NO_ACTION = -1
-_MOST_WALKED = 1 << 24  # edges held at once
 
 
 class _Shape(NamedTuple):
@@ -53,17 +52,19 @@ class Planting:
         self.graph = whole.only(edges)
         self.term = np.concatenate([term.astype(np.int64), expansion.term[source]])[edges]
         self.log_chance = np.pad(log_chance, (0, len(source)))[edges]  # of the symbol chosen, under the null
-        self.scores = expansion.terms[self.term]
         self._actions = np.concatenate([action, -2 - cursors[source]])[edges].astype(np.int32)
+        # A walk need not enter a node that ends it at once and writes nothing.
+        writes = (self._actions >= 0) | self.graph.children.any(axis=1)
+        matters = np.bincount(self.graph.heads, writes, self.graph.nodes) > 0
+        self.walked = Graph(self.graph.first, self.graph.children * matters[self.graph.children])
 
-    def draw(self, shares: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Null inputs, each overwritten by the symbols of a random solution; and the scores of those solutions."""
-        inputs, planted, size = self._null.draw(count, rng), np.empty(count), max(_MOST_WALKED // self.graph.longest, 1)
-        for start in range(0, count, size):
-            rows = inputs[start : start + size]
-            walked = self.graph.walk(shares, len(rows), rng)
-            planted[start : start + size] = write_symbols(*walked, self._actions, self.scores, self._written, rows)
-        return inputs, planted
+    def draw(self, ladder: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Null inputs, each overwritten by the symbols of a random solution."""
+        inputs = unwritten = self._null.draw(count, rng)
+        for edges, lengths in self.walked.walk(ladder, count, rng):
+            write_symbols(edges, lengths, self._actions, self._written, unwritten)
+            unwritten = unwritten[len(edges) :]
+        return inputs
 
     def _find_shapes(self) -> tuple[list[_Shape], np.ndarray, np.ndarray]:
         """The distinct shapes; each edge's; and where the positions that it writes start in `_written`."""
@@ -120,7 +121,7 @@ class Planting:
             yield copies[0], copies[1], copies[2], (shape.table, cell, tail) if shape.table or tail else None
 
     def _digit(self, table: Table | None, kind: int, code: int) -> int:
-        return int(self._null.alphabets[kind][code]) if table and table.adds else code  # type: ignore[call-overload]
+        return int(self._null.alphabets[kind][code]) if table and table.adds else code
 
     def _expand_choices(self, starts: list[Any]) -> tuple[Graph, list[Any], dict[Any, int]]:
         """A state is a table, the cell so far, and a linked list of the symbols still to choose.

@@ -1,5 +1,6 @@
 """A recurrence on random inputs, as a model for the p-value estimator. Inputs are (count, length) codes."""
 
+import copy
 import math
 from functools import cached_property
 
@@ -8,13 +9,17 @@ import numpy as np
 from seqodds.boltzmann.models.pair_ensemble.wide import LANES, NEVER, from_log2
 from seqodds.boltzmann.models.recurrence.expansion import Expansion
 from seqodds.boltzmann.models.recurrence.lane_kernels import Program, best_scores, summed_weights
+from seqodds.boltzmann.models.recurrence.mixture import Mixture
 from seqodds.boltzmann.models.recurrence.planting import Planting
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
+from seqodds.boltzmann.significance.tuning import chernoff
 from seqodds.errors import UsageError
 
 MAX_LOG_WEIGHT = 1e9  # past this, a double no longer tells weights apart to six digits
 _CONSTANT_CLASSES = _TABLE_CLASSES = 4
-_TIE = 1e-11
+_GUARD_SHARE = 0.25
+_STEP, _MOST_STEPS, _MOST_RUNGS = 1.4, 16, 6  # of the guard's ladder of temperatures
+_PILOT_SECONDS = 0.002
 
 
 class Lanes:
@@ -54,6 +59,9 @@ class Lanes:
 class RandomInputs(Model):
     """The statistic is the optimal score, or with a `temperature` T, T × ln of the partition function."""
 
+    least_seconds = 0.05  # an unknown model may have rare ways to reach a score, which a short run would not meet
+    _guard: Proposal | None = None
+
     def __init__(self, lanes: Lanes, temperature: float | None) -> None:
         self.lanes, self.temperature, self.expansion = lanes, temperature, lanes.expansion
         terms = self.expansion.terms
@@ -64,36 +72,34 @@ class RandomInputs(Model):
             self.coldest_bound = 1 / temperature
         self.classes = _classes(self.expansion)
         self.free_parameters = int(self.classes.max())
-        sizes = np.abs(terms[np.isfinite(terms) & (terms != 0)])
-        self._unit = float(np.quantile(sizes, 0.25, method="lower")) if len(sizes) else 1.0
 
     def threshold(self, score: float) -> float:
         """A little less, so that a tie counts in whatever order its terms were added."""
         steps = self.expansion.graph.longest
-        return score - max(_TIE, 2e-16 * steps) * (abs(score) + self._unit * math.sqrt(steps))
+        largest_sum = abs(score) + 2 * self.expansion.gains + (self.temperature or 0) * steps
+        return score - math.ulp(1.0) * (steps + 8) * largest_sum
+
+    @property
+    def highest(self) -> float:  # type: ignore[override]
+        return self._best_planted if self.temperature is None else math.inf
 
     @cached_property
-    def highest(self) -> float:  # type: ignore[override]
-        if self.temperature is not None:
-            return math.inf
+    def _best_planted(self) -> float:
         planting = self.lanes.planting
-        return planting.graph.best(planting.scores)[0]
+        return planting.graph.best(self.expansion.terms[planting.term])[0]
 
     @cached_property
     def inverse_temperature(self) -> float:  # type: ignore[override]
         scores = self.score(self.draw_null(2 * LANES, np.random.default_rng(0)))
         scores = scores[np.isfinite(scores)]
         spread = float(np.ptp(np.quantile(scores, [0.5, 0.85]))) if len(scores) else 0.0
-        return 1 / max(spread, self._unit) if spread < self._unit / 100 else 1 / spread
-
-    @cached_property
-    def planting_cost(self) -> float:
-        """Solutions are seldom as long as the longest, but their nodes may have many edges to choose from."""
-        return 1e-8 * (self.lanes.planting.graph.longest + self.expansion.null.length)
+        sizes = np.abs(self.expansion.terms[np.isfinite(self.expansion.terms) & (self.expansion.terms != 0)])
+        small_term = float(np.quantile(sizes, 0.25, method="lower")) if len(sizes) else 1.0
+        return 1 / (spread if spread > small_term / 100 else small_term)
 
     @property
     def tilted_cost(self) -> float:
-        return self.planting_cost + self.null_cost + 2.5 * self.lanes.cost
+        return 1e-8 * self.lanes.planting.walked.longest + 2 * self.null_cost + 2 * self.lanes.cost
 
     def draw_null(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.expansion.null.draw(count, rng)
@@ -105,19 +111,43 @@ class RandomInputs(Model):
 
     def tilt(self, parameters: np.ndarray) -> Proposal:
         extra = np.array([0, *parameters[1:]])[self.classes]
-        return Tilted(self, _bounded(parameters[0] * self.expansion.terms + extra))
+        tilted = Tilted(self, _bounded(parameters[0] * self.expansion.terms + extra))
+        return tilted if self._guard is None else Mixture([tilted, self._guard], [1 - _GUARD_SHARE, _GUARD_SHARE])
+
+    def suited_to(self, threshold: float) -> "RandomInputs":
+        """Guard the tuned proposal with the slides' own, and with hotter ones for as long as they reach the threshold.
+
+        Tuning sees only the kinds of input that its pilot meets, and can starve the others.
+        """
+        free, rng = np.zeros(self.free_parameters), np.random.default_rng(0)
+        theta, bound = chernoff(self, min(threshold, self._best_planted), free)
+        if bound == math.inf:
+            raise OutOfRangeError
+        rungs, pilot = [self.tilt(np.array([theta, *free]))], int(np.clip(_PILOT_SECONDS / self.tilted_cost, 32, 4096))
+        for step in range(1, _MOST_STEPS):
+            hotter = self.tilt(np.array([theta / _STEP**step, *free]))
+            if not math.isfinite(hotter.log_total) or self.score(hotter.draw(pilot, rng)[0]).max() < threshold:
+                break
+            rungs = [rungs[0], *rungs[1:][2 - _MOST_RUNGS :], hotter]
+        guarded = copy.copy(self)
+        guarded._guard = Mixture(rungs, [1] * len(rungs))
+        return guarded
 
 
 class Tilted(Proposal):
     def __init__(self, model: RandomInputs, log_weights: np.ndarray) -> None:
         self._lanes, self._log_weights, planting = model.lanes, log_weights, model.lanes.planting
-        self.cost, self.planting_cost = model.tilted_cost, model.planting_cost
+        self.cost = model.tilted_cost
         self.log_total, self._shares = planting.graph.summed(log_weights[planting.term] + planting.log_chance)
         if max(abs(self.log_total), log_weights.max()) > MAX_LOG_WEIGHT:
             self.log_total = math.inf
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self._lanes.planting.draw(self._shares, count, rng)
+    @cached_property
+    def _ladder(self) -> np.ndarray:
+        return self._lanes.planting.graph.ladder(self._shares)
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, None]:
+        return self._lanes.planting.draw(self._ladder, count, rng), None
 
     def log_forward(self, inputs: np.ndarray) -> np.ndarray:
         return self._lanes.log_sums(inputs, self._log_weights)
@@ -136,7 +166,7 @@ class LowScores(RandomInputs):
     def score(self, inputs: np.ndarray) -> np.ndarray:
         return -super().score(inputs)
 
-    def tilt(self, parameters: np.ndarray) -> Proposal:
+    def suited_to(self, threshold: float) -> RandomInputs:
         raise OutOfRangeError
 
 

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """Estimate p-values even where there are few enough inputs to sum over."""
+    monkeypatch.setattr("seqodds.boltzmann.models.recurrence.tail.LISTING_SECONDS", 0)
