@@ -45,7 +45,7 @@ def worst_miss(read, truth):
         {"brightness_spread": 0.9},
         {"bad_cycles": (1, 10, 11, 40)},
         {"missing": 0.03},
-        {"bleed": 0.5, "density": 0.05},
+        {"bleed": 0.8, "density": 0.05},
         {"bleed": -0.3, "density": 0.05},
         {"at_share": 0.8},
         {"amplicon": True},

@@ -1,11 +1,13 @@
 """How the clusters of a tile vary: the learned priors of their brightness, decay, background, noise and bleed."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, EFFECTS, FIRST_OTHER, SLOPE
 
+_STEPS = 1000
 _MOST_BLEED = 0.85
 _BLEED_KNOTS = np.array([0, 0.01, 0.03, 0.06, 0.1, 0.16, 0.24, 0.35, 0.5, 0.7, 1.0])  # centiles of distance
 
@@ -16,7 +18,13 @@ class Curve:
     y: np.ndarray
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return np.interp(x, self.x, self.y).astype(np.float32)
+        """Linear between the knots and flat beyond, to a thousandth of their span: a look-up is far quicker."""
+        steps = (x - np.float32(self.x[0])) * np.float32(_STEPS / max(np.ptp(self.x), 1e-9))
+        return self._table.take(np.clip(steps, 0, _STEPS).astype(np.intp))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return np.interp(np.linspace(self.x[0], self.x[-1], _STEPS + 1), self.x, self.y).astype(np.float32)
 
 
 def _flat(value: float) -> Curve:

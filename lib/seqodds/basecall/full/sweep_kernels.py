@@ -147,8 +147,12 @@ def _write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_
     # Where neighbours outshine a cluster, three or more can trade bases, which calling them in pairs cannot see.
     outshone = borrowed / maximum(load(chunk.effects, (BRIGHTNESS, at), LANES), 0.05) - 0.7
     caution = minimum(maximum(outshone, 0.0), 1.0) * 0.5 + tables.caution
+    # Two clusters that all but coincide may have been taken for each other.
+    mistaken = maximum(load(chunk.mate_share, at, LANES) - 0.62, 0.0) * 0.12
     for t in range(len(words)):
         posterior = load(scratch.calls, (0, t), QUAD)
+        if is_last and chunk.others[block]:
+            posterior += (load(scratch.calls, (1, t), QUAD) - posterior) * mistaken
         posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
         likeliest = largest(posterior)
         errors += total(where(posterior < 0.5, posterior, 0.0)) - where(likeliest < 0.5, likeliest, 0.0)

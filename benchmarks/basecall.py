@@ -1,0 +1,128 @@
+"""Accuracy, calibration and speed of base-calling on simulated tiles, beside the peers.
+
+python benchmarks/basecall.py ../shared/bench [--only peers faults scale] [--seed 1]
+                              [--ayb PROGRAM] [--3dec PROGRAM --3dec-model FILE]
+"""
+
+import argparse
+import importlib
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from processes import cost, seqodds
+
+from seqodds.basecall.lanes import by_cluster
+from seqodds.basecall.seraphim import model as seraphim
+from seqodds.intensities.read import read_tiles
+
+OTHER_CROSSTALK = np.array([[1, 0.3, 0.05, 0], [0.4, 0.8, 0, 0.05], [0, 0.1, 0.7, 0.2], [0.1, 0, 0.5, 1.2]])
+CROWDED = {
+    "crowded, bleed 0.85": {"clusters": 20_000, "bleed": 0.85, "spacing": 4.5, "lag": 0.002, "lead": 0.006},
+    "crowded, bleed −0.35": {"clusters": 20_000, "bleed": -0.35, "spacing": 4.5, "lag": 0.008, "decay": 0.012},
+}
+FAULTS = {
+    "heavy tails, ν = 3.3": "--heavy-tails 0.3",
+    "20% mixed clusters": "--mixed 0.2",
+    "very uneven brightness": "--brightness-spread 0.9",
+    "four bad cycles": "--bad-cycles 1,10,11,50",
+    "3% missing": "--missing 0.03",
+    "noise of 30% of the signal": "--signal-noise 0.3",
+    "amplicon": "--amplicon",
+    "80% AT": "--at-share 0.8",
+    "4 cycles": "--reads 4 --clusters 100000 --noise 0.2",
+    "300 cycles": "--reads 300 --clusters 4000 --lag 0.002 --lead 0.001 --decay 0.003 --noise 0.08",
+    "bleed 0.8, clusters overlapping": "--bleed 0.8 --density 0.05",
+}
+COLUMNS = "Perfect reads, % | Error, % | Error in the best 80%, % | Worst Phred miss"
+
+
+def scored(truth: Path, fastq: Path) -> str:
+    scores = importlib.import_module("score_calls").score(truth, fastq)
+    return "{:.1f} | {:.3g} | {:.3g} | {:.1f}".format(*scores.values())
+
+
+def call_and_export(folder: Path, *options: object) -> float:
+    calling = seqodds("call", "s_1_0001.cif", "-o", "calls.h5", *options, folder=folder)
+    return calling.cpu + seqodds("fastq", "calls.h5", "--keep-all", "-o", "reads.fastq", folder=folder).cpu
+
+
+def callers(folder: Path, args: argparse.Namespace) -> Iterator[tuple[str, float, Path]]:
+    for model in ("full", "seraphim"):
+        seconds = [call_and_export(folder, "--model", model) for _ in range(3 if model == "full" else 1)]
+        yield f"SeqOdds {model}", float(np.median(seconds)), folder / "reads.fastq"
+    peers = {"AYB2": [args.ayb], "3Dec": [args.three_dec, "-q", "-L", *(["-m", args.model] if args.model else [])]}
+    for name, command in peers.items():
+        if command[0]:
+            (folder / name).mkdir()
+            one_thread = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
+            spent = cost(*command, "-i", folder, "-o", folder / name, "s_1_0001", folder=folder, variables=one_thread)
+            yield name, spent.cpu, next((folder / name).glob("*.fastq"))
+
+
+def peers(scratch: Path, args: argparse.Namespace) -> None:
+    tiles = importlib.import_module("make_tile")
+    runs = {name: (run, tiles.CROSSTALK) for name, run in tiles.PRESETS.items()}
+    runs |= {name: (replace(tiles.PRESETS["ga76"], **changes), OTHER_CROSSTALK) for name, changes in CROWDED.items()}
+    print(f"| Tile | Caller | {COLUMNS} | CPU, s |\n| --- | --- |{' --: |' * 5}")
+    for number, (name, (run, crosstalk)) in enumerate(runs.items()):
+        folder = scratch / str(number)
+        tiles.write(folder, *tiles.simulate(run, args.seed, crosstalk))
+        for caller, seconds, fastq in callers(folder, args):
+            print(f"| {name} | {caller} | {scored(folder / 'truth.txt', fastq)} | {seconds:.1f} |", flush=True)
+    intensities = next(read_tiles([scratch / "0/s_1_0001.cif"])).intensities
+    for _ in range(2):
+        start, rows = time.process_time(), by_cluster(intensities)
+        seraphim.call(seraphim.fit(rows, None), rows, threads=1)
+    print(f"\nThe published model's own fit of the first tile: {time.process_time() - start:.2f} s\n")
+
+
+def faults(scratch: Path, args: argparse.Namespace) -> None:
+    print(f"| Tile | {COLUMNS} |\n| --- |{' --: |' * 4}")
+    for name, options in FAULTS.items():
+        tile = f"-o s_1_0001.cif --truth truth.fa --clusters 20000 --reads 50 --noise 0.12 --seed {args.seed} {options}"
+        seqodds("simulate", *tile.split(), folder=scratch)
+        records = (scratch / "truth.fa").read_text().split(">")[1:]
+        (scratch / "truth.txt").write_text("".join("".join(record.split("\n")[1:]) + "\n" for record in records))
+        call_and_export(scratch)
+        print(f"| {name} | {scored(scratch / 'truth.txt', scratch / 'reads.fastq')} |", flush=True)
+
+
+def scale(scratch: Path, args: argparse.Namespace) -> None:
+    print("\n| Tiles × clusters × cycles | Threads | Wall, s | CPU, s | Peak MiB |\n| --- |" + " --: |" * 4)
+    for tiles, clusters, cycles in ((1, 100_000, 150), (4, 100_000, 150), (1, 1_000_000, 150), (1, 2_000_000, 12)):
+        chemistry = "--lag 0.002 --lead 0.001 --decay 0.004 --build-up 0.001"
+        run = f"-o run.tar --tiles {tiles} --clusters {clusters} --reads {cycles} {chemistry}"
+        seqodds("simulate", *run.split(), threads=2, folder=scratch)
+        for threads in (1, 2) if tiles == 1 and cycles > 100 else (2,):
+            wall, cpu, megabytes = seqodds("call", "run.tar", "-o", "calls.h5", threads=threads, folder=scratch)
+            size = f"{tiles} × {clusters:,} × {cycles}"
+            print(f"| {size} | {threads} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} |", flush=True)
+
+
+def main() -> None:
+    parts = {"peers": peers, "faults": faults, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+
+    def absolute(text: str) -> Path:
+        return Path(text).resolve()
+
+    parser.add_argument("bench", help="the folder of make_tile.py and score_calls.py")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--ayb", type=absolute)
+    parser.add_argument("--3dec", type=absolute, dest="three_dec")
+    parser.add_argument("--3dec-model", type=absolute, dest="model")
+    args = parser.parse_args()
+    sys.path.append(args.bench)
+    for part in args.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](Path(scratch), args)
+
+
+if __name__ == "__main__":
+    main()
