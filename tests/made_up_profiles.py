@@ -57,7 +57,7 @@ def unrelated(alphabet, length, rng):
 
 def member(profile, rng):
     """A letter from each match state, with a few left out or added."""
-    letters = (rng.choice(list(PLAIN[profile.alphabet]), p=row) for row in profile.emissions)
+    letters = (rng.choice(list(PLAIN[profile.alphabet]), p=row / row.sum()) for row in profile.emissions)
     return "".join(
         x * (rng.random() > 0.03) + unrelated(profile.alphabet, 2 * (rng.random() < 0.02), rng) for x in letters
     )

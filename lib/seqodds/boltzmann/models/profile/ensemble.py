@@ -10,7 +10,8 @@ import numpy as np
 from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Pairs
 from seqodds.boltzmann.models.profile import ensemble_kernels as kernels
 from seqodds.boltzmann.models.profile.plan7 import Weights
-from seqodds.boltzmann.models.profile.sweep import narrowest_type
+from seqodds.boltzmann.models.profile.sweep import LANES, narrowest_type
+from seqodds.boltzmann.models.random_pairs.sweep_kernels import aligned
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.errors import InputError
 
@@ -72,7 +73,7 @@ class _Differences:
         padded, ensemble = np.resize(angles, kernels.ROOTS), self.ensemble
         sines = np.outer(np.sin(padded), [-1, 1]).ravel()
         roots, sums = np.array([np.cos(padded).repeat(2), sines, -sines]), np.ones(kernels.ROOTS, complex)
-        kernels.transform(
-            ensemble.letters, ensemble.odds, ensemble.steps, ensemble.shrinks, self.reference, roots, sums.view(float)
-        )
+        line = aligned(len(ensemble.steps) * 2 * LANES, float).reshape(-1, 2 * LANES)
+        recurrence = ensemble.letters, ensemble.odds, ensemble.steps, ensemble.shrinks
+        kernels.transform(*recurrence, self.reference, roots, line, sums.view(float))
         return sums[: len(angles)] / ensemble.total * np.exp(1j * angles * self.pairs)

@@ -114,6 +114,7 @@ def transform(
     shrinks: np.ndarray,
     reference: np.ndarray,
     roots: np.ndarray,
+    line: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """`forward`, with a path weighed by ω^(pairs outside the reference − pairs in it), for a root in each two lanes.
@@ -121,7 +122,7 @@ def transform(
     `reference` has a column, or -1, for each letter. `roots` is (3, LANES): the cosines; the sines with which ω
     multiplies the swapped real and imaginary parts; and the same for 1 / ω. `sums` comes in as 1 for each root.
     """
-    line, cosines = np.zeros((len(steps), 2 * LANES)), load(roots, 0, LANES)
+    line[:], cosines = 0, load(roots, 0, LANES)
     zero = ended = splat(0, np.float64, LANES)
     between, shrink = load(sums, 0, LANES), 1.0
     for row in range(len(letters)):

@@ -14,7 +14,7 @@ from seqodds.boltzmann.models.random_numbers import pick, uniform
 from seqodds.jit import kernel
 
 BUCKETS = 32  # of an alias table over the codes
-SCORE, HITS, MATCHES, GAPS, GAP_LETTERS = range(5)  # the columns of a draw's outline
+SCORE, HITS, MATCHES, GAPS, EXTENSIONS = range(5)  # the columns of a draw's outline
 OUTLINE = 5
 
 _MATCH, _INSERT, _DELETE = range(3)
@@ -118,12 +118,12 @@ def plant(
 
 
 @kernel(inner=True)
-def _choose(first: np.ndarray, second: np.ndarray, uniform: float) -> int:
+def _choose(first: np.ndarray, second: np.ndarray, fraction: float) -> int:
     """A place, in proportion to the product of the two arrays."""
     total, place = 0.0, 0
     for other in range(min(len(first), len(second))):
         total += first[other] * second[other]
-    level, total = uniform * total, first[0] * second[0]
+    level, total = fraction * total, first[0] * second[0]
     while total < level:
         place += 1
         total += first[place] * second[place]
@@ -162,8 +162,7 @@ def _plant_hit(
         if level <= matched:
             score, state, column, more = score + step_scores[column, to_match], _MATCH, column + 1, more - 1
             continue
-        outline[GAPS] += state == _MATCH
-        outline[GAP_LETTERS] += 1
+        outline[GAPS if state == _MATCH else EXTENSIONS] += 1
         if level <= matched + inserted:
             score, state, more = score + step_scores[column, to_insert], _INSERT, more - 1
         else:

@@ -1,7 +1,8 @@
 """Random targets of one length against a profile, as models for the estimator of p-values. Scores are in bits."""
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,10 +24,13 @@ from seqodds.boltzmann.models.profile.plan7 import (
 from seqodds.boltzmann.models.profile.sweep import Sweep
 from seqodds.boltzmann.models.random_numbers import alias_tables, new_seeds
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
+from seqodds.boltzmann.significance.tuning import first_parameters
 
 _MOST_TABLE_CELLS = 30_000_000
+_PILOT, _MOST_PILOTS = 128, 5
+_DEAREST_PILOT = 0.3
 # Nominal seconds.
-_CELL, _LETTER, _PLANTED_LETTER, _PLANTED_HIT = 1.3e-10, 1e-8, 1.2e-8, 6e-7
+_CELL, _LETTER, _PLANTED_LETTER, _PLANTED_HIT = 2e-10, 1e-8, 1.2e-8, 6e-7
 
 
 @dataclass(eq=False)
@@ -70,6 +74,7 @@ class RandomTargets(Model):
         self.null_cost = self.sweep_cost + 1e-7
         self.coldest_bound = LN2 if statistic == "forward" else math.inf
         self.highest = self._highest()
+        self._surplus = np.zeros(1 + self.free_parameters)  # see `suited_to`
 
     def configured(self, statistic: Statistic) -> Weights:
         weights = configure(self.profile, self.length, statistic)
@@ -92,11 +97,36 @@ class RandomTargets(Model):
         return self.sweep(inputs.letters) / LN2
 
     def tilt(self, parameters: np.ndarray) -> "Planting":
-        theta, hit, match, gap, extension = parameters
+        theta = parameters[0]
+        constant, hit, match, gap, extension = [0, *parameters[1:]] + max(theta - LN2, 0) * self._surplus
         tilted = self.weights.to_power(theta / LN2)
-        tilted.steps[:, [ENTER, MI, MD, II, DD]] += hit, gap, gap, extension, extension
+        tilted.steps[:, [ENTER, MI, MD]] += hit, gap, gap
+        loops = tilted.steps[:, [II, DD]]  # a gap that gained weight with its length would outgrow the scaling
+        tilted.steps[:, [II, DD]] = np.minimum(loops + extension, np.maximum(loops, 0))
         tilted.matches[:] += match
-        return Planting(self, tilted)
+        return Planting(self, replace(tilted, offset=tilted.offset + constant))
+
+    def suited_to(self, threshold: float) -> "RandomTargets":
+        """A copy whose tilts allow for the bits that Forward adds to a planted path, fitted on that path's counts.
+
+        The best proposal weighs a path by its odds × Forward^(θ / ln 2 − 1). With the path's own odds in Forward's
+        place, a cold one overshoots, and draws too few of the hits that gain from their many variants.
+        """
+        model, rng = copy.copy(self), np.random.default_rng(0)
+        for _ in range(_MOST_PILOTS if self.statistic == "forward" else 0):
+            parameters = first_parameters(model, threshold)
+            proposal = model.tilt(parameters)
+            if parameters[0] < 1.05 * LN2 or _PILOT * proposal.cost > _DEAREST_PILOT:
+                break
+            draws, outlines = proposal.draw(_PILOT, rng)
+            surplus = model.score(draws) - (outlines[:, kernels.SCORE] + self.weights.offset) / LN2
+            counts = np.column_stack([np.ones(_PILOT), outlines[:, kernels.HITS :]])
+            errors = surplus - counts @ model._surplus
+            ridge = np.diag([0.0, *[2.0] * self.free_parameters])  # a count that hardly varies keeps its factor
+            model._surplus = model._surplus + np.linalg.solve(counts.T @ counts + ridge, counts.T @ errors)
+            if abs(errors.mean()) < 0.2 * errors.std() + 0.5:
+                break
+        return model
 
     @cached_property
     def _alias(self) -> np.ndarray:
@@ -182,6 +212,11 @@ class OwnSequences(Model):
 
     def tilt(self, parameters: np.ndarray) -> Proposal:
         return _Relative(self._random.tilt(np.array([parameters[0] + LN2, *parameters[1:]])), self.emitter)
+
+    def suited_to(self, threshold: float) -> "OwnSequences":
+        model = copy.copy(self)
+        model._random = self._random.suited_to(threshold)
+        return model
 
 
 class _Relative(Proposal):

@@ -24,6 +24,7 @@ from seqodds.boltzmann.models.profile.plan7 import (
     Weights,
     configure,
 )
+from seqodds.boltzmann.models.random_pairs.sweep_kernels import aligned
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.jit import kernel
 from seqodds.simd import Vec, any_lane, convert, join, load, maximum, splat, store, transpose, where
@@ -48,16 +49,16 @@ class Sweep:
         self.dtype = narrowest_type(weights)
         self._best, self._offset = best, weights.offset
         codes, columns = weights.matches.shape
-        self._matches = np.zeros((codes, -(-columns // LANES) * LANES), self.dtype)
-        self._matches[:, :columns] = np.exp(weights.matches)
+        self._matches = aligned(codes * LANES * math.ceil(columns / LANES), self.dtype).reshape(codes, -1)
+        self._matches[:, :columns], self._matches[:, columns:] = np.exp(weights.matches), 0
         self._steps = np.exp(weights.steps).astype(self.dtype)
 
     def __call__(self, sequences: np.ndarray) -> np.ndarray:
         """ln of the weight of each row of codes."""
         step = _RANGES[self.dtype][0]
         sums = np.empty((2, len(sequences) + LANES))
-        line = np.empty((len(self._steps), _COLUMN), self.dtype)
-        _sweep(sequences, self._matches, self._steps, self._best, 2.0**step, line, np.empty(LANES**2, self.dtype), sums)
+        line = aligned(len(self._steps) * _COLUMN, self.dtype).reshape(-1, _COLUMN)
+        _sweep(sequences, self._matches, self._steps, self._best, 2.0**step, line, aligned(LANES**2, self.dtype), sums)
         totals, scalings = sums[:, : len(sequences)]
         if not np.isfinite(totals).all():
             raise OutOfRangeError
