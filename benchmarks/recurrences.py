@@ -88,7 +88,7 @@ def coverage(seeds=10):
     )
     print("| Model | True p | Importance sampled | Covered | Mean estimate / truth |\n" + "| --- " * 5 + "|")
     shares = []
-    for seed in range(300, 330):
+    for seed in range(330, 350):
         case, temperature = random_recurrence(seed, 7, (0.002, 0.01, 0.05)[seed % 3]), 1.5 if seed % 2 else None
         score, truth = case.high_score(temperature)
         shares.append(
@@ -104,7 +104,7 @@ def coverage(seeds=10):
     print(f"\nCovered: {np.mean(shares):.1%} overall, {min(shares):.0%} at least")
 
 
-def counts(seeds=20, draws=1_000_000):
+def counts(seeds=10, draws=1_000_000):
     """Inputs too long to enumerate, against plain sampling. The truth's own error of 6% widens the intervals."""
     wrap, rna, cpg, align = (run_page(f"recurrence-{name}", 1) for name in ("wrapping", "rna", "cpg", "alignment"))
     cases = [

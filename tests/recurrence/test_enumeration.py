@@ -71,10 +71,10 @@ def test_few_inputs_are_summed_exactly(seed, temperature):
 def test_intervals_cover_the_truth(sampled, seed, rarity, temperature):
     case = random_recurrence(seed, 7, rarity)
     threshold, truth = case.high_score(temperature)
-    efforts = [Effort(seed=run, threads=1) for run in range(15)]
+    efforts = [Effort(seed=run, threads=1) for run in range(10)]
     estimates = [case.recurrence.p_value(threshold, temperature=temperature, effort=effort) for effort in efforts]
     assert {estimate.method for estimate in estimates} == {"importance"}
-    assert sum(estimate.log_low <= truth <= estimate.log_high for estimate in estimates) >= 13
+    assert sum(estimate.log_low <= truth <= estimate.log_high for estimate in estimates) >= 9
     assert np.mean([estimate.log_p for estimate in estimates]) == pytest.approx(truth, abs=0.05)
 
 

@@ -122,7 +122,8 @@ def expand(start: Hashable, steps: Steps) -> tuple[Graph, list[Any], dict[Any, i
     Gives the graph, each edge's label, and each state's node, or DEAD for a state with no solution.
     """
     numbers: dict[Any, int] = {None: NOTHING}
-    first, children, labels, taken = array("I", [0, 0]), array("I"), [], 0
+    labels: list[Any] = []
+    first, children, taken = array("I", [0, 0]), array("I"), 0
 
     def visit(state: Hashable) -> Generator[Hashable, None, None]:
         nonlocal taken

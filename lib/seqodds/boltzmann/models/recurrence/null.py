@@ -32,10 +32,10 @@ class Null:
         found: dict[tuple[tuple[Hashable, float], ...], int] = {}
         distinct = {id(one): one for one in each}
         kinds = {key: found.setdefault(_normalised(one), len(found)) for key, one in distinct.items()}
-        self.length = int(length)
-        self.kinds = [kinds[id(one)] for one in each]
+        self.length: int = int(length)
+        self.kinds: list[int] = [kinds[id(one)] for one in each]
         self.alphabets: list[list[Any]] = [[symbol for symbol, _ in pairs] for pairs in found]
-        self.chances = [[chance for _, chance in pairs] for pairs in found]
+        self.chances: list[list[float]] = [[chance for _, chance in pairs] for pairs in found]
 
     def encode(self, symbols: Sequence[Any]) -> np.ndarray:
         if len(symbols) != self.length:

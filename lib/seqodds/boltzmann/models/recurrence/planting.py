@@ -71,7 +71,8 @@ class Planting:
         expansion, graph, remembered = self._expansion, self._expansion.graph, self._expansion.remembered
         # An edge that involves no symbol has the first shape, and the edge of a reading has no variants.
         shapes: dict[tuple[Any, ...], int] = {((), 0, None, (), (), ()): 0}
-        shape_of, cursors, written = np.zeros(graph.edges, np.int64), np.full(graph.edges, -1), []
+        shape_of, cursors = np.zeros(graph.edges, np.int64), np.full(graph.edges, -1)
+        written: list[int] = []
         shape_of[graph.first[list(expansion.readings)]] = -1
         remembers = np.array(list(map(bool, remembered)))
         reads = graph.children[:, 0] > 0

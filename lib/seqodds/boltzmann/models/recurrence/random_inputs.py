@@ -70,6 +70,7 @@ class RandomInputs(Model):
             if terms.max() > MAX_LOG_WEIGHT * temperature:
                 raise UsageError(f"the temperature {temperature:g} is too low for scores of {terms.max():g}")
             self.coldest_bound = 1 / temperature
+            self.least_seconds = 0.4  # planting one solution seldom makes an input that scores by having many
         self.classes = _classes(self.expansion)
         self.free_parameters = int(self.classes.max())
 
