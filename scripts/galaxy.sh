@@ -184,8 +184,8 @@ E
     else
         say "no mount namespaces here, so Galaxy's folders are unused by Pulsar, but not hidden from it"
     fi
-    start_server "http://$pulsar_address/healthz" "$folder/pulsar.log" "${hidden[@]}" \
-        gunicorn --bind "$pulsar_address" --threads 4 --timeout 0 --no-control-socket \
+    start_server "http://$pulsar_address/healthz?private_token=$key" "$folder/pulsar.log" "${hidden[@]}" \
+        gunicorn --bind "$pulsar_address" --threads 4 --timeout 0 --limit-request-line 0 --no-control-socket \
         "pulsar.web.wsgi:init_webapp(app_conf_path='$folder/app.yml')"
 }
 

@@ -1,6 +1,6 @@
 """Give a new Galaxy the workflows and a history of simulated examples, and build the tools' requirements."""
 
-from galaxy_client import ROOT, connect, import_workflow
+from galaxy_client import ROOT, connect, import_workflows
 
 EXAMPLES = {
     "protein_profile_targets.fasta": "fasta",
@@ -14,8 +14,7 @@ EXAMPLES = {
 
 if __name__ == "__main__":
     galaxy = connect()
-    for workflow in (ROOT / "workflows").glob("*.gxwf.yml"):
-        import_workflow(galaxy, workflow)
+    import_workflows(galaxy)
     history = galaxy.histories.create_history("SeqOdds examples (simulated)")["id"]
     for name, datatype in EXAMPLES.items():
         galaxy.tools.upload_file(str(ROOT / "test-data" / name), history, file_type=datatype)

@@ -13,7 +13,7 @@ from pathlib import Path
 from bioblend.galaxy import GalaxyInstance
 from galaxy.tool_util.deps.conda_util import hash_conda_packages, requirements_to_conda_targets
 from galaxy.tool_util.parser import get_tool_source
-from galaxy_client import ROOT, connect, import_workflow
+from galaxy_client import ROOT, connect, import_workflows
 
 NAME = """my run's "$(echo two)" tiles; #1"""  # must stay text, as a dataset's name and as the sample's
 REAL_RUN = ROOT.parent / "shared/data/illumina/rta_run"  # not ours to ship, and skipped where absent
@@ -43,7 +43,7 @@ def run_workflow(galaxy: GalaxyInstance, archive: Path, reads: str | None) -> di
     history = galaxy.histories.create_history(archive.stem)["id"]
     uploaded = galaxy.tools.upload_file(str(archive), history, file_name=NAME)["outputs"][0]["id"]
     inputs = {"Run archive": {"src": "hda", "id": uploaded}, "Sample name": NAME, "Cycles in each read": reads}
-    workflow = import_workflow(galaxy, ROOT / "workflows/run-to-reads.gxwf.yml")
+    workflow = import_workflows(galaxy)["run-to-reads"]
     invocation = galaxy.workflows.invoke_workflow(workflow, inputs, history_id=history, inputs_by="name")["id"]
     deadline = time.monotonic() + 900
     while True:
@@ -81,7 +81,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # So crowded that the calls would differ if the positions were lost on the way.
         crowded = Path(scratch, "crowded.tar")
-        seqodds("simulate", "-o", crowded, *"--tiles 2 --clusters 3000 --reads 25,I6,25 --density 0.1".split())
+        seqodds("simulate", "-o", crowded, "--tiles=2", "--clusters=3000", "--reads=25,I6,25", "--density=0.1")
         compare(galaxy, crowded, "25,I6,25")
         if not REAL_RUN.is_dir():
             print("skipped the real run, which is absent")

@@ -47,6 +47,9 @@ steps:
       reads: Cycles in each read
     state:
       source: {kind: one, positions: null}
+      model: full
+      spots: {channels: null, dyes: null, measure: null}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 280, top: 0}
   FASTQ:
     tool_id: seqodds_fastq
@@ -55,7 +58,17 @@ steps:
     in:
       calls: Call/calls
     state:
-      files: {layout: single}
+      files: {layout: single, index_reads: false}
+      filters:
+        keep: good
+        trim_quality: 10
+        min_length: null
+        max_error_rate: 0.1
+        max_expected_errors: null
+        max_entropy: null
+        min_snr: null
+      quality: calibrated
+      counts: false
     out:
       reads: {rename: Reads}
     position: {left: 560, top: 0}
@@ -67,7 +80,14 @@ steps:
       compare|query: FASTQ/reads
       compare|target: Reference
     state:
-      compare: {kind: sequences, both_strands: true}
+      compare:
+        kind: sequences
+        pairing: all
+        both_strands: true
+        mode: local
+        scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+      extras: null
+      advanced: {chance: {kind: composition}, precision: 0.05, budget: null, seed: 1}
     out:
       pvalues: {rename: P-values}
     position: {left: 840, top: 0}
@@ -90,9 +110,16 @@ steps:
       compare|target: Reference
       compare|significance: Filter/out_file1
     state:
-      compare: {kind: sequences, alignment: null}
+      compare:
+        kind: sequences
+        pairing: all
+        both_strands: true
+        alignment: null
+        mode: local
+        scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+      level: "0.95"
       extras: [pdf]
-      advanced: {pdf_pairs: 3}
+      advanced: {temperature: null, pdf_pairs: 3, samples: 0, seed: 1}
     out:
       limits: {rename: Credibility limits}
       report: {rename: Credibility plots}

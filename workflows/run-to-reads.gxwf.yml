@@ -42,6 +42,7 @@ steps:
       source|input: Run archive
     state:
       source: {kind: one, positions: null}
+      spots: {channels: null, dyes: null, measure: null}
     position: {left: 280, top: 0}
   Call:
     tool_id: seqodds_call
@@ -52,6 +53,9 @@ steps:
       reads: Cycles in each read
     state:
       source: {kind: one, positions: null}
+      model: full
+      spots: {channels: null, dyes: null, measure: null}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     out:
       calls: {rename: Calls}
     position: {left: 560, top: 0}
@@ -63,8 +67,9 @@ steps:
       calls: Call/calls
       name: Sample name
     state:
+      control: {kind: none}
       extras: [json]
-      advanced: {vendor: null}
+      advanced: {read: null, vendor: null}
     out:
       report: {rename: QC report}
       numbers: {rename: QC numbers}
@@ -76,7 +81,17 @@ steps:
     in:
       calls: Call/calls
     state:
-      files: {layout: single}
+      files: {layout: single, index_reads: false}
+      filters:
+        keep: good
+        trim_quality: 10
+        min_length: null
+        max_error_rate: 0.1
+        max_expected_errors: null
+        max_entropy: null
+        min_snr: null
+      quality: calibrated
+      counts: false
     out:
       reads: {rename: Reads}
     position: {left: 840, top: 260}

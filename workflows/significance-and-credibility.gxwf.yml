@@ -36,7 +36,15 @@ steps:
     in:
       compare|query: Sequences
     state:
-      compare: {kind: sequences, target: null}
+      compare:
+        kind: sequences
+        target: null
+        pairing: all
+        both_strands: false
+        mode: local
+        scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+      extras: null
+      advanced: {chance: {kind: composition}, precision: 0.05, budget: null, seed: 1}
     out:
       pvalues: {rename: P-values}
     position: {left: 280, top: 0}
@@ -56,7 +64,7 @@ steps:
     doc: Put the most significant first, so that the PDF draws those in full.
     in:
       input: Filter/out_file1
-    state: {column: "5", style: gennum, order: ASC, header_lines: 1}
+    state: {column: "5", style: gennum, order: ASC, column_set: [], header_lines: 1}
     out:
       out_file1: {rename: Significant pairs}
     position: {left: 840, top: 0}
@@ -68,8 +76,17 @@ steps:
       compare|query: Sequences
       compare|significance: Sort/out_file1
     state:
-      compare: {kind: sequences, target: null, alignment: null}
+      compare:
+        kind: sequences
+        target: null
+        pairing: all
+        both_strands: false
+        alignment: null
+        mode: local
+        scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+      level: "0.95"
       extras: [pdf]
+      advanced: {temperature: null, pdf_pairs: 10, samples: 0, seed: 1}
     out:
       limits: {rename: Credibility limits}
       report: {rename: Credibility plots}

@@ -48,6 +48,10 @@ steps:
       spots|dyes: Dyes
     state:
       source: {kind: one, positions: null}
+      reads: null
+      model: full
+      spots: {measure: null}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 280, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes
@@ -57,7 +61,10 @@ steps:
       calls: Call/calls
       library: Barcode library
     state:
+      column: null
+      min_probability: 0.9
       extras: [cells, summary]
+      advanced: {read: null, seed: 1}
     out:
       reads: {rename: Barcodes of spots}
       cells: {rename: Barcodes of cells}
@@ -72,8 +79,9 @@ steps:
       control|library: Barcode library
     state:
       name: In-situ spots
-      control: {kind: library}
-      advanced: {vendor: null}
+      control: {kind: library, column: null}
+      extras: null
+      advanced: {read: null, vendor: null}
     out:
       report: {rename: QC report}
     position: {left: 560, top: 260}
