@@ -1,6 +1,6 @@
 """Profile HMMs beside pyhmmer and the published tables, and how often their intervals hold the truth.
 
-python benchmarks/profiles.py SHARED [scores] [tables] [coverage] [real] [--seeds N]
+python benchmarks/profiles.py SHARED [scores] [tables] [coverage] [unrelated] [real] [--seeds N]
 """
 
 import argparse
@@ -22,7 +22,8 @@ from seqodds.boltzmann.significance.tails import Effort, estimate_tail
 from seqodds.sequences import Record, read_sequences
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from made_up_profiles import made_up_profile, unrelated
+from made_up_profiles import made_up_profile
+from made_up_profiles import unrelated as random_text
 from plain_profiles import pyhmmer_scores
 
 REFERENCE_CELLS_PER_SECOND = 785e6  # of pyhmmer's Forward, on the machine that timed Newberg's code
@@ -43,6 +44,7 @@ class Data:
         self.profiles = {path.stem: read_profiles(path)[0] for path in sorted(self.folder.glob("*.hmm"))}
         self.sevenless = Record.of("7LESS_DROME", str(SeqIO.read(self.folder / "7LESS_DROME", "swiss").seq))
         self.titin = read_sequences(shared / "data/alignment/proteins/titin_hum.aa")[0]
+        self.pairs = shared / "data/alignment/structural_pairs.tsv"
         self.globins = read_sequences(self.folder / "globins45.fa")
 
     def table(self, name):
@@ -62,7 +64,7 @@ def scores(data, _):
 def pyhmmer_speed(data):
     """Cells a second of Forward: the cost of searches that stop just after it, less those that stop before."""
     rng, path = np.random.default_rng(0), data.folder / "fn3.hmm"
-    texts = [unrelated("protein", 100, rng) for _ in range(1000)] * 20
+    texts = [random_text("protein", 100, rng) for _ in range(1000)] * 20
     through, before = (
         min(timed(lambda last=last: pyhmmer_scores(path, texts, F3=0, **last))[1] for _ in range(3))
         for last in ({}, {"F1": 0})
@@ -85,10 +87,8 @@ def tables(data, _):
     for bits, count, total, _ in data.table("hmm_forward_fn3_L100.tsv")[1:]:
         p, share = answer("forward", float(bits), 0.015).p, int(count) / int(total)
         expected = math.exp(p.log_p)
-        variance = (
-            max(expected, share) * (1 - expected) / int(total)
-            + ((math.exp(p.log_high) - math.exp(p.log_low)) / 3.92) ** 2
-        )
+        error = (math.exp(p.log_high) - math.exp(p.log_low)) / 3.92
+        variance = max(expected, share) * (1 - expected) / int(total) + error**2
         deviations.append((share - expected) / math.sqrt(variance))
     print(f"Counted tail, {len(deviations)} thresholds: at most {np.abs(deviations).max():.1f} standard errors apart")
     row("statistic", "bits", "log10 p", "Newberg", "standard errors apart", "HMMER", "seconds", "times faster")
@@ -133,6 +133,16 @@ def coverage(data, seeds):
     report("sensitivity from the p-value's samples: fn3, 60 letters, 35", truth, runs)
 
 
+def unrelated(data, _):
+    """Real proteins against the globin profile. The set has no globins."""
+    rows = [line.split("\t") for line in data.pairs.read_text().splitlines()[1:]]
+    targets = {Record.of(cells[1 + side], cells[8 + side]) for cells in rows for side in (0, 1)}
+    pairs = [(data.profiles["globins4"], target) for target in sorted(targets, key=lambda target: target.letters)]
+    answers, spent = timed(ProfileSignificance(effort=Effort(threads=1)).of_pairs, pairs)
+    shares = {level: f"{np.mean([a.p.log_p < math.log(level) for a in answers]):.3f}" for level in (0.01, 0.1, 0.5)}
+    print(f"{len(pairs)} proteins in {spent:.1f} s; share of p-values below each level: {shares}")
+
+
 def real(data, _):
     judge = ProfileSignificance(effort=Effort(threads=1))
     judge.of_pairs([(data.profiles["globins4"], data.globins[1])])
@@ -148,7 +158,7 @@ def real(data, _):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, tables, coverage, real)}
+    parts = {part.__name__: part for part in (scores, tables, coverage, unrelated, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
