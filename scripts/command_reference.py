@@ -36,7 +36,9 @@ def rows(command: argparse.ArgumentParser) -> Iterator[str]:
 def page() -> str:
     (commands,) = (action.choices for action in build_parser()._actions if action.dest == "command")
     sections = [
-        "\n".join([f"## seqodds {name}", "", command.description, "", "| Argument | |", "| --- | --- |", *rows(command), ""])
+        "\n".join(
+            [f"## seqodds {name}", "", command.description, "", "| Argument | |", "| --- | --- |", *rows(command), ""]
+        )
         for name, command in commands.items()
     ]
     return "\n".join([INTRODUCTION, *sections])
