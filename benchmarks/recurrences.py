@@ -14,6 +14,8 @@ import numpy as np
 
 from seqodds.boltzmann.models.recurrence import tail
 from seqodds.boltzmann.models.recurrence.random_inputs import RandomInputs
+from seqodds.boltzmann.pvalues import Significance
+from seqodds.boltzmann.scoring import Scoring
 from seqodds.recurrence import Effort
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -70,6 +72,9 @@ def speed():
             estimate, seconds = timed(model.p_value, score, effort=effort)
             cells.append(f"{seconds} ({estimate.p_value}{'' if estimate.precise else ', ' + estimate.status})")
         row(name, *cells)
+    tuned = Significance(Scoring.of("dna"), effort=effort)
+    tuned.of_score(100, 100, 290)
+    print("\nThe tuned model's deep p-value at 100 × 100:", timed(tuned.of_score, 100, 100, 300)[1])
 
 
 def judge(name, model, score, truth, seeds, temperature=None, slack=0.0):

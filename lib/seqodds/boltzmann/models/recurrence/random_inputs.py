@@ -60,7 +60,7 @@ class RandomInputs(Model):
     """The statistic is the optimal score, or with a `temperature` T, T × ln of the partition function."""
 
     least_seconds = 0.05  # an unknown model may have rare ways to reach a score, which a short run would not meet
-    _guard: Proposal | None = None
+    _guard: Mixture | None = None
 
     def __init__(self, lanes: Lanes, temperature: float | None) -> None:
         self.lanes, self.temperature, self.expansion = lanes, temperature, lanes.expansion
@@ -100,7 +100,8 @@ class RandomInputs(Model):
 
     @property
     def tilted_cost(self) -> float:
-        return 1e-8 * self.lanes.planting.walked.longest + 2 * self.null_cost + 2 * self.lanes.cost
+        weighings = 2 + (len(self._guard.parts) if self._guard else 0)
+        return 1e-8 * self.lanes.planting.walked.longest + 2 * self.null_cost + weighings * self.lanes.cost
 
     def draw_null(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.expansion.null.draw(count, rng)
