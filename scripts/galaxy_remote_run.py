@@ -17,14 +17,8 @@ from galaxy_client import ROOT, connect, import_workflows
 
 NAME = """my run's "$(echo two)" tiles; #1"""  # must stay text, as a dataset's name and as the sample's
 REAL_RUN = ROOT.parent / "shared/data/illumina/rta_run"  # not ours to ship, and skipped where absent
-ENVIRONMENT = Path(
-    sys.prefix,
-    "../conda/envs",
-    "mulled-v1-"
-    + hash_conda_packages(
-        requirements_to_conda_targets(get_tool_source(ROOT / "tools/call.xml").parse_requirements()[0])
-    ),
-)
+REQUIREMENTS = requirements_to_conda_targets(get_tool_source(ROOT / "tools/call.xml").parse_requirements()[0])
+ENVIRONMENT = Path(sys.prefix, "../conda/envs", f"mulled-v1-{hash_conda_packages(REQUIREMENTS)}")
 
 
 def check(holds: bool, claim: str) -> None:

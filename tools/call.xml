@@ -20,6 +20,7 @@
     --base-frequencies '$advanced.frequencies.base_frequencies'
 #end if
 $advanced.pool
+$advanced.independent
 @THREADS@
 -o calls.h5
     ]]></command>
@@ -48,6 +49,7 @@ $advanced.pool
                 </when>
             </conditional>
             <param argument="--pool" type="boolean" truevalue="--pool" falsevalue="" label="Fit all tiles together" help="For tiles of one run that each have too few clusters to be fitted well alone."/>
+            <param argument="--independent" type="boolean" truevalue="--independent" falsevalue="" label="Call every spot by itself" help="Otherwise nearby spots that read the same template, as in one cell, vouch for each other."/>
         </section>
     </inputs>
     <outputs>
@@ -110,6 +112,9 @@ $advanced.pool
             </conditional>
             <section name="spots">
                 <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
+            </section>
+            <section name="advanced">
+                <param name="independent" value="true"/>
             </section>
             <output name="calls" ftype="h5">
                 <assert_contents>

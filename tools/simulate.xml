@@ -93,11 +93,11 @@ $library.amplicon
                     <option value="wide">Wide: a row for each spot</option>
                 </param>
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
-                <param argument="--barcodes" type="integer" value="1000" min="1" max="1000000" label="Barcodes in the library" help="Their length is the number of cycles, below."/>
+                <param argument="--barcodes" type="integer" value="1000" min="1" max="5000000" label="Barcodes in the library" help="Their length is the number of cycles, below."/>
                 <param argument="--abundance-spread" type="float" value="0.7" min="0" max="3" label="Standard deviation of log abundance among barcodes"/>
                 <param argument="--spots-per-cell" type="float" value="3.0" min="1" max="1000" label="Mean number of spots in a cell"/>
                 <param argument="--unlisted" type="float" value="0.15" min="0" max="1" label="Share of the spots whose sequence is in no library"/>
-                <param argument="--background" type="float" value="0.1" min="0" max="10" label="A spot's own mean glow in each channel, relative to its brightness"/>
+                <param argument="--background" type="float" value="0.1" min="0" max="5" label="A spot's own mean glow in each channel, relative to its brightness"/>
                 <param argument="--brightness-jumps" type="float" value="0.25" min="0" max="1" label="Standard deviation of a spot's log gain among cycles"/>
                 <expand macro="dyes"/>
             </when>
@@ -287,9 +287,9 @@ $library.amplicon
 **What it does**
 
 Makes the raw intensities of an Illumina run, or of in-situ spots, whose true bases are known, to try the other
-SeqOdds tools or to see what a fault does to the calls.
-It models crosstalk between dyes, phasing, decay, dye build-up, light from neighbouring
-clusters, mixed clusters, dim patches, lost measurements and noise. The defaults give an ordinary, good run.
+SeqOdds tools or to see what a fault does to the calls. It models crosstalk between dyes, phasing, decay, dye build-
+up, light from neighbouring clusters, mixed clusters, dim patches, lost measurements and noise. The defaults give an
+ordinary, good run.
 
 **Input**
 

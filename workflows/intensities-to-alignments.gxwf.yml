@@ -49,7 +49,7 @@ steps:
       source: {kind: one, positions: null}
       model: full
       spots: {channels: null, dyes: null, measure: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     position: {left: 280, top: 0}
   FASTQ:
     tool_id: seqodds_fastq

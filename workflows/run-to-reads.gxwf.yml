@@ -55,7 +55,7 @@ steps:
       source: {kind: one, positions: null}
       model: full
       spots: {channels: null, dyes: null, measure: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     out:
       calls: {rename: Calls}
     position: {left: 560, top: 0}

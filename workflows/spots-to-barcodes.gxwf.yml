@@ -51,7 +51,7 @@ steps:
       reads: null
       model: full
       spots: {measure: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     position: {left: 280, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes
