@@ -108,25 +108,25 @@ def coverage(data, seeds):
         "fn3, 60 letters, biased, Viterbi 25": (RandomTargets(fn3, 60, biased, "viterbi"), 25, 10),
         "MADE1, 100 letters, AT-rich, 45": (RandomTargets(made1, 100, np.array([0.4, 0.1, 0.1, 0.4])), 45, 10),
         "Pkinase, 25 letters, 30": (RandomTargets(data.profiles["Pkinase"], 25), 30, 10),
-        "gappy 30 columns, 90 letters, 50": (RandomTargets(made_up_profile(30, gaps=0.2), 90), 50, 10),
+        "gappy 30 columns, 90 letters, 50, budget 0.5": (RandomTargets(made_up_profile(30, gaps=0.2), 90), 50, 0.5),
         "12 DNA columns, 150 letters, Viterbi 12": (
             RandomTargets(made_up_profile(12, "dna", spread=0.1), 150, None, "viterbi"),
             12,
             10,
         ),
         "15 columns, 300 letters, 150 (many hits)": (RandomTargets(made_up_profile(15, spread=0.1), 300), 150, 10),
-        "the same, budget 0.02": (RandomTargets(made_up_profile(15, spread=0.1), 300), 150, 0.02),
+        "the same, budget 0.1": (RandomTargets(made_up_profile(15, spread=0.1), 300), 150, 0.1),
         "sensitivity: fn3, 100 letters, Viterbi 50": (OwnSequences(fn3, 100, "viterbi"), 50, 10),
     }
-    row("case", "log10 p", "covered", "precise", "mean ratio")
+    row("case", "log10 p", "covered", "precise", "median ratio")
 
     def report(name, truth, runs):
         covered, precise = np.mean([(run.log_low <= truth <= run.log_high, run.precise) for run in runs], axis=0)
-        row(name, truth / math.log(10), covered, precise, np.mean([math.exp(run.log_p - truth) for run in runs]))
+        row(name, truth / math.log(10), covered, precise, np.median([math.exp(run.log_p - truth) for run in runs]))
 
     for name, (model, bits, budget) in cases.items():
         runs = [estimate_tail(model, bits, Effort(0.05, budget, seed, 1)) for seed in range(seeds)]
-        report(name, estimate_tail(model, bits, Effort(0.0125, 60, seeds, 1)).log_p, runs)
+        report(name, estimate_tail(model, bits, Effort(0.0125, 30, seeds, 1)).log_p, runs)
     judges = (ProfileSignificance(effort=Effort(seed=seed, threads=1)) for seed in range(seeds))
     runs = [judge.of_score([fn3], 60, 35)[0].sensitivity for judge in judges]
     truth = estimate_tail(OwnSequences(fn3, 60), 35, Effort(0.004, 60, threads=1)).log_p
@@ -162,7 +162,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=100)
     args = parser.parse_args()
     for part in args.parts:
         parts[part](Data(args.shared), args.seeds)

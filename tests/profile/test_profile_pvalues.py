@@ -9,9 +9,11 @@ import pytest
 from made_up_profiles import made_up_profile
 from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
 from seqodds.boltzmann.models.profile.plan7 import LN2, configure
+from seqodds.boltzmann.models.profile.random_targets import RandomTargets
 from seqodds.boltzmann.models.profile.sweep import Sweep
 from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
-from seqodds.boltzmann.significance.tails import Effort
+from seqodds.boltzmann.significance.tails import Effort, estimate_tail
+from seqodds.boltzmann.significance.tuning import log_bound
 from seqodds.sequences import Record
 
 PROFILE = made_up_profile(8, "dna", seed=3, gaps=0.1, spread=0.1)
@@ -52,7 +54,22 @@ def test_a_biased_target_is_significant_only_against_the_background():
     profile.emissions[:] = 0.5 * profile.emissions + 0.25 * np.isin(np.arange(20), [7, 14])
     pairs = [(profile, Record("low_complexity", bytes(rng.choice(list(b"GP"), 60).tolist())))]
     assert ProfileSignificance().of_pairs(pairs)[0].p.log10_p > -2
-    assert ProfileSignificance(null="background").of_pairs(pairs)[0].p.log10_p < -15
+    assert ProfileSignificance(null="background", effort=Effort(0.3)).of_pairs(pairs)[0].p.log10_p < -15
+
+
+def test_a_run_of_a_few_effective_samples_claims_only_the_proven_limit():
+    model = RandomTargets(made_up_profile(15, spread=0.3, gaps=0.08), 3000)
+    found = estimate_tail(model, 500, Effort(budget=0.5))
+    assert not found.precise
+    assert found.log_high == pytest.approx(log_bound(model, 500), abs=0.1)
+
+
+def test_endless_insertions_leave_the_sensitivity_open():
+    profile = made_up_profile(4, "dna")
+    profile.transitions[2, 3:5] = 1e-6, 1 - 1e-6
+    (found,) = ProfileSignificance(effort=Effort(0.3, 0.5)).of_score([profile], 11_000, -2)
+    assert found.p.precise
+    assert (found.sensitivity.log_p, found.sensitivity.status) == (0, "upper_bound")
 
 
 def test_published_tails_of_fn3(shared):

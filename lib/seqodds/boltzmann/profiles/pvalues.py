@@ -1,5 +1,6 @@
 """P-values of bit scores, with HMMER's formula and the profile's sensitivity beside them."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from seqodds.boltzmann.models.profile.random_targets import OwnSequences, Random
 from seqodds.boltzmann.models.profile.sweep import bit_score
 from seqodds.boltzmann.significance.curve import Curve, tail_curve
 from seqodds.boltzmann.significance.estimate import Estimate, from_weights
+from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, log_ratios
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails, shortfall
 from seqodds.errors import InputError, UsageError
@@ -26,7 +28,7 @@ MAX_CELLS = 2_000_000_000  # columns × letters
 MAX_LETTERS = 10_000_000
 _TIE = 1e-4  # bits: scores this close are equal but for rounding
 _FEW = 0.05
-_CHEAP = 1e-6  # of the budget, for one sample: samples that also give a sensitivity cannot be thinned
+_CHEAP = 1e-5  # nominal seconds a sample: those that also give a sensitivity cannot be thinned
 
 Result = TypeVar("Result")
 
@@ -134,14 +136,18 @@ class ProfileSignificance:
 
         It is not safe if many of those pass the threshold, because most then score far above any sample.
         """
-        if self.null == "composition" or self.frequencies is not None or model.null_cost > _CHEAP * effort.budget:
+        if self.null == "composition" or self.frequencies is not None or model.null_cost > _CHEAP:
             return None
         own = OwnSequences(model.profile, model.length, self.statistic)
         passing = own.score(own.draw_null(128, np.random.default_rng(effort.seed))) >= threshold
         return partial(log_ratios, own.emitter) if passing.mean() < _FEW else None
 
     def _sensitivities(self, question: Question, thresholds: list[float], effort: Effort) -> list[Estimate]:
-        return estimate_tails(OwnSequences(question.profile, question.length, self.statistic), thresholds, effort)
+        try:
+            own = OwnSequences(question.profile, question.length, self.statistic)
+        except OutOfRangeError:  # its insertions are too long to tabulate
+            return [Estimate(0.0, -math.inf, 0.0, math.inf, 0.0, 0, "importance", precise=False)] * len(thresholds)
+        return estimate_tails(own, thresholds, effort)
 
     def _null_of(self, question: Question) -> np.ndarray:
         alphabet = question.profile.alphabet

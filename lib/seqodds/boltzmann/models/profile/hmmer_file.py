@@ -13,6 +13,7 @@ from seqodds.outputs import PathLike
 from seqodds.sequences import Alphabet, Record, open_text
 
 MAX_COLUMNS = 5_000
+FAINTEST = 1e-100  # a smaller probability counts as 0, so that products of a few stay within floating point
 
 _ALPHABETS: dict[str, Alphabet] = {"amino": "protein", "dna": "dna", "rna": "dna"}
 _SUM_TOLERANCE = 0.01
@@ -129,7 +130,7 @@ def _probabilities(lines: list[tuple[int, list[str]]], width: int, groups: list[
     if not is_sound.all():
         number = lines[is_sound.argmin()][0]
         raise _FormatError(f"line {number}: damaged: it should hold {width} scores, of probabilities that sum to 1")
-    return values
+    return np.where(values > FAINTEST, values, 0)
 
 
 def _number(word: str) -> float:

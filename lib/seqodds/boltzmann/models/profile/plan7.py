@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from seqodds.boltzmann.alphabets import AMBIGUOUS, CODED, PLAIN, encode
-from seqodds.boltzmann.models.profile.hmmer_file import Profile
+from seqodds.boltzmann.models.profile.hmmer_file import FAINTEST, Profile
 from seqodds.sequences import Alphabet
 
 Statistic = Literal["forward", "viterbi"]
@@ -87,7 +87,7 @@ def _entries(transitions: np.ndarray) -> np.ndarray:
     occupancy = [1.0]
     for mm, mi, _, _, _, dm, _ in transitions[:-1].tolist():
         occupancy.append(occupancy[-1] * (mm + mi) + (1 - occupancy[-1]) * dm)
-    used = np.maximum(occupancy[1:], 0)
+    used = np.where(np.greater(occupancy, FAINTEST), occupancy, 0)[1:]
     return used / (used @ np.arange(len(used), 0, -1))
 
 

@@ -23,12 +23,14 @@ from seqodds.boltzmann.models.profile.plan7 import (
 )
 from seqodds.boltzmann.models.profile.sweep import Sweep
 from seqodds.boltzmann.models.random_numbers import alias_tables, new_seeds
+from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
 from seqodds.boltzmann.significance.tuning import first_parameters
 
 _MOST_TABLE_CELLS = 30_000_000
 _PILOT, _MOST_PILOTS = 128, 5
-_DEAREST_PILOT = 0.3
+_DEAREST_PILOT = 0.3  # nominal seconds
+_HANDFUL = 30  # effective samples
 # Nominal seconds.
 _CELL, _LETTER, _PLANTED_LETTER, _PLANTED_HIT = 2e-10, 1e-8, 1.2e-8, 6e-7
 
@@ -55,11 +57,17 @@ class Draws:
         return self.written
 
 
-class RandomTargets(Model):
-    """Letters are drawn independently, with these `frequencies` of each code (default: HMMER's background)."""
-
+class _Targets(Model):
     inverse_temperature = LN2
     free_parameters = 4  # ln of a further factor on each hit, match, gap, and letter that extends a gap
+
+    def finish(self, estimate: Estimate) -> Estimate:
+        """A handful of weights may all have missed a count of hits that matters. Then only a proven limit will do."""
+        return estimate if estimate.effective_samples >= _HANDFUL else replace(estimate, log_high=math.inf)
+
+
+class RandomTargets(_Targets):
+    """Letters are drawn independently, with these `frequencies` of each code (default: HMMER's background)."""
 
     def __init__(
         self, profile: Profile, length: int, frequencies: np.ndarray | None = None, statistic: Statistic = "forward"
@@ -192,16 +200,16 @@ class Planting(Proposal):
         return self._steps, table, shrinks, _alias_tables(self._joint / np.maximum(self._odds, 1e-300)[:, None])
 
 
-class OwnSequences(Model):
+class OwnSequences(_Targets):
     """The profile's own sequences of one length in place of the null, so that a tail is a sensitivity."""
 
-    inverse_temperature = LN2
-    free_parameters = RandomTargets.free_parameters
     coldest_bound = 0.0
 
     def __init__(self, profile: Profile, length: int, statistic: Statistic = "forward") -> None:
         self._random = RandomTargets(profile, length, None, statistic)
         self.emitter = Planting(self._random, self._random.configured("forward"))
+        if self.emitter.log_total == math.inf:
+            raise OutOfRangeError
         self.null_cost, self.highest = self.emitter.cost, self._random.highest
 
     def draw_null(self, count: int, rng: np.random.Generator) -> Draws:
