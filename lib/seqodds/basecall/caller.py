@@ -1,7 +1,7 @@
 """From tiles to calls, with either model."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,7 +19,7 @@ from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.errors import InputError
 from seqodds.intensities.reads import parse_reads
 from seqodds.intensities.tile import Tile
-from seqodds.threads import spans
+from seqodds.threads import ordered_map, spans
 
 log = logging.getLogger("seqodds")
 
@@ -103,9 +103,8 @@ def _call_read(
     odds, values, parameters = full.call(rows, tile.positions, tile.dyes, options, threads, pooled)
     if options.model == "full":
         bases = called_bases(odds, rows, threads)
-        if "copy_share" in parameters:
-            values["entropy"] = entropies(odds).sum(axis=1)
-            values["expected_errors"] = _expected_errors(bases, odds)
+        values["entropy"] = _per_read(entropies, threads, odds)
+        values["expected_errors"] = _per_read(error_probabilities, threads, bases, odds)
         return ReadCalls(bases, odds, values, parameters, is_index)
 
     # The published model makes the calls. Its posteriors know nothing of phasing or neighbours, so the chance that
@@ -113,11 +112,12 @@ def _call_read(
     model = seraphim.fit(rows, options.prior)
     raw_odds, own_values = seraphim.call(model, rows, threads)
     bases = called_bases(raw_odds, rows, threads)
-    own_values["expected_errors"] = _expected_errors(bases, odds)
+    own_values["expected_errors"] = _per_read(error_probabilities, threads, bases, odds)
     return ReadCalls(bases, odds, own_values, parameters | model.parameters(), is_index, raw_odds)
 
 
-def _expected_errors(bases: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    return np.concatenate(
-        [error_probabilities(bases[span], odds[span]).sum(axis=1) for span in spans(len(bases), 4096)]
-    )
+def _per_read(per_base: Callable[..., np.ndarray], threads: int | None, *arrays: np.ndarray) -> np.ndarray:
+    def sums(span: slice) -> np.ndarray:
+        return per_base(*(array[span] for array in arrays)).sum(axis=1)
+
+    return np.concatenate(list(ordered_map(sums, spans(len(arrays[0]), 4096), threads)))

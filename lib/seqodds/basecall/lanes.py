@@ -7,8 +7,6 @@ from seqodds.jit import kernel
 from seqodds.simd import Vec, convert, load, store, transpose, where
 from seqodds.threads import ordered_map, spans
 
-_SQUARE = LANES * LANES
-
 
 def by_cluster(intensities: np.ndarray, threads: int | None = 1) -> np.ndarray:
     """(cycles, channels, clusters) -> (clusters, cycles, 4), in which a cluster can be fetched from anywhere at

@@ -33,8 +33,6 @@ def find_mixtures(fit: Fit, members: np.ndarray, tables: Tables, rewrites_odds: 
         if rewrites_odds:
             alone, mixed = (odds.decode(as_codes(words)) for words in (clusters.words[members], chunk.words[:count]))
             clusters.words[members] = as_words(odds.encode(alone + share[:, None, None] * (mixed - alone)))
-            for row in (layout.ENTROPY, layout.EXPECTED_ERRORS):
-                clusters.summary[row, members] += share * (chunk.summary[row, :count] - clusters.summary[row, members])
 
     list(fit.run(suspects, Sweep(tables, is_last=True, rounds=2), note_evidence))
     list(fit.run(suspects, Sweep(tables, MIXED, is_last=True, rounds=5), weigh))

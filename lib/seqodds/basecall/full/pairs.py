@@ -11,7 +11,7 @@ from seqodds.basecall.full.neighbours import matchings
 
 _STRONG_BLEED = 0.17  # neighbours that share more light than this are called jointly
 _RIVAL_BLEED = 0.4
-_SECOND_OPINION = 17  # steps of the odds code: it counts a third as much as the first
+_SECOND_OPINION = 27  # steps of the odds code: it counts a sixth as much as the first
 
 
 def pair_off(fit: Fit) -> None:

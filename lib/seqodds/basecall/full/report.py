@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.basecall.full import layout, optics
+from seqodds.basecall.full import optics
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, SLOPE
 
@@ -15,8 +15,6 @@ def cluster_values(fit: Fit) -> dict[str, np.ndarray]:
     level = brightness.clip(0.05)
     values = {
         "snr": (brightness**2 + slope**2 / 12) / variance,
-        "entropy": clusters.summary[layout.ENTROPY],
-        "expected_errors": clusters.summary[layout.EXPECTED_ERRORS],
         "brightness": brightness,
         "decay": -slope / level / clusters.cycles,
         "noise_sd": np.sqrt(variance),

@@ -1,0 +1,132 @@
+"""What a sweep leaves behind: calls, evidence of faults, and a draw to learn from."""
+
+import numpy as np
+
+from seqodds.basecall.full.equalise_kernels import expected_light
+from seqodds.basecall.full.layout import (
+    AMPLITUDE,
+    BRIGHTNESS,
+    DOUBT,
+    DRAWN_BASE,
+    EXPECTED_ERRORS,
+    EXTRA,
+    FIRST_OTHER,
+    GAIN_DOUBT,
+    LEVEL,
+    LEVEL_BEFORE,
+    LIT,
+    MEASURED,
+    OTHERS_DOUBT,
+    PARTNER_LEVEL,
+    RESIDUAL,
+    SCALE,
+    SIGNAL,
+    SKEW,
+    SLOPE,
+    TAPS,
+    VARIANCE,
+    Chunk,
+    Scratch,
+    Tables,
+)
+from seqodds.basecall.full.trellis_kernels import draw_bases
+from seqodds.basecall.quads import (
+    LANES,
+    QUAD,
+    largest,
+    odds_words,
+    pack,
+    quad,
+    row,
+    same,
+    store_quad,
+    times,
+    total,
+)
+from seqodds.jit import kernel
+from seqodds.simd import absolute, load, maximum, minimum, sqrt, store, where
+
+
+@kernel(inner=True)
+def write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> None:
+    at, words = block * LANES, scratch.words
+    errors = borrowed = same(0.0)
+    for source in range(chunk.others[block]):
+        borrowed += absolute(load(chunk.effects, (FIRST_OTHER + source, at), LANES))
+    # Where neighbours outshine a cluster, three or more can trade bases, which calling them in pairs cannot see.
+    outshone = borrowed / maximum(load(chunk.effects, (BRIGHTNESS, at), LANES), 0.05) - 0.8
+    caution = minimum(maximum(outshone, 0.0), 1.0) * 0.5 + tables.caution
+    # Two clusters that all but coincide may have been taken for each other.
+    mistaken = maximum(load(chunk.mate_share, at, LANES) - 0.62, 0.0) * 0.12
+    for t in range(len(words)):
+        posterior = load(scratch.calls, (0, t), QUAD)
+        if is_last and chunk.others[block]:
+            posterior += (load(scratch.calls, (1, t), QUAD) - posterior) * mistaken
+        posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
+        errors += 1 - largest(posterior)
+        if is_last:
+            store(words, t, odds_words(posterior, caution))
+        else:
+            store(words, t, pack(sqrt(posterior) * 255))
+    for lane in range(LANES):
+        for t in range(len(words)):
+            chunk.words[at + lane, t] = words[t, lane]
+    store(chunk.summary, (EXPECTED_ERRORS, at), errors)
+
+
+@kernel(inner=True)
+def diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    """Evidence that a cycle is dim here, and that a second template lights one rival base at a time."""
+    cycle, response, along = scratch.cycle, tables.response, scratch.branches
+    reach = tables.unphase.shape[1] // 2
+    skew, skew_squared = same(0.0), same(1e-20)
+    for t in range(len(tables.time)):
+        posterior, level = load(scratch.calls, (0, t), QUAD), load(cycle, (LEVEL, t), LANES)
+        before = load(scratch.calls, (0, max(t - 1, 0)), QUAD) * load(cycle, (LEVEL_BEFORE, t), LANES)
+        data = load(scratch.held_out, t, QUAD) - times(before, response, t * TAPS + 1)
+        data -= times(load(scratch.calls, (1, t), QUAD), response, t * TAPS) * load(cycle, (PARTNER_LEVEL, t), LANES)
+        residual = data - times(posterior, response, t * TAPS) * level
+        for base in range(4):
+            direction = row(response, 4 * t * TAPS + base)
+            store(along, (0, 0, base), total(data * direction))
+            store(along, (0, 1, base), total(direction * direction))
+            store(along, (0, 2, base), total(residual * direction))
+        length = total(load(along, (0, 1), QUAD) * posterior)
+        variance, measured = load(cycle, (VARIANCE, t), LANES), load(cycle, (MEASURED, t), LANES)
+        # How far the cluster's level moves per unit of local gain. Bright clusters must not outvote the rest.
+        lever = level / maximum(load(cycle, (LIT, t), LANES), 0.05) * (tables.unphase[t, reach] * tables.phase[t, 1])
+        weight = measured * lever / (variance + lever * lever * (length * 0.01 + variance * tables.mean_swell[t]))
+        if chunk.gain_evidence.size:
+            store(
+                chunk.gain_evidence,
+                (block, t, 0),
+                weight * (total(load(along, (0, 0), QUAD) * posterior) - level * length),
+            )
+            store(chunk.gain_evidence, (block, t, 1), weight * lever * length)
+        rivals = (1 - posterior) * measured
+        excess = load(along, (0, 2), QUAD) / sqrt(variance * tables.contrast[t])
+        excess -= total(excess * rivals) * (1 / 3)
+        cube = total(excess * excess * excess * rivals)
+        cube /= 1 + sqrt(cube * cube) * 0.1
+        skew, skew_squared = skew + cube, skew_squared + cube * cube
+    store(chunk.summary, (SKEW, block * LANES), skew / sqrt(skew_squared))
+
+
+@kernel(inner=True)
+def write_trace(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
+    at, cycle, trace, drawn = block * LANES, scratch.cycle, chunk.trace, chunk.drawn_effects
+    draw_bases(chunk, scratch, block)
+    for t in range(len(tables.time)):
+        is_base, lit = load(scratch.calls, (0, t), QUAD), load(cycle, (LIT, t), LANES)
+        base = total(is_base * quad(same(0.0), same(1.0), same(2.0), same(3.0)))
+        store(scratch.calls, (0, t), is_base * lit)
+        signal = expected_light(tables, chunk, scratch, block, drawn, t)
+        store_quad(trace, t, SIGNAL, at, signal)
+        store_quad(trace, t, RESIDUAL, at, load(scratch.clean, t, QUAD) - signal)
+        level = load(drawn, (BRIGHTNESS, at), LANES) + load(drawn, (SLOPE, at), LANES) * tables.time[t]
+        scale = load(chunk.noise, at, LANES)
+        store(trace, (t, DRAWN_BASE, at), base)
+        store(trace, (t, AMPLITUDE, at), level * lit)
+        store(trace, (t, SCALE, at), where(load(cycle, (MEASURED, t), LANES) > 0, scale, np.inf))
+        store(trace, (t, OTHERS_DOUBT, at), load(cycle, (EXTRA, t), LANES))
+        store(trace, (t, GAIN_DOUBT, at), load(cycle, (DOUBT, t), LANES) * level * level)
