@@ -249,7 +249,7 @@ step_shed() {
 
     start_galaxy installed local  # it knows nothing of the checkout
     shed-tools install -g "$galaxy_url" -a "$key" --toolshed "$shed_url" --name "$name" --owner "$owner" \
-        --section-label SeqOdds --install-resolver-dependencies
+        --section-label SeqOdds
     for _ in $(seq 120); do
         curl -s "$galaxy_url/api/tools?in_panel=false" | grep "repos/$owner/$name/" >/dev/null && break
         sleep 1

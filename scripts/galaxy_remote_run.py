@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 import tarfile
@@ -28,9 +27,9 @@ def check(holds: bool, claim: str) -> None:
 
 
 def seqodds(*arguments: object) -> None:
-    """The command, with the packages that the jobs get."""
+    """The command, with the packages that jobs get. Like them it sees no variable that could change how BLAS rounds."""
     command = [ENVIRONMENT / "bin/python", "-m", "seqodds", *map(str, arguments), "--quiet"]
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT / "lib")}, check=True)
+    subprocess.run(command, env={"PYTHONPATH": str(ROOT / "lib")}, check=True)
 
 
 def run_workflow(galaxy: GalaxyInstance, archive: Path, reads: str | None) -> dict[str, bytes]:
