@@ -1,12 +1,12 @@
 """The arrays that the kernels share. T is cycles, and n the clusters of a chunk, a multiple of LANES."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqodds.basecall.quads import LANES
+from seqodds.memory import aligned
 
 MEMORY = 3  # earlier cycles that predict a cycle's noise
 TAPS = MEMORY + 1
@@ -143,11 +143,9 @@ def new_scratch(tables: Tables, effects: int) -> Scratch:
     cycles, band = tables.unphase.shape
 
     def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
-        # Vectors that straddle cache lines load at half the speed.
-        size = math.prod(shape) * LANES
-        space: np.ndarray = np.zeros(size + LANES, dtype)
-        start = -space.ctypes.data % 64 // 4
-        return space[start : start + size].reshape(*shape, LANES)
+        space = aligned((*shape, LANES), dtype)
+        space.fill(0)
+        return space
 
     return Scratch(
         words=lanes(cycles, dtype=np.int32),

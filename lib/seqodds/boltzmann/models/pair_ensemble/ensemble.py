@@ -26,6 +26,7 @@ from seqodds.boltzmann.models.pair_ensemble.weights import Weights
 from seqodds.boltzmann.models.pair_ensemble.wide import LANES
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
+from seqodds.memory import aligned
 
 MAX_CELLS = 4 * 10**9  # query length × target length
 MAX_LENGTH = 50_000_000
@@ -81,7 +82,7 @@ class PairEnsemble:
             partners,
             np.zeros(partners.shape),
         )
-        flow = Flow(np.zeros((2, columns + 2 * LANES)), np.zeros((4, height)), _aligned(width, 2, LANES))
+        flow = Flow(np.zeros((2, columns + 2 * LANES)), np.zeros((4, height)), aligned((width, 2, LANES)))
         count, self.expected_pairs = trace_back(
             self._lattice, self._borders, scratch, self._total, endings, flow, 2 * tolerance, FAINTEST_DOT, found
         )
@@ -122,10 +123,10 @@ class PairEnsemble:
         groups = -(-len(angles) // ROOTS)
         omega = np.ones(groups * ROOTS, complex)
         omega[: len(angles)] = np.exp(1j * angles)
-        roots = _aligned(groups, 3, ROOTS)
+        roots = aligned((groups, 3, ROOTS))
         roots[:, 0], roots[:, 1] = omega.real.reshape(-1, ROOTS), omega.imag.reshape(-1, ROOTS)
         roots[:, 2] = -roots[:, 1]
-        lines, sums = _aligned(groups, 1 + self._lattice.columns, 4 * ROOTS), np.zeros((groups, 2 * ROOTS))
+        lines, sums = aligned((groups, 1 + self._lattice.columns, 4 * ROOTS)), np.zeros((groups, 2 * ROOTS))
         for runs, cells in self._kept or self._pack():
             transform(runs, cells, partners, roots, lines, sums)
         return self.empty_probability + (sums[:, :ROOTS] + 1j * sums[:, ROOTS:]).ravel()[: len(angles)]
@@ -147,7 +148,7 @@ class PairEnsemble:
     def _scratch(self) -> Scratch:
         height, width = self._lattice.height, self._lattice.width
         line, lanes = np.zeros_like(self._borders.above[0]), np.empty((8, height), np.int64)
-        return Scratch(line, lanes, np.zeros((2, LANES), np.int64), _aligned(height // LANES, width, SHARES, LANES))
+        return Scratch(line, lanes, np.zeros((2, LANES), np.int64), aligned((height // LANES, width, SHARES, LANES)))
 
     def _pack(self, backward: bool = False) -> Iterator[Piece]:
         """The band, some blocks at a time. Going `backward`, the clearing runs mean nothing."""
@@ -178,11 +179,3 @@ class _Differences:
 
     def characteristic(self, angles: np.ndarray) -> np.ndarray:
         return self.ensemble.mean_power(self.partners, angles) * np.exp(1j * self.pairs * angles)
-
-
-def _aligned(*shape: int) -> np.ndarray:
-    """Uninitialised doubles that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    room = np.empty(size + 8)
-    first = -room.ctypes.data % 64 // 8
-    return room[first : first + size].reshape(shape)

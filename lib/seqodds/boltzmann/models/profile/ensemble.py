@@ -11,9 +11,9 @@ from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Pairs
 from seqodds.boltzmann.models.profile import ensemble_kernels as kernels
 from seqodds.boltzmann.models.profile.plan7 import Weights
 from seqodds.boltzmann.models.profile.sweep import LANES, narrowest_type
-from seqodds.boltzmann.models.random_pairs.sweep_kernels import aligned
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.errors import InputError
+from seqodds.memory import aligned
 
 MAX_CELLS = 200_000_000
 _FAINTEST_TOTAL = 1e-150  # far above what the transform adds against subnormal numbers

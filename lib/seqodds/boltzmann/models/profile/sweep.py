@@ -24,9 +24,9 @@ from seqodds.boltzmann.models.profile.plan7 import (
     Weights,
     configure,
 )
-from seqodds.boltzmann.models.random_pairs.sweep_kernels import aligned
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.jit import kernel
+from seqodds.memory import aligned
 from seqodds.simd import Vec, any_lane, convert, join, load, maximum, splat, store, transpose, where
 
 LANES = 16

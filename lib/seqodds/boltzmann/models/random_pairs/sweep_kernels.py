@@ -12,19 +12,13 @@ import numpy as np
 
 from seqodds.boltzmann.models.random_pairs.registers import REGISTER_BYTES, gather_tile, lane_count, register
 from seqodds.jit import kernel
+from seqodds.memory import aligned
 from seqodds.simd import any_lane, maximum, plus, store
 
 SIDE = 32
 VOID = SIDE - 1  # the letter that pads a sequence, and pairs with nothing
 TILE = 16  # `width` is a multiple of this
 _RESCALE_ABOVE = 1e12
-
-
-def aligned(count: int, kind: Any) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no register straddles two."""
-    raw = np.empty(count * np.dtype(kind).itemsize + REGISTER_BYTES, np.uint8)
-    start = -raw.ctypes.data % REGISTER_BYTES
-    return raw[start : start - REGISTER_BYTES].view(kind)
 
 
 def workspace(letters: int, columns: int, kind: Any) -> tuple[np.ndarray, ...]:
