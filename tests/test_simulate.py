@@ -187,7 +187,7 @@ def test_each_format_reads_back(seqodds, tmp_path, name, tiles):
         ("-o x.cif --clusters 5000000 --reads 300", 2, "over the limit"),
         ("-o x.cif --variants 6000", 2, "cover only 5000"),
         ("-o kept --truth t.fa", 2, "new or empty folder"),
-        ("-o x.cif --reference kept/protein.fa", 1, "record p is not DNA"),
+        ("-o x.cif --reference kept/protein.fa", 1, "not a letter of DNA"),
         ("-o x.cif --truth t.fa --positions absent/pos.txt", 1, "No such file"),
     ],
 )

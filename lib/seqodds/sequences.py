@@ -3,6 +3,7 @@
 import io
 import itertools
 import logging
+import math
 import string
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -40,19 +41,21 @@ def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
 
 
-def read_sequences(path: PathLike) -> list[Record]:
+def read_sequences(path: PathLike, most_letters: float = math.inf) -> list[Record]:
     """Every record, usable or not: see `usable`."""
+    records, count = [], 0
     with open_text(path) as text:
-        records = [
-            Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number)
-            for number, (title, letters) in enumerate(_parse(text, path), 1)
-        ]
+        for number, (title, letters) in enumerate(titled_texts(text, path), 1):
+            records.append(Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number))
+            if (count := count + len(records[-1].letters)) > most_letters:
+                raise InputError(f"{path}: longer than the limit of {most_letters:,} letters")
     if not records:
         raise InputError(f"{path}: empty: it holds no sequences")
     return records
 
 
-def _parse(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
+def titled_texts(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
+    """Each record's title, and its letters as they were typed."""
     from Bio.SeqIO.FastaIO import SimpleFastaParser
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
@@ -62,7 +65,7 @@ def _parse(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
     if first is None:
         return
     if first[0] == ">":
-        yield from SimpleFastaParser(itertools.chain([first], (line for line in lines if line[:1] not in "#;")))
+        yield from SimpleFastaParser(_fasta_lines(itertools.chain([first], lines), path))
     elif first[0] == "@":
         try:
             for title, letters, _ in FastqGeneralIterator(io.StringIO(first + "".join(lines))):
@@ -71,6 +74,15 @@ def _parse(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
             raise InputError(f"{path}: truncated or damaged FASTQ: {error}") from None
     else:
         raise InputError(f"{path}: not FASTA or FASTQ: its first line starts with neither '>' nor '@'")
+
+
+def _fasta_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
+    line = ""
+    for line in lines:
+        if line[:1] not in "#;":
+            yield line
+    if line.startswith(">") and not line.endswith("\n"):
+        raise InputError(f"{path}: truncated: it stops within the title of a record")
 
 
 def usable(records: list[Record], alphabet: Alphabet, source: object) -> list[Record]:

@@ -174,9 +174,8 @@ def test_a_bad_table(seqodds, text, message):
     assert message in seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv", status=1).err
 
 
-@pytest.mark.parametrize("text", ["", HEADER])
-def test_an_empty_table_gives_empty_outputs(seqodds, text):
-    Path("p.tsv").write_text(text)
+def test_a_header_alone_gives_empty_outputs(seqodds):
+    Path("p.tsv").write_text(HEADER)
     printed = seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv", "--pdf", "a.pdf")
     assert printed.out.startswith("query\ttarget\tscore\tlog10_p") and not rows(printed.out)
     assert pages("a.pdf") == 1

@@ -52,18 +52,28 @@ def test_spots_keep_their_labels_and_odd_names_stay_in_the_folder(tmp_path):
     check_same(read_tiles(written), tiles)
 
 
-def test_a_rerun_changes_nothing_and_other_files_are_never_replaced(seqodds, run, tmp_path):
+def test_a_rerun_replaces_tiles_but_no_other_file(seqodds, run, tmp_path):
     folder = tmp_path / "tiles"
     save(folder, {"notes": b"mine"})
     seqodds("split", run, "-o", folder)
     before = contents(folder)
     seqodds("split", run, "-o", folder)
     assert contents(folder) == before and len(before) == 4
+    save(run, {"s_3_12.cif": cif(values())})
+    (run / "s_2_0001_int.txt").unlink()
+    assert "tiles from before, such as s_2_0001.tar" in seqodds("split", run, "-o", folder).err
+    check_same(read_tiles([folder / "s_3_0012.tar"]), read_tiles([run / "s_3_12.cif"]))
+    assert "is an input" in seqodds("split", folder, "-o", folder, status=2).err
     (folder / "s_1_0001.tar").unlink()
     (folder / "s_3_0012.tar").write_bytes(b"another run")
     before = contents(folder)
     assert "s_3_0012.tar: is already there" in seqodds("split", run, "-o", folder, status=1).err
     assert contents(folder) == before
+
+
+def test_a_rerun_does_not_read_its_own_folder_within_the_run(seqodds, run):
+    for _ in range(2):
+        assert "wrote 3 tiles" in seqodds("split", run, "-o", run / "tiles").err
 
 
 def test_a_broken_tile_leaves_no_output(seqodds, run, tmp_path):
@@ -74,14 +84,14 @@ def test_a_broken_tile_leaves_no_output(seqodds, run, tmp_path):
 
 
 def test_an_interrupt_while_publishing_is_undone(run, tmp_path, monkeypatch):
-    rename = Path.rename
+    replace = Path.replace
 
     def interrupted(path, target):
         if path.name == "s_3_0012.tar":
             raise KeyboardInterrupt
-        return rename(path, target)
+        return replace(path, target)
 
-    monkeypatch.setattr(Path, "rename", interrupted)
+    monkeypatch.setattr(Path, "replace", interrupted)
     before = contents(tmp_path)
     with pytest.raises(KeyboardInterrupt):
         split_tiles(read_tiles([run]), tmp_path)

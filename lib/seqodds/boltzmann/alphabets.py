@@ -46,6 +46,10 @@ def reverse_complement(codes: np.ndarray) -> np.ndarray:
     return _COMPLEMENT[codes[::-1]]
 
 
+def other_strand(letters: bytes) -> bytes:
+    return np.frombuffer(CODED["dna"].encode(), np.uint8)[reverse_complement(encode(letters, "dna"))].tobytes()
+
+
 def composition(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     """The share of each code in a sequence."""
     return np.bincount(codes, minlength=len(CODED[alphabet])) / len(codes)
@@ -68,7 +72,10 @@ def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:
         with open_text(given) as lines:
             text = re.sub("#.*", "", lines.read())
     pairs = _LETTER_AND_SHARE.findall(text)
-    codes = encode("".join(letter for letter, _ in pairs), alphabet)
+    try:
+        codes = encode("".join(letter for letter, _ in pairs), alphabet)
+    except InputError as error:
+        raise InputError(f"{given}: not frequencies of letters: {error}") from None
     weights[codes] = [float(number.replace(",", ".")) for _, number in pairs]
     if missing := [letter for code, letter in enumerate(PLAIN[alphabet]) if code not in codes]:
         raise InputError(f"{given}: no frequency for {', '.join(missing)}; give each letter and its share, as in A=0.3")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from seqodds.boltzmann.hits import Hit
 from seqodds.boltzmann.significance import table
 from seqodds.boltzmann.significance.estimate import Estimate
+from seqodds.tables import Verbatim
 
 SCORE_COLUMNS = ("query", "target", "score", *table.COLUMNS, "null", "query_length", "target_length")
 PAIR_COLUMNS = (
@@ -31,7 +32,7 @@ def pair_rows(results: list[tuple[Hit, Estimate]], null: str) -> Iterator[tuple[
             *(len(query.letters), len(target.letters), query.number, target.number, hit.strand),
             *_from_one(hit.query_span),
             *_from_one(hit.target_span),
-            *(f"{identity:.4f}", hit.cigar or "*", rows[0] or "*", rows[1] or "*"),
+            *(f"{identity:.4f}", hit.cigar or "*", *(Verbatim(row or "*") for row in rows)),
         )
 
 

@@ -1,6 +1,8 @@
 """How a pairwise alignment is scored: a substitution matrix, affine gap costs and a mode."""
 
 import io
+import itertools
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -132,7 +134,11 @@ def _load_matrix(source: PathLike) -> Table:
     name = _MATRIX_NAMES.get(str(source).upper(), str(source).upper())
     if Path(source).exists() and not Path(source).is_dir():
         with open_text(source) as text:
-            rows = [row for line in text if (row := line.partition("#")[0].upper().split())]
+            rows = [row for line in text if (row := _matrix_cells(line))]
+        # A title or a label in the corner may come before the letters.
+        rows = list(itertools.dropwhile(lambda row: len(row) < 4 or max(map(len, row[1:])) > 1, rows))
+        if len(rows) > 1 and len(rows[0]) == len(rows):
+            del rows[0][0]
         if len(rows) < 2 or any(len(row) != len(rows[0]) + 1 for row in rows[1:]) or len(rows) != len(rows[0]) + 1:
             raise InputError(f"{source}: not a whole scoring matrix: a row of letters, then each letter and its scores")
         # The reader wants rows in the order of the columns.
@@ -150,6 +156,12 @@ def _load_matrix(source: PathLike) -> Table:
     if "T" not in letters:
         letters = ["T" if letter == "U" else letter for letter in letters]
     return {(a, b): values[i][j] for i, a in enumerate(letters) for j, b in enumerate(letters)}
+
+
+def _matrix_cells(line: str) -> list[str]:
+    """Commas part the cells only where nothing else does; otherwise they are decimal marks."""
+    text = line.partition("#")[0].upper().replace('"', "").replace("\N{MINUS SIGN}", "-").strip()
+    return re.sub(r";|,\s|^,|,$" if re.search(r"[^,\s][\s;]", text) else "[;,]", " ", text).split()
 
 
 def _complete(table: Table, alphabet: Alphabet, name: str) -> np.ndarray:

@@ -59,10 +59,10 @@ class FastqExport:
     def write(self, threads: int | None = None) -> TileCounts:
         """Write every file or none, and return each tile's COUNTS."""
         tiles: TileCounts = []
-        with ExitStack() as outputs, ExitStack() as writers:
+        with ExitStack() as outputs:
             partials = [outputs.enter_context(atomic_output(path)) for path in self.outputs]
             destinations: Sequence[Path | None] = [*partials] or [None]
-            handles = [writers.enter_context(self._open(path)) for path in destinations]
+            handles = [outputs.enter_context(self._open(path)) for path in destinations]
             for totals, texts, counts in ordered_map(self._make, self._pieces(tiles), threads):
                 totals.update(counts)
                 for handle, text in zip(handles, texts, strict=True):

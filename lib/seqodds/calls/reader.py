@@ -15,7 +15,7 @@ from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.calls.store import FORMAT, FORMAT_VERSION, chunk_rows
 from seqodds.errors import InputError
 from seqodds.intensities.tile import TileIdentity
-from seqodds.outputs import PathLike
+from seqodds.outputs import PathLike, protect_input
 from seqodds.threads import spans
 
 _ALL = slice(None)
@@ -94,12 +94,14 @@ class CallsFile:
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"{path}: is a folder or a pipe, not a calls file")
         self.path.open("rb").close()  # the system says more plainly than HDF5 why a file cannot be opened
+        protect_input(path)
         foreign = InputError(f"{path}: not a calls file; 'seqodds call' makes one from intensities")
         with _reading(self.path):
             if not h5py.is_hdf5(self.path):
                 raise foreign
             # Calls files are replaced whole and never changed, so they need no lock, which network disks may lack.
-            self._file = h5py.File(self.path, "r", locking=False, rdcc_nbytes=0)
+            # With the usual driver, that choice would keep the user's own h5py from opening the file meanwhile.
+            self._file = h5py.File(self.path, "r", driver="stdio", locking=False, rdcc_nbytes=0)
             attributes = self._file.attrs
             if "format" not in attributes or not np.array_equal(attributes["format"], FORMAT.encode()):
                 self.close()
@@ -163,8 +165,7 @@ def _reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:  # h5py uses them all for damage
-        cause = "is truncated" if "truncated" in str(error) else "is damaged: a part is missing or fails its checksum"
-        raise InputError(f"{path}: the calls file {cause}; copy or make it again") from error
+        raise InputError(f"{path}: the calls file is truncated or damaged; copy or make it again") from error
 
 
 def _text(group: h5py.Group, name: str) -> str:

@@ -11,12 +11,12 @@ Number = TypeVar("Number", int, float)
 
 def input_path(text: str) -> Path:
     """The type of every argument that is read; `main` keeps outputs from overwriting these."""
-    return Path(text)
+    return Path("/dev/stdin" if text == "-" else text)
 
 
 def output_path(text: str) -> Path:
     """The type of every argument that is written."""
-    return Path(text)
+    return Path("/dev/stdout" if text == "-" else text)
 
 
 def bounded(kind: type[Number], low: float = -math.inf, high: float = math.inf) -> Callable[[str], Number]:

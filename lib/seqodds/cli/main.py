@@ -9,14 +9,16 @@ import os
 import pkgutil
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from seqodds import __version__
 from seqodds.cli import commands
-from seqodds.cli.arguments import bounded, input_path, output_path
+from seqodds.cli.arguments import bounded, input_path
 from seqodds.errors import SeqOddsError, UsageError
+from seqodds.outputs import protect_input, together
 
 log = logging.getLogger("seqodds")
 
@@ -32,7 +34,9 @@ def build_parser() -> argparse.ArgumentParser:
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        command = choices.add_parser(found.name, help=(module.__doc__ or "").replace("%", "%%"), description=module.__doc__, allow_abbrev=False)
+        command = choices.add_parser(
+            found.name, help=(module.__doc__ or "").replace("%", "%%"), description=module.__doc__, allow_abbrev=False
+        )
         module.add_arguments(command)
         command.add_argument(
             "--threads", type=bounded(int, 1, 1024), metavar="N", help="threads to use (default: the usable cores)"
@@ -43,16 +47,18 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command. The status is 0, 1 for bad data, 2 for bad usage, or 130 for an interrupt."""
+    """Run one command. The status is 0, 1 for bad data, 2 for bad usage, or 128 plus a signal's number."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("seqodds: %(message)s"))
     log.addHandler(handler)
     try:
         args = build_parser().parse_args(arguments)
         log.setLevel(logging.WARNING if args.quiet else logging.INFO)
-        refuse_overwriting(_paths(args, input_path), _paths(args, output_path))
-        args.run(args)
-        sys.stdout.flush()
+        with together():
+            for path in _input_paths(args):
+                protect_input(path)
+            args.run(args)
+            sys.stdout.flush()
     except SeqOddsError as error:
         return _fail(str(error), error.exit_status)
     except BrokenPipeError:
@@ -62,8 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
     except MemoryError:
         return _fail("out of memory", 1)
-    except KeyboardInterrupt:
-        return _fail("interrupted", 128 + signal.SIGINT)
+    except KeyboardInterrupt as interrupt:
+        return _fail("interrupted", 128 + next(iter(interrupt.args), signal.SIGINT))
     finally:
         log.removeHandler(handler)
     return 0
@@ -76,11 +82,12 @@ def run_and_exit() -> NoReturn:
     # A job runner's polite kill unwinds like an interrupt, so partial outputs are removed.
     for polite_kill in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(polite_kill) is not signal.SIG_IGN:
-            signal.signal(polite_kill, signal.default_int_handler)
+            signal.signal(polite_kill, _interrupt)
+    sys.unraisablehook = _interrupt_again
     # Importing numba makes millions of lasting objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     status = main()
     gc.freeze()
     if status:
@@ -88,21 +95,29 @@ def run_and_exit() -> NoReturn:
     sys.exit(status)
 
 
-def refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    outputs = [path for path in outputs if path.is_file() or not path.exists()]
-    for index, output in enumerate(outputs):
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-            raise UsageError(f"{output} is an input, and would be overwritten; name another output")
-        if any(output.resolve() == other.resolve() for other in outputs[:index]):
-            raise UsageError(f"{output} is named for two outputs")
+def _interrupt(number: int, frame: object) -> NoReturn:
+    raise KeyboardInterrupt(number)
 
 
-def _paths(args: argparse.Namespace, kind: Callable[[str], Path]) -> list[Path]:
-    values = [getattr(args, action.dest) for action in args.parser._actions if action.type is kind]
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a destructor or a callback, and compiling is full of both."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, os.kill, (os.getpid(), next(iter(lost.exc_value.args), signal.SIGINT))).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
+def _input_paths(args: argparse.Namespace) -> list[Path]:
+    values = [getattr(args, action.dest) for action in args.parser._actions if action.type is input_path]
     return [path for value in values if value for path in (value if isinstance(value, list) else [value])]
 
 
+def _shortened(message: str) -> str:
+    """A message may quote a line of the wrong kind of file."""
+    return message if len(message) <= 1000 else f"{message[:700]} … {message[-200:]}"
+
+
 def _fail(message: str, status: int) -> int:
-    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    printable = "".join(letter if letter.isprintable() else " " for letter in _shortened(message))
     log.error("error: %s", printable)
     return status

@@ -29,6 +29,8 @@ class InputFile:
     @classmethod
     def on_disk(cls, path: Path) -> "InputFile":
         size = path.stat().st_size
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder, not a file")
         if not path.is_file():
             raise InputError(f"{path}: not a regular file; it is read more than once, so a pipe will not do")
         return cls(path, size, lambda: path.open("rb"))

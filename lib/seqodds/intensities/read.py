@@ -19,7 +19,7 @@ from seqodds.intensities.selection import Source, folder_files, found_sources, n
 from seqodds.intensities.spots.channels import NAMED_CHANNELS, TableOptions
 from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import read_tile_file
-from seqodds.outputs import PathLike
+from seqodds.outputs import PathLike, protect_input
 
 log = logging.getLogger("seqodds")
 
@@ -31,19 +31,20 @@ def read_tiles(
     *,
     positions: PathLike | None = None,
     table: TableOptions = NAMED_CHANNELS,
+    without: Path | None = None,
     threads: int | None = None,
 ) -> Iterator[Tile]:
     """Yield the tiles of files, folders and archives, one at a time, in the order given.
 
     `positions` serves a single tile, in place of any found with it. `table` says what the header of a spot table
-    does not. Bad input raises `InputError`.
+    does not. `without` is an inner folder not to search. Bad input raises `InputError`.
     """
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     given = None if positions is None else InputFile.on_disk(Path(positions))
     seen: dict[Hashable, InputFile] = {}
     empty = []
-    for tile, file, beside in _read_sources(*_survey(paths), table, threads):
+    for tile, file, beside in _read_sources(*_survey(paths, without), table, threads):
         if not tile.clusters:
             empty.append(file)
             continue
@@ -53,6 +54,7 @@ def read_tiles(
             raise given.error("gives the positions of one tile, but the input holds several")
         seen[key] = file
         if places := given or beside:
+            _protect(places)
             tile.positions = read_positions(places)
             if (count := len(tile.positions)) != tile.clusters:
                 raise places.error(f"has {count:,} positions, but {file.path} has {tile.clusters:,} clusters")
@@ -64,21 +66,28 @@ def read_tiles(
         log.warning("%s: passed over, as the tile has no clusters", file.path)
 
 
-def _survey(paths: Sequence[PathLike]) -> tuple[list[Source], list[InputFile]]:
+def _survey(paths: Sequence[PathLike], without: Path | None) -> tuple[list[Source], list[InputFile]]:
     """The files with intensities, and all the files met."""
     sources, files = [], []
     inputs = [Path(path) for path in paths]
     tiles = {names.tile_key(path) for path in inputs if names.role(path) in names.INTENSITY_ROLES}
     for path in inputs:
         if path.is_dir():
-            found = folder_files(path)
+            found = folder_files(path, without)
             files += found
             sources += found_sources(path, found)
         else:
             files.append(InputFile.on_disk(path))
             if names.role(path) != "positions" or names.tile_key(path) not in tiles:  # as `s_1_0001*` brings them
                 sources.append(named_source(files[-1]))
+    for file in (*(source.file for source in sources), *(file for file in files if names.role(file.path))):
+        _protect(file)
     return sources, files
+
+
+def _protect(file: InputFile) -> None:
+    if isinstance(file.path, Path):  # and so not within an archive
+        protect_input(file.path)
 
 
 def _read_sources(

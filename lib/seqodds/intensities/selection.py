@@ -22,9 +22,10 @@ class Source(NamedTuple):
     format: Format
 
 
-def folder_files(folder: Path) -> list[InputFile]:
-    """Every file below, but hidden ones. Links are followed, each folder once."""
-    files, visited = [], set()
+def folder_files(folder: Path, without: Path | None = None) -> list[InputFile]:
+    """Every file below, but hidden ones and those in `without`. Links are followed, each folder once."""
+    files = []
+    visited = {os.path.realpath(without or folder)} - {os.path.realpath(folder)}
     for parent, folders, entries in os.walk(folder, onerror=_raise, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:
             folders.clear()

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seqodds.calls.records import NO_CALL
-from seqodds.errors import InputError
 from seqodds.intensities.tile import BASES
 from seqodds.jit import kernel
 from seqodds.outputs import PathLike
@@ -33,10 +32,8 @@ class Genome:
 
     @classmethod
     def read(cls, path: PathLike) -> "Genome":
-        records = usable(read_sequences(path), "dna", path)
+        records = usable(read_sequences(path, MAX_GENOME), "dna", path)
         bounds = np.cumsum([0, *(len(record.letters) for record in records)])
-        if bounds[-1] > MAX_GENOME:
-            raise InputError(f"{path}: has {bounds[-1]:,} bases; the limit for a control genome is {MAX_GENOME:,}")
         bases = np.frombuffer(b"".join(record.letters for record in records).translate(_CODES), np.uint8)
         return cls([record.name for record in records], bounds, bases)
 

@@ -2,16 +2,13 @@
 
 import io
 import tarfile
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from seqodds.errors import UsageError
 from seqodds.intensities.cif import write_cif
 from seqodds.intensities.positions import write_locs
 from seqodds.intensities.tile import Tile
@@ -47,21 +44,6 @@ def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tu
                 f"{tile.identity.lane or tile.identity.well}:{tile.identity.tile}:{cluster}/{read}",
                 sequence[start:end],
             )
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a hidden folder that becomes `path` if the block ends without error. Nothing is ever deleted for it."""
-    final = path.resolve()
-    if final.exists() and (not final.is_dir() or any(final.iterdir())):
-        raise UsageError(f"{path} exists; a run is written only to a new or empty folder")
-    if not final.parent.is_dir():
-        raise UsageError(f"{path}: the folder above it does not exist")
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=final.parent) as private:
-        partial = Path(private) / "run"
-        partial.mkdir()
-        yield partial
-        partial.replace(final)
 
 
 def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:

@@ -1,23 +1,19 @@
 """The DNA on the flow cell: a genome, its planted variants, and fragments of it."""
 
-import io
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
-from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from seqodds.errors import UsageError
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.tile import BASES
 from seqodds.outputs import PathLike
+from seqodds.sequences import read_sequences, usable
 from seqodds.simulate.settings import MAX_CYCLES, MAX_GENOME, Settings
 from seqodds.simulate.streams import stream
 
-_UNKNOWN, _FOREIGN = 4, 5
-_LETTERS = {"A": 0, "C": 1, "G": 2, "T": 3, "U": 3} | dict.fromkeys("NRYSWKMBDHVX", _UNKNOWN)
-_CODES = bytes(_LETTERS.get(chr(byte).upper(), _FOREIGN) for byte in range(256))
+_UNKNOWN = 4
+_CODES = bytes({"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte), _UNKNOWN) for byte in range(256))
 _LONGEST_TEMPLATE = 2 * MAX_CYCLES
 _INSERT_SPREAD = 0.1
 
@@ -124,18 +120,6 @@ def _variant_sites(settings: Settings, bounds: np.ndarray, rng: np.random.Genera
 
 def _read_reference(path: PathLike) -> tuple[list[str], list[np.ndarray]]:
     """Names and coded bases, with `_UNKNOWN` for N and the other ambiguity codes."""
-    file = InputFile.on_disk(Path(path))
-    names: list[str] = []
-    records, length = [], 0
-    with file.open() as content:
-        for title, sequence in SimpleFastaParser(io.TextIOWrapper(content, "utf-8-sig", errors="replace")):
-            names.append((title.split() or [f"record_{len(names) + 1}"])[0])
-            coded = "".join(sequence.split()).encode().translate(_CODES, delete=b"-.")
-            if not coded or _FOREIGN in coded:
-                raise file.error(f"record {names[-1]} is {'not DNA' if coded else 'empty'}")
-            if (length := length + len(coded)) > MAX_GENOME:
-                raise file.error(f"longer than the limit of {MAX_GENOME:,} bases")
-            records.append(np.frombuffer(coded, np.uint8))
-    if not records:
-        raise file.error("not FASTA: no line starts with '>'")
-    return names, records
+    records = usable(read_sequences(path, MAX_GENOME), "dna", path)
+    coded = [np.frombuffer(record.letters.translate(_CODES), np.uint8) for record in records]
+    return [record.name for record in records], coded

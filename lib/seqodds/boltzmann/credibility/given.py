@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from seqodds.boltzmann.credibility.jobs import Catalogue, Job, check_count, other_strand
+from seqodds.boltzmann.alphabets import other_strand
+from seqodds.boltzmann.credibility.jobs import Catalogue, Job, check_count
 from seqodds.boltzmann.pairing import Pairing
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
 from seqodds.outputs import PathLike
-from seqodds.sequences import Record, open_text, usable
+from seqodds.sequences import Record, open_text, titled_texts, usable
 
+_CLUSTAL_TITLES = ("CLUSTAL", "PROBCONS", "MUSCLE", "MSAPROBS", "Kalign", "Biopython")
 _RANGE = re.compile(r"(.+)/(\d+)-(\d+)")
 
 
@@ -91,25 +93,30 @@ def _read_alignments(path: PathLike) -> list[list[_Row]]:
         text = handle.read().replace("\ufeff", "").lstrip()
     if not text:
         raise InputError(f"{path}: empty: it holds no alignment")
-    try:
-        parsed = _parse(text)
-    except (ValueError, AssertionError, IndexError, KeyError) as error:
-        raise InputError(f"{path}: not a whole alignment in FASTA, Clustal or Stockholm format: {error}") from None
+    if text[0] == ">":
+        records = titled_texts(io.StringIO(text), path)
+        parsed = [[(next(iter(title.split()), "row"), letters) for title, letters in records]]
+    else:
+        try:
+            parsed = _parse_blocks(text)
+        except (ValueError, AssertionError, IndexError, KeyError) as error:
+            raise InputError(f"{path}: not a whole alignment in FASTA, Clustal or Stockholm format: {error}") from None
+    if not any(parsed):
+        raise InputError(f"{path}: empty: its alignment has no rows")
     numbers = itertools.count(1)
     return [[_Row.of(name, letters, next(numbers)) for name, letters in rows] for rows in parsed]
 
 
-def _parse(text: str) -> list[list[tuple[str, str]]]:
+def _parse_blocks(text: str) -> list[list[tuple[str, str]]]:
     from Bio import AlignIO
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    if text[0] == ">":
-        return [
-            [(next(iter(title.split()), "row"), letters) for title, letters in SimpleFastaParser(io.StringIO(text))]
-        ]
     kind = "stockholm" if text.startswith("# STOCKHOLM") else "clustal"
     if kind == "stockholm" and not text.rstrip().endswith("//"):
         raise ValueError("it stops before the closing //")
+    if kind == "clustal" and not text.startswith(_CLUSTAL_TITLES):
+        raise ValueError("its first line is that of none of them")
+    if kind == "clustal" and text.rstrip().rpartition("\n")[2].lstrip().startswith(_CLUSTAL_TITLES):
+        raise ValueError("it stops after its title")  # Biopython would wait for the rows for ever
     return [[(row.id, str(row.seq)) for row in rows] for rows in AlignIO.parse(io.StringIO(text), kind)]
 
 

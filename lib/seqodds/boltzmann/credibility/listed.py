@@ -3,17 +3,19 @@
 import csv
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 from seqodds.boltzmann.credibility.jobs import Catalogue, Job, check_count
 from seqodds.errors import InputError
 from seqodds.outputs import PathLike
 from seqodds.sequences import Record, open_text
+from seqodds.tables import text_of
 
 _NEEDED = {"query", "target", "log10_p"}
 
 
 def read_listed(path: PathLike, queries: Catalogue, targets: Catalogue, stranded: bool) -> list[Job]:
-    """A job for each row, in order. An empty table lists none. Only `stranded` sequences have a minus strand."""
+    """A job for each row, in order. A header alone lists none. Only `stranded` sequences have a minus strand."""
     jobs = []
     for line, row in _rows(path):
         try:
@@ -32,6 +34,8 @@ def _rows(path: PathLike) -> Iterator[tuple[int, dict[str, str]]]:
     """Sorting can leave the header anywhere, and filtering can drop it; joined tables repeat it."""
     with open_text(path) as text:
         lines = [(number, line.rstrip("\n")) for number, line in enumerate(text, 1) if line.strip(" \t\n,;")]
+    if not lines:
+        raise InputError(f"{path}: empty: a table that lists no pairs must keep its header")
     headers = (
         (number, separator, names)
         for number, line in lines
@@ -60,9 +64,14 @@ def _usual_columns() -> list[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    # Our own tables quote nothing, so in them a quotation mark is part of a name.
-    cells = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator))
-    return [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in map(str.strip, cells)]
+    if separator != "\t":
+        with suppress(csv.Error):  # an aligned row can pass the reader's limit for a cell
+            return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+    return [_unquoted(cell.strip()) for cell in line.split(separator)]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -71,7 +80,7 @@ def _names(cells: list[str]) -> list[str]:
 
 def _record(row: dict[str, str], role: str, catalogue: Catalogue) -> Record:
     name = row[role]
-    records = catalogue.named(name) or catalogue.named(f'"{name}"')
+    records = catalogue.named(text_of(name)) or catalogue.named(name) or catalogue.named(f'"{name}"')
     if not records:
         raise InputError(f"no usable {role} is named {name!r}; give the files that 'pvalue' was given, in that order")
     if len(records) == 1:

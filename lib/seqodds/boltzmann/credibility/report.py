@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.boltzmann.credibility.gapped import aligned_fasta
+from seqodds.boltzmann.credibility.aligned_fasta import aligned_fasta
 from seqodds.boltzmann.credibility.jobs import Job
 from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.outputs import PathLike, atomic_output
-from seqodds.tables import text_output, write_rows
+from seqodds.tables import cell, text_output, write_rows
 
 _RECORDS = ["query_record", "target_record"]
 _DECIMALS = 12  # of a probability in a distribution
@@ -64,8 +64,6 @@ class Report:
                     shown += [(job, result)] * (len(shown) < self.pdf_pairs)
                     limits = (found.relative_limit(self.levels[0]) for found in (result.optimal, result.centroid))
                     points.append((result.score, np.nan if job.log10_p is None else job.log10_p, *limits))
-            for handle in filter(None, (table, distribution, pairs, fasta)):
-                handle.flush()  # a full disk must show before any file is in place
             if pdf:
                 from seqodds.boltzmann.credibility.figures import draw_pdf
 
@@ -119,9 +117,13 @@ def _names_repeat(jobs: Sequence[Job]) -> bool:
     return any(len(dict(records)) < len(records) for records in (queries, targets))
 
 
+def _line_start(job: Job, reference: str) -> str:
+    return "\t".join(map(cell, (job.query.name, job.target.name, reference)))
+
+
 def _distribution_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
     for name, found in result.references.items():
-        start = f"{job.query.name}\t{job.target.name}\t{name}"
+        start = _line_start(job, name)
         for count, probability in enumerate(
             found.distribution.probabilities.round(_DECIMALS).tolist(), found.distribution.first
         ):
@@ -130,7 +132,7 @@ def _distribution_lines(job: Job, result: Credibility, ending: str) -> Iterator[
 
 def _pair_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
     for name, found in result.references.items():
-        start = f"{job.query.name}\t{job.target.name}\t{name}"
+        start = _line_start(job, name)
         positions = job.counted_from_one(found.pairs.positions).tolist()
         for (i, j), posterior in zip(positions, found.pairs.posteriors.tolist(), strict=True):
             yield f"{start}\t{i}\t{j}\t{posterior:.6f}{ending}"

@@ -81,8 +81,6 @@ def assign_barcodes(
         )
         if summary_table:
             write_rows(summary_table, zip(*asdict(result).items(), strict=True))
-        for table in filter(None, (read_table, cell_table, summary_table)):
-            table.flush()  # a full disk must show before any output does
     return result
 
 

@@ -62,6 +62,8 @@ def read_library(path: PathLike, column: str | None = None) -> Library:
         if not _mostly(usable):
             raise file.error(cause)
         log.warning("%s: %s; they are skipped", path, cause)
+    if pc.max(pc.binary_length(barcodes.filter(usable))).as_py() == 1:
+        raise file.error("not a barcode library: its only DNA is single bases")
     barcodes = pc.replace_substring(pc.ascii_upper(barcodes), "U", "T")
     order = pc.sort_indices(barcodes).to_numpy()
     return _merge_repeats(barcodes, annotations, order[usable[order]], file)

@@ -54,7 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from seqodds.calls.fastq import COUNTS, FastqExport
-    from seqodds.cli.main import refuse_overwriting
     from seqodds.intensities.tile import TileIdentity
     from seqodds.tables import text_output, write_rows
 
@@ -69,7 +68,6 @@ def run(args: argparse.Namespace) -> None:
         index_reads=args.index_reads,
         gzip=args.gzip,
     )
-    refuse_overwriting(args.calls, [*export.outputs, *filter(None, [args.counts])])
     with ExitStack() as stack:
         table = stack.enter_context(text_output(args.counts)) if args.counts else None
         tiles = export.write(args.threads)

@@ -3,12 +3,13 @@
 import argparse
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields
 from pathlib import Path
 
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 from seqodds.errors import UsageError
+from seqodds.outputs import atomic_folder, atomic_output
 from seqodds.simulate.settings import Settings
 
 log = logging.getLogger("seqodds")
@@ -53,11 +54,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.cli.main import refuse_overwriting
     from seqodds.intensities.cif import write_cif
     from seqodds.intensities.positions import write_positions
     from seqodds.intensities.tile import Tile
-    from seqodds.outputs import atomic_output
     from seqodds.simulate import files, spots
     from seqodds.simulate.library import draw_library
     from seqodds.simulate.tile import simulate_tile
@@ -67,8 +66,6 @@ def run(args: argparse.Namespace) -> None:
     kind = _format(args)
     if kind == "cif" and not args.positions:
         args.positions = args.output.with_name(f"{args.output.stem}_pos.txt")
-        others = [path for path in (args.truth, args.genome, args.variant_table) if path]
-        refuse_overwriting([args.reference] if args.reference else [], [*others, args.positions])
     library = draw_library(settings, args.seed)
     barcodes = spots.draw_barcodes(settings, args.seed) if kind in _TABLES else None
 
@@ -79,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
 
         extras = (args.truth, args.genome, args.variant_table, args.library)
         truth, genome, variants, barcode_table = (path and partial(path) for path in extras)
-        output = outputs.enter_context(files.new_folder(args.output)) if kind == "folder" else partial(args.output)
+        output = outputs.enter_context(_new_folder(args.output)) if kind == "folder" else partial(args.output)
         truth_handle = truth and outputs.enter_context(text_output(truth))
 
         def tiles() -> Iterator[Tile]:
@@ -116,8 +113,13 @@ def run(args: argparse.Namespace) -> None:
             write_positions(positions, tile.positions)
         else:
             (files.write_run_tar if kind == "tar" else files.write_run_folder)(output, tiles())
-        if truth_handle:
-            truth_handle.flush()  # a full disk must show before any output does
+
+
+def _new_folder(path: Path) -> AbstractContextManager[Path]:
+    """Files of two runs must not mix, and nothing is ever deleted to make room."""
+    if path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
+        raise UsageError(f"{path} exists; a run is written only to a new or empty folder")
+    return atomic_folder(path)
 
 
 def _format(args: argparse.Namespace) -> str:

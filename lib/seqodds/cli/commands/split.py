@@ -31,7 +31,6 @@ def run(args: argparse.Namespace) -> None:
     from seqodds.intensities.split import split_tiles
 
     table = table_options(args)
-    written = split_tiles(
-        read_tiles(args.inputs, positions=args.positions, table=table, threads=args.threads), args.output
-    )
+    tiles = read_tiles(args.inputs, positions=args.positions, table=table, without=args.output, threads=args.threads)
+    written = split_tiles(tiles, args.output)
     log.info("wrote %d %s to %s", len(written), "tile" if len(written) == 1 else "tiles", args.output)

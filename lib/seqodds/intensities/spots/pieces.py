@@ -58,13 +58,19 @@ def condense(columns: Columns, layout: Layout) -> Batch:
         lengths = np.diff(starts, append=rows).astype(np.int32)
     piece = Piece(_describe(named, len(lengths), layout), lengths, slots, codes, values)
     blank = pa.repeat("", len(lengths))
-    places, place_of_run = _distinct([as_text(named.get(kind, blank)) for kind in _PLACE_KINDS])
+    places, place_of_run = _distinct([_place_names(named.get(kind, blank)) for kind in _PLACE_KINDS])
     if len(places) == 1:
         return Batch({places[0]: piece}, places[0], words)
     groups = np.split(np.argsort(place_of_run, kind="stable"), np.cumsum(np.bincount(place_of_run))[:-1])
     starts = np.cumsum(lengths) - lengths
     pieces = {place: piece.take(runs, starts) for place, runs in zip(places, groups, strict=True)}
     return Batch(pieces, places[place_of_run[-1]], words)
+
+
+def _place_names(cells: pa.Array) -> pa.Array:
+    """A table that held tile 7 as a float may print it as 7.0."""
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    return pc.replace_substring_regex(as_text(encoded.dictionary), r"^([0-9]+)[.,]0$", r"\1").take(encoded.indices)
 
 
 def _run_starts(columns: list[pa.Array]) -> np.ndarray:
