@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import CODED, encode, reverse_complement
+from seqodds.boltzmann.alphabets import other_strand
+from seqodds.boltzmann.gapped import cigar_of, rows_of
 from seqodds.boltzmann.pairing import MAX_PAIRS, Comparisons
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
@@ -28,16 +29,17 @@ class Job:
         """As they are aligned."""
         return self.query.letters if self.strand == "+" else other_strand(self.query.letters)
 
+    def rows(self, positions: np.ndarray, start: list[int], stop: list[int]) -> tuple[str, str]:
+        """The letters from `start` up to `stop` in each sequence, with gaps so that `positions` are paired."""
+        query, target = self.query_letters[start[0] : stop[0]], self.target.letters[start[1] : stop[1]]
+        return rows_of(cigar_of(positions, start, stop), query, target)
+
     def counted_from_one(self, positions: np.ndarray) -> np.ndarray:
         """Positions in a result, as positions in the user's own two sequences."""
         counted = positions + 1
         if self.strand == "-":
             counted[:, 0] = len(self.query.letters) - positions[:, 0]
         return counted
-
-
-def other_strand(letters: bytes) -> bytes:
-    return np.frombuffer(CODED["dna"].encode(), np.uint8)[reverse_complement(encode(letters, "dna"))].tobytes()
 
 
 def jobs_for(comparisons: Comparisons) -> list[Job]:

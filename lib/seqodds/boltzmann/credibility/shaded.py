@@ -9,14 +9,15 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from seqodds.boltzmann.credibility.gapped import GAP, columns_of, rows_of
 from seqodds.boltzmann.credibility.jobs import Job
 from seqodds.boltzmann.credibility.result import Credibility, Pairs
 from seqodds.plotting import GREY, ORANGE, SKY, label
+from seqodds.threads import spans
 
 PAGE = (8.27, 11.69)  # A4, in inches
 _SHADES = {"up to 0.5": ORANGE, "to 0.8": "#f9e3b0", "to 0.95": "#cfe9f9", "above 0.95": SKY}
 _STEPS = (0.5, 0.8, 0.95)
+_UNSHADED = -1
 _COLUMNS = 100  # in a line; a longer gap is left out
 _MOST_LINES = 50  # of one alignment
 # In points. A letter of DejaVu Sans Mono is 0.602 of its size wide.
@@ -26,15 +27,15 @@ _LETTER = _FONT * 1233 / 2048
 
 
 class _Line(NamedTuple):
-    columns: np.ndarray  # (at most _COLUMNS, 2)
-    shades: np.ndarray  # for each column, a place in _SHADES, or GAP
+    rows: list[str]  # of at most _COLUMNS
+    places: list[np.ndarray]  # of each row's letters, from 1
+    shades: np.ndarray  # for each column, a place in _SHADES, or _UNSHADED
 
 
 def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -> Iterator[Figure]:
     """Start on `figure`, at the share `top` of its height, and yield it and any further pages."""
     width, height = (72 * inches for inches in PAGE)
-    sequences = job.query_letters, job.target.letters
-    items = [item for name, found in result.references.items() for item in _items(name, found.pairs)]
+    items = [item for name, found in result.references.items() for item in _items(name, job, found.pairs)]
     while items:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         axes.set_axis_off()
@@ -53,9 +54,8 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
             if isinstance(item, str):
                 axes.text(48, y + 2, item, weight="bold", size=9)
                 continue
-            for side, row in enumerate(rows_of(item.columns, *sequences)):
+            for side, (row, places) in enumerate(zip(item.rows, item.places, strict=True)):
                 base = y + _ROW * (1 - side)
-                places = job.counted_from_one(item.columns)[item.columns[:, side] != GAP, side]
                 first, last = (places[0], places[-1]) if len(places) else ("", "")
                 name = label((job.query, job.target)[side].name, 17 - len(str(first)))
                 margins = f"{name}{first:>{18 - len(name)}} {'':{len(row)}} {last}"
@@ -64,7 +64,7 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
             left = float(_LEFT)
             for shade, run in itertools.groupby(item.shades):
                 right = left + _LETTER * len(list(run))
-                if shade != GAP:
+                if shade != _UNSHADED:
                     boxes.append([(left, y - 2), (right, y - 2), (right, y + 2 * _ROW - 1), (left, y + 2 * _ROW - 1)])
                     colours.append(list(_SHADES.values())[shade])
                 left = right
@@ -74,14 +74,14 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
         figure.text(0.08, top, f"{label(job.query.name, 24)} with {label(job.target.name, 24)}, continued", color=GREY)
 
 
-def _items(name: str, pairs: Pairs) -> list[str | _Line]:
+def _items(name: str, job: Job, pairs: Pairs) -> list[str | _Line]:
     """A heading and the lines under it."""
-    lines = list(itertools.islice(_lines(pairs), _MOST_LINES + 1))
+    lines = list(itertools.islice(_lines(job, pairs), _MOST_LINES + 1))
     remark = ": empty" if not lines else f": the first {_MOST_LINES} lines" if len(lines) > _MOST_LINES else ""
     return [f"The {name} alignment{remark}", *lines[:_MOST_LINES]]
 
 
-def _lines(pairs: Pairs) -> Iterator[_Line]:
+def _lines(job: Job, pairs: Pairs) -> Iterator[_Line]:
     """A new line starts after a long gap, and where a position goes back, as at a profile's next hit."""
     steps = np.diff(pairs.positions, axis=0)
     breaks = np.flatnonzero(((steps <= 0) | (steps > _COLUMNS)).any(axis=1)) + 1
@@ -89,8 +89,11 @@ def _lines(pairs: Pairs) -> Iterator[_Line]:
         np.split(pairs.positions, breaks), np.split(pairs.posteriors, breaks), strict=True
     ):
         if len(positions):
-            columns = columns_of(positions, positions[0], positions[-1] + 1)
-            shades = np.full(len(columns), GAP)
-            shades[(columns != GAP).all(axis=1)] = np.searchsorted(_STEPS, posteriors)
-            for first in range(0, len(columns), _COLUMNS):
-                yield _Line(columns[first : first + _COLUMNS], shades[first : first + _COLUMNS])
+            rows = job.rows(positions, positions[0].tolist(), (positions[-1] + 1).tolist())
+            filled = np.array([list(row) for row in rows]).T != "-"
+            places = job.counted_from_one(positions[0] + filled.cumsum(axis=0) - 1)
+            shades = np.full(len(filled), _UNSHADED)
+            shades[filled.all(axis=1)] = np.searchsorted(_STEPS, posteriors)
+            for span in spans(len(filled), _COLUMNS):
+                lettered = [places[span, side][filled[span, side]] for side in range(2)]
+                yield _Line([row[span] for row in rows], lettered, shades[span])

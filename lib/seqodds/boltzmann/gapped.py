@@ -1,0 +1,41 @@
+"""An alignment as a CIGAR string, and as two rows of letters and gaps."""
+
+import re
+
+import numpy as np
+
+_RUNS = re.compile(r"(\d+)(\D)")
+_CHARGED_SIDES = {"local": (), "semiglobal": (0,), "global": (0, 1)}
+
+
+def ends_of(pairs: np.ndarray, lengths: tuple[int, int], mode: str) -> tuple[list[int], list[int]]:
+    """Where an alignment starts and stops in the query and the target, with the ends that the mode charges for."""
+    start, stop = (pairs[0].tolist(), (pairs[-1] + 1).tolist()) if len(pairs) else ([0, 0], [0, 0])
+    for side in _CHARGED_SIDES[mode]:
+        start[side], stop[side] = 0, lengths[side]
+    return start, stop
+
+
+def cigar_of(pairs: np.ndarray, start: list[int], stop: list[int]) -> str:
+    """M for a pair, I for a query letter alone, D for a target letter alone."""
+    if stop[0] - start[0] == stop[1] - start[1] == len(pairs):
+        return f"{len(pairs)}M" if len(pairs) else ""
+    skipped = np.diff(np.vstack([np.subtract(start, 1), pairs, stop]), axis=0) - 1
+    runs, paired = [], 0
+    for place in np.flatnonzero(skipped.any(axis=1)).tolist():
+        runs += [(place - paired, "M"), (skipped[place, 0], "I"), (skipped[place, 1], "D")]
+        paired = place
+    return "".join(f"{length}{kind}" for length, kind in [*runs, (len(pairs) - paired, "M")] if length)
+
+
+def rows_of(cigar: str, query: bytes, target: bytes) -> tuple[str, str]:
+    """The two rows, given each sequence's letters from where the alignment starts."""
+    return _gapped(query.decode(), cigar, "D"), _gapped(target.decode(), cigar, "I")
+
+
+def _gapped(letters: str, cigar: str, absent: str) -> str:
+    pieces, used = [], 0
+    for length, kind in _RUNS.findall(cigar):
+        pieces.append("-" * int(length) if kind == absent else letters[used : used + int(length)])
+        used += int(length) * (kind != absent)
+    return "".join(pieces)
