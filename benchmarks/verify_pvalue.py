@@ -1,4 +1,4 @@
-"""The slow checks of the p-values: brute-force tables, closed forms, coverage, windows and real proteins.
+"""The slow checks of the p-values: brute-force tables, closed forms, coverage, approximations, real proteins.
 
 python benchmarks/verify_pvalue.py [--shared ../shared] [--seeds 200] [CHECK ...]
 
@@ -9,23 +9,26 @@ import argparse
 import csv
 import math
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from direct_sampling import Case
 from scipy.special import logsumexp
 from scipy.stats import binom
 
 from seqodds.boltzmann.alphabets import composition, parse_frequencies
 from seqodds.boltzmann.models.random_pairs.long_pairs import pair_model
 from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
-from seqodds.boltzmann.pairing import Comparisons
+from seqodds.boltzmann.pairing import Comparisons, pair_up
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.estimate import LN10, Estimate, from_counts
 from seqodds.boltzmann.significance.sampling import Run, Streams
-from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
+from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails, sample_tilted
 from seqodds.sequences import Record, read_sequences
 
 Row = tuple[bool, str]
@@ -166,6 +169,81 @@ def windows(args: argparse.Namespace) -> Iterator[Row]:
             yield window.log_low <= whole.log_high and whole.log_low <= window.log_high, text
 
 
+def direct(args: argparse.Namespace) -> Iterator[Row]:
+    """Random cases against parasail: as a single row gets them, and from the band alone, as a huge target would."""
+    apart: dict[str, list[float]] = defaultdict(list)
+    missed: Counter[str] = Counter()
+    for seed in range(100, 100 + args.cases):
+        case = Case.random(seed)
+        scores, model = case.null_scores(25 if seed % 8 == 0 else 1.5), pair_model(case.scoring, case.null)
+        levels = [level for level in (0.9, 0.5, 0.1, 0.01, 1e-3, 1e-4) if level * len(scores) >= 10]
+        for score in np.unique(np.quantile(scores, 1 - np.array(levels), method="higher")):
+            threshold, effort = case.scoring.whole.units(score), Effort(seed=seed, threads=1)
+            counted, found = from_counts(int((scores >= score).sum()), len(scores)), {}
+            found["as printed"] = estimate_tail(model, threshold, effort)
+            if threshold > model.lowest and (banded := model.suited_to(threshold)).margin:
+                run = sample_tilted(banded, np.array([threshold]), effort, Streams(seed))
+                estimate = banded.finish(replace(run.tail(threshold), run=run))
+                found[f"band alone, {'ok' if estimate.doubt <= effort.precision else 'imprecise'}"] = estimate
+            for kind, estimate in found.items():
+                missed[kind] += estimate.log_high < counted.log_low or estimate.log_low > counted.log_high
+                apart[kind].append(errors_apart(estimate, counted) if "imprecise" not in kind else math.nan)
+            missed["short"] += not found["as printed"].precise
+    for kind, errors in apart.items():
+        text, spread = f"{kind}: {len(errors)} scores, {missed[kind]} intervals miss the count's", rms(errors)
+        text += "" if math.isnan(spread) else f"; {spread:.2f} standard errors apart (root mean square)"
+        yield missed[kind] <= 0.02 * len(errors) and not spread > 1.4, text
+    yield not missed["short"], f"{missed['short']} printed rows short of the precision"
+
+
+def rms(values: Any) -> float:
+    return math.sqrt(np.mean(np.square(values)))
+
+
+def mixed_lengths(args: argparse.Namespace) -> Iterator[Row]:
+    """Interpolated rows, spread evenly over the reads' identities, against a finer run for each read alone."""
+    for name, options, given, longest in [
+        ("even letters", DNA, "uniform", 76),
+        ("70% AT, semiglobal", {**DNA, "mode": "semiglobal"}, "A=36,C=14,G=16,T=34", 100),
+        ("87% AT, +2/-3, gap 5 + 2k", {"match": 2, "mismatch": -3, "gap_open": 5, "gap_extend": 2}, AT_RICH, 60),
+        ("65% GC, gap 6 + 3k", {**DNA, "gap_open": 6, "gap_extend": 3}, "A=17,C=33,G=32,T=18", 150),
+    ]:
+        scoring, rng, letters = Scoring.of(**options), np.random.default_rng(args.seeds), list(b"ACGTN")
+        shares = parse_frequencies(given, "dna")[:4]
+        genome, reads = rng.choice(letters[:4], 6000, p=shares).astype(np.uint8), []
+        for number in range(400):
+            read = genome[rng.integers(5800) :][: rng.integers(20, longest + 1)].copy()
+            wrong = rng.random(len(read)) < rng.choice([0.005, 0.03, 0.1, 0.2, 1])
+            read[wrong] = rng.choice(letters, wrong.sum(), p=[*0.97 * shares, 0.03])
+            reads.append(Record(str(number), read.tobytes(), number + 1))
+        judge = Significance(scoring, both_strands=True, effort=Effort(budget=1, threads=1))
+        results = judge.of_pairs(pair_up(reads, [Record("genome", genome.tobytes())], scoring))
+        shared = [(hit, estimate) for hit, estimate in results if estimate.method == "interpolated"]
+        finer = replace(judge, effort=Effort(precision=0.025, budget=2, threads=1))
+        both = [(estimate, finer.of_hits([hit])[0]) for hit, estimate in shared[: args.seeds // 5]]
+        covered = np.mean([estimate.log_low <= own.log_p <= estimate.log_high for estimate, own in both])
+        errors = [estimate.log_p - own.log_p for estimate, own in both]
+        text = f"{name}: {len(shared)} of {len(reads)} interpolated; of {len(both)}, covered {covered:.0%}"
+        yield covered >= 0.9, f"{text}, {rms(errors):.1%} apart (root mean square), at most {np.abs(errors).max():.0%}"
+
+
+def smoothed(args: argparse.Namespace) -> Iterator[Row]:
+    """Runs with the kernel, against a long one without it."""
+    for name, case, score, budget in [
+        ("DNA, 600 × 600", (DNA, 600, 600), 400, 1),
+        ("BLOSUM62, global, 400 × 400", ({"mode": "global"}, 400, 400), 60, 1),
+        ("DNA, 87% AT, 500 × 520, few gaps", (DNA, 500, 520, AT_RICH), 1500, 0.5),
+    ]:
+        model = pair_model(*setup(*case))
+        runs = [estimate_tail(model, score, Effort(budget=budget, seed=seed)) for seed in range(args.seeds // 20)]
+        model.may_smooth = False
+        truth = estimate_tail(model, score, Effort(precision=0.03, budget=12))
+        covered = np.mean([run.log_low <= truth.log_p <= run.log_high for run in runs])
+        bias, used = np.mean([run.log_p - truth.log_p for run in runs]), sum(run.method == "smoothed" for run in runs)
+        text = f"{name}: {truth.log10_p:.2f} ± {truth.relative_error:.0%}; {used} of {len(runs)} smoothed"
+        yield covered >= 0.9, f"{text}, covered {covered:.0%}, mean error {bias:+.1%}"
+
+
 def proteins(args: argparse.Namespace) -> Iterator[Row]:
     """Real proteins of different families should get uniform p-values."""
     with (args.shared / "data/alignment/structural_pairs.tsv").open() as lines:
@@ -182,11 +260,13 @@ def proteins(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in (tables, closed_forms, coverage, starved, windows, proteins)}
+    every = tables, closed_forms, coverage, starved, windows, direct, mixed_lengths, smoothed, proteins
+    checks = {check.__name__: check for check in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="*", metavar="CHECK", help=f"any of {', '.join(checks)} (default: all)")
     parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
     parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--cases", type=int, default=24, help="random cases for `direct`, which needs parasail")
     args, misses = parser.parse_args(), 0
     for name in args.checks or checks:
         print(f"{name}:")

@@ -13,7 +13,8 @@ from seqodds.boltzmann.alignment import check_size
 from seqodds.boltzmann.alphabets import composition
 from seqodds.boltzmann.hits import Hit, best_hit
 from seqodds.boltzmann.models.random_pairs.compositions import shared_tails
-from seqodds.boltzmann.models.random_pairs.long_pairs import pair_model
+from seqodds.boltzmann.models.random_pairs.long_pairs import is_long, pair_model
+from seqodds.boltzmann.models.random_pairs.mixed_lengths import LONGEST, SHORTEST, interpolated_tails
 from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pairing import Comparisons
 from seqodds.boltzmann.scoring import Scoring
@@ -25,6 +26,7 @@ from seqodds.sequences import Record
 from seqodds.threads import ordered_map, spans
 
 _FEWEST_TO_SHARE = 8  # compositions
+_FEWEST_LENGTHS, _FEWEST_READS = 10, 100  # against one target, for interpolation to pay
 
 # A null is two of these: a sequence's length, and the bytes of its frequencies.
 _Side = tuple[int, bytes]
@@ -108,13 +110,22 @@ class Significance:
         return [hit for piece in ordered_map(work, pieces, self.effort.threads) for hit in piece]
 
     def _answer(self, questions: list[_Question]) -> dict[_Question, Estimate]:
-        """First the questions that differ only in the shorter sequence's composition, then each null that is left."""
-        families = defaultdict(list)
-        for question in sorted(set(questions)):
+        """First reads of mixed lengths, then questions that differ only in a composition, then each null left."""
+        reads, families = defaultdict(list), defaultdict(list)
+        questions = sorted(set(questions))
+        for question in filter(self._is_read, questions):
+            reads[question[1]].append(question)
+        mixed = [
+            group
+            for group in reads.values()
+            if len(group) >= _FEWEST_READS and len({query[0] for query, _, _ in group}) >= _FEWEST_LENGTHS
+        ]
+        answers = dict(answer for found in self._each(self._answer_reads, mixed) for answer in found)
+        for question in (question for question in questions if question not in answers):
             query, target, _ = question
             families[(query[0], target) if query[0] <= target[0] else (query, target[0])].append(question)
         large = [family for family in families.values() if len({q[:2] for q in family}) >= _FEWEST_TO_SHARE]
-        answers = dict(answer for found in self._each(self._answer_family, large) for answer in found)
+        answers.update(answer for found in self._each(self._answer_family, large) for answer in found)
         nulls = defaultdict(list)
         for question in (question for family in families.values() for question in family if question not in answers):
             nulls[question[:2]].append(question)
@@ -131,6 +142,20 @@ class Significance:
         effort = replace(self._effort_for(*sides), threads=threads)
         estimates = estimate_tails(self._model(*sides), [threshold for _, _, threshold in questions], effort)
         return list(zip(questions, estimates, strict=True))
+
+    def _is_read(self, question: _Question) -> bool:
+        (length, _), (target_length, _), _ = question
+        is_placed = self.scoring.alphabet == "dna" and self.scoring.mode != "global"
+        return is_placed and SHORTEST <= length <= LONGEST and is_long(self.scoring, length, target_length)
+
+    def _answer_reads(self, questions: list[_Question], threads: int | None) -> list[Any]:
+        query, target, _ = questions[0]
+        compositions = np.array([np.frombuffer(query[1]) for query, _, _ in questions])
+        lengths, thresholds = np.array([(query[0], threshold) for query, _, threshold in questions]).T.copy()
+        null = Null(query[0], target[0], compositions, np.frombuffer(target[1]), self.both_strands)
+        effort = replace(self._effort_for(query, target), threads=threads)
+        estimates = interpolated_tails(self.scoring, null, lengths, thresholds, effort)
+        return [(question, estimate) for question, estimate in zip(questions, estimates, strict=True) if estimate]
 
     def _answer_family(self, questions: list[_Question], threads: int | None) -> list[Any]:
         query, target, _ = questions[0]

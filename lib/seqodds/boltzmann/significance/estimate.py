@@ -24,6 +24,7 @@ class Estimate:
     method: str  # exact, plain or importance; a model's `finish` may name an approximation
     precise: bool = True  # False if the budget ran out first
     run: Any = field(default=None, compare=False, repr=False)  # the `sampling.Run` behind it, if asked for
+    doubt: float = 0.0  # an approximation's error in `log_p`; the interval allows for twice this
 
     @classmethod
     def exact(cls, log_p: float) -> "Estimate":

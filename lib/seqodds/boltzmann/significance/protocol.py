@@ -46,6 +46,7 @@ class Model(ABC):
     highest: float = math.inf  # no input scores more
     inverse_temperature: float = 1.0  # a first guess, per unit of score; within a factor of 1,000 will do
     free_parameters: int = 0
+    may_smooth: bool = False  # scores are whole numbers, and a hard tail may be found as in `smoothing`
     least_seconds: float = 0.0  # nominal, to spend on tilted draws even if fewer look precise
     # ln F ≥ θ × score for `tilt([θ, 0, ...])` up to this θ: any θ for an optimum, T = 1 for a Forward score.
     coldest_bound: float = math.inf

@@ -124,8 +124,12 @@ class Run:
     def hits(self, thresholds: np.ndarray) -> np.ndarray:
         return len(self.scores) - np.searchsorted(np.sort(self.scores), thresholds)
 
+    def log_terms(self, threshold: float) -> np.ndarray:
+        """ln of the terms whose sum, over the number drawn, estimates the tail."""
+        return self.log_weights[self.scores >= threshold]
+
     def tail(self, threshold: float) -> Estimate:
-        return from_weights(self.log_weights[self.scores >= threshold], self.drawn)
+        return from_weights(self.log_terms(threshold), self.drawn)
 
     def _sample(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if self.proposal is None:

@@ -11,10 +11,12 @@ import numpy as np
 from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_counts, with_unseen_weights
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, Streams
+from seqodds.boltzmann.significance.smoothing import smooth_run
 from seqodds.boltzmann.significance.tuning import log_bound, tune
 from seqodds.errors import UsageError
 
 _FIRST_DRAWS = 256
+_NULL_DRAWS_PER_EFFECTIVE = 60  # what an effective sample of a tilted model roughly costs
 _WINDOW = 6.0  # thresholds within this many temperatures of each other share a run
 
 
@@ -64,7 +66,9 @@ def estimate_tails(
     while groups:
         near = groups.popleft()
         try:
-            run = _sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
+            run = sample_tilted(model.suited_to(near[0]), near, effort, streams, measure)
+            if run.model is not model and _is_too_rough(run, near, effort):
+                run = sample_tilted(model, near, effort, streams, measure)
         except OutOfRangeError:
             run = Run(model, None, math.inf)
         for threshold in near:
@@ -114,25 +118,46 @@ def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams:
         plain.extend(more, streams, effort.threads)
 
 
-def _sample_tilted(
-    model: Model, thresholds: np.ndarray, effort: Effort, streams: Streams, measure: Measure | None
+def sample_tilted(
+    model: Model, thresholds: np.ndarray, effort: Effort, streams: Streams, measure: Measure | None = None
 ) -> Run:
+    """Tune a proposal for ascending thresholds that lie close together, and sample it."""
     low, high = thresholds[[0, -1]]
     tuned = tune(model, low, high, streams.take(1)[0], effort.budget / 5)
     if measure is None:
         run = Run(model, tuned.proposal, low, tuned.focus, tuned.kept_share)
     else:
         run = Run(model, tuned.proposal, -math.inf, measure=measure)
+    if model.may_smooth and measure is None:
+        lacking = _extend(run, thresholds, replace(effort, budget=effort.budget / 20), streams)
+        if lacking * run.drawn * run.cost > effort.budget / 2:
+            rng = streams.take(1)[0]
+            run = smooth_run(run, tuned, thresholds, effort.precision, rng, effort.budget / 8) or run
+    _extend(run, thresholds, effort, streams)
+    return run
+
+
+def _extend(run: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) -> float:
+    """Sample until the precision is met, the budget is spent or there is no hope; and return the shortfall."""
     watched = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, 64).round().astype(int))]
     most = effort.budget / run.cost
-    more = min(max(4 * _FIRST_DRAWS / run.kept_share, model.least_seconds / run.cost), most)
+    if not run.drawn:
+        first = max(4 * _FIRST_DRAWS / run.kept_share, run.model.least_seconds / run.cost)
+        run.extend(min(first, most), streams, effort.threads)
     while True:
-        run.extend(more, streams, effort.threads)
         lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
         is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
         if lacking <= 0.95 or run.drawn >= most or is_hopeless:
-            return run
-        more = min(run.drawn * np.clip(1.15 * lacking - 1, 0.2, 3), most - run.drawn)
+            return lacking
+        # A short run aims past the mark, to save a round; a long one short of it, to waste nothing.
+        growth = np.clip((1.15 if run.drawn < most / 10 else 0.8) * lacking - 1, 0.2, 3)
+        run.extend(min(run.drawn * growth, most - run.drawn), streams, effort.threads)
+
+
+def _is_too_rough(run: Run, thresholds: np.ndarray, effort: Effort) -> bool:
+    """Whether the model in full would do better within the budget than the cheaper form that was sampled."""
+    doubt = max(run.model.finish(replace(run.tail(threshold), run=run)).doubt for threshold in thresholds)
+    return doubt > max(effort.precision, math.sqrt(_NULL_DRAWS_PER_EFFECTIVE * run.model.null_cost / effort.budget))
 
 
 def shortfall(estimate: Estimate, precision: float) -> float:
@@ -143,18 +168,19 @@ def shortfall(estimate: Estimate, precision: float) -> float:
 def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
     model, estimate = run.model, replace(run.tail(threshold), run=run)
-    if shortfall(estimate, effort.precision) <= 1:
-        return model.finish(estimate).at_most(0.0)
-    log_weights = run.log_weights[run.scores >= threshold]
+    log_weights, is_enough = run.log_terms(threshold), shortfall(estimate, effort.precision) <= 1
     if len(log_weights):
-        estimate = model.finish(with_unseen_weights(estimate, log_weights)).at_most(0.0)
+        estimate = model.finish(estimate if is_enough else with_unseen_weights(estimate, log_weights)).at_most(0.0)
+    if is_enough and estimate.doubt <= effort.precision:
+        return estimate
+    worth = estimate.effective_samples / (1 + estimate.effective_samples * estimate.doubt**2)
     affordable = effort.budget / model.null_cost - plain.drawn
-    is_better = affordable * math.exp(estimate.log_p) > 2 * estimate.effective_samples + 2
+    is_better = affordable * math.exp(estimate.log_p) > 2 * worth + 2
     if affordable > 2 * _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
         needed = 1.2 * math.exp(min(-estimate.log_p, 50)) / effort.precision**2
         plain.extend(min(needed, affordable), streams, effort.threads)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)
-    if counted.effective_samples > estimate.effective_samples:
+    if counted.effective_samples > worth:
         return replace(counted, precise=counted.relative_error <= effort.precision)
     ceiling = min(log_bound(model, threshold), counted.log_high)
     # With nothing to say how far off the estimate is, only the bound can be printed as a p-value.

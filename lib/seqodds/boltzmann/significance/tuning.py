@@ -91,11 +91,7 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
             continue
         # Each threshold of the range counts alike, so the fall of the weights within it is undone.
         log_weights += tuned.parameters[0] * np.clip(batch.scores[held] - low, 0, high - low)
-        weights, effective = _tempered(log_weights)
-        places, repeats = np.unique(_resample(weights, smallest // 2, rng), return_counts=True)
-        parameters, proposal, gain = _improve(model, tuned, batch.inputs[held[places]], repeats / repeats.sum(), rng)
-        focus = _focus(proposal, parameters[0], batch, held, weights, low, high)
-        tuned = Tuned(parameters, proposal, focus, _kept_share(proposal, focus, rng))
+        tuned, gain, effective = refit(model, tuned, batch, held, log_weights, smallest // 2, (low, high), rng)
         if level == low and gain < 0.5:
             if round_number and gain < 0.3 and effective >= _ENOUGH_EFFECTIVE:
                 break
@@ -103,6 +99,28 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
         if seconds < tuned.proposal.cost * count and (level == low or round_number > 5):
             break
     return tuned
+
+
+def refit(
+    model: Model,
+    tuned: Tuned,
+    batch: Batch,
+    held: np.ndarray,
+    log_weights: np.ndarray,
+    count: int,
+    thresholds: tuple[float, float],
+    rng: np.random.Generator,
+    reach: float | None = None,
+) -> tuple[Tuned, float, float]:
+    """A step towards `count` of the held samples, what it gained, and how many samples they were all worth.
+
+    Scores within about `reach` of the thresholds matter: one temperature, if it is not given.
+    """
+    weights, effective = _tempered(log_weights)
+    places, repeats = np.unique(_resample(weights, count, rng), return_counts=True)
+    parameters, proposal, gain = _improve(model, tuned, batch.inputs[held[places]], repeats / repeats.sum(), rng)
+    focus = _focus(proposal, parameters[0] if reach is None else 2 / reach, batch, held, weights, *thresholds)
+    return Tuned(parameters, proposal, focus, _kept_share(proposal, focus, rng)), gain, effective
 
 
 def _tempered(log_weights: np.ndarray) -> tuple[np.ndarray, float]:

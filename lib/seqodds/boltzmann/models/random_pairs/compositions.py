@@ -4,6 +4,7 @@ Samples are drawn under a mixture of representative compositions. A sample's pro
 on its letter counts, so it is reweighted exactly for each.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ Mixture = Callable[[np.ndarray, np.ndarray | None], RandomPairs]
 _MOST_COMPONENTS = 64
 _MOST_OWN_RUNS = 40  # past this much work, the compositions that are left do better with a fresh mixture
 _NEAR, _TOO_FAR = 1.0, 3.0  # ln of the factor by which reweighting from the nearest component inflates the variance
+_BUDGETS_FOR_DOUBT = 10  # spent on runs of their own for the rows that a band leaves in doubt, most significant first
 _NEVER = -1e4  # stands for ln 0, and can be multiplied by 0
 
 
@@ -56,6 +58,11 @@ def shared_tails(
             # Those left over get a mixture of their own, unless this one hardly helped.
             finished = served[list(settled)] if len(settled) >= len(served) / 4 else served
             waiting = waiting[~np.isin(waiting, finished)]
+    seconds = _BUDGETS_FOR_DOUBT * effort.budget
+    for log_p, place in sorted((e.log_p, place) for place, e in enumerate(found) if e and not e.precise):
+        seconds -= min(overall.null_cost * math.exp(min(-log_p, 4)) / effort.precision**2, effort.budget)
+        if seconds >= 0:
+            found[place] = None
     return found
 
 
@@ -105,8 +112,10 @@ def _sample(
         _, total, squares = sums[:, waiting]
         done = (total > 0) & (total**2 >= squares * max(1 / effort.precision**2, FEWEST_EFFECTIVE))
         for place in waiting[done]:
-            estimate = model.finish(replace(from_sums(sums[0, place], sums[1, place], sums[2, place], drawn), run=run))
-            settled[place] = replace(estimate, run=None).at_most(0.0)
+            estimate = from_sums(sums[0, place], sums[1, place], sums[2, place], drawn)
+            if isinstance(model, LongPairs):
+                estimate = model.finish(replace(estimate, run=run), model.frequencies_with(compositions[place]))
+            settled[place] = replace(estimate, run=None, precise=estimate.doubt <= effort.precision).at_most(0.0)
         waiting = waiting[~done]
     return settled
 

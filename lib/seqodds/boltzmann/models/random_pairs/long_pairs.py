@@ -2,7 +2,7 @@
 
 Paths are counted and planted in the whole matrix, but only a band around the planted path is scored and summed. The
 mean weight is then the expected number of separate places that reach the threshold, and Poisson's law turns that into
-the chance of at least one.
+the chance of at least one. Places are not quite independent, and the estimate carries its doubt about that.
 """
 
 import copy
@@ -24,13 +24,16 @@ _DEAREST_PILOT = 0.02  # seconds a sample
 _READ = 200  # letters, below which a third of that is tried first
 _ALLOWED_CUTS = 0.02  # the share of alignments that a wider band may improve
 _SLACK = 0.03  # added to both ends of the interval, in ln p, for what the band cuts
+_LOG_FLOOR = math.log(0.05)  # the dependence between places that even letters are allowed
 
 
 def pair_model(scoring: Scoring, null: Null) -> RandomPairs:
     """The model of a null: exact for sequences of ordinary length."""
-    lengths = null.query_length, null.target_length
-    is_long = math.prod(lengths) > _LARGE or (max(lengths) > _LONG and scoring.mode != "global")
-    return (LongPairs if is_long else RandomPairs)(scoring, null)
+    return (LongPairs if is_long(scoring, null.query_length, null.target_length) else RandomPairs)(scoring, null)
+
+
+def is_long(scoring: Scoring, *lengths: int) -> bool:
+    return math.prod(lengths) > _LARGE or (max(lengths) > _LONG and scoring.mode != "global")
 
 
 class LongPairs(RandomPairs):
@@ -77,28 +80,50 @@ class LongPairs(RandomPairs):
         model.margin = margin
         return model
 
-    def finish(self, estimate: Estimate) -> Estimate:
+    def finish(self, estimate: Estimate, frequencies: np.ndarray | None = None) -> Estimate:
+        """`frequencies` are those of the null that is asked about, if it is not this model's own."""
         if self.margin is None:
             return estimate
-        low, middle, high = estimate.log_low - _SLACK, estimate.log_p, estimate.log_high + _SLACK
-        if self.shape.free[1]:
-            spread = self._spread(estimate.run.proposal)
-            # Equal means give the highest chance. `spread` overstates how unequal they are, ever more as it grows.
-            low, high = _at_least_one(low, 4 * spread * (1 + math.log1p(spread)) + 2), _at_least_one(high, 0)
-            middle = _at_least_one(middle, min(spread, 1.5 * math.log1p(spread)))
-        return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed")
+        low, middle, high, doubt = estimate.log_low - _SLACK, estimate.log_p, estimate.log_high + _SLACK, estimate.doubt
+        if self.shape.free[1] and middle > -math.inf:
+            spread = self._log_spread(estimate.run.proposal, self.frequencies if frequencies is None else frequencies)
+            # Independent places give the highest chance. `spread` overstates their dependence, ever more as it grows,
+            # but understates it where there are many of them.
+            safety = math.log(1.25 + 0.4 * _log1p_exp(middle))
+            most, likely = _log1p_exp(spread + safety - _LOG_FLOOR) + _LOG_FLOOR, 0.8 * _log1p_exp(spread) + 1e-9
+            least, greatest = _at_least_one(middle + doubt, most), _at_least_one(middle + doubt, -math.inf)
+            raised, middle = (_at_least_one(mean, math.log(likely)) for mean in (middle + doubt, middle))
+            low, high = _at_least_one(low, most), _at_least_one(high, -math.inf)
+            doubt = math.hypot(raised - middle, max(raised - least, greatest - raised) / 2)
+        return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed", doubt=doubt)
 
-    def _spread(self, proposal: Planting) -> float:
-        """The relative variance, over random short sequences, of how many places each can expect."""
-        rows, columns = self.frequencies.mean(axis=1)
-        odds = np.exp(proposal.weights.pairs - proposal.weights.pairs.max()) @ columns
-        per_pair = math.log(rows @ odds**2 / (rows @ odds) ** 2)
-        return proposal.mean_pairs / self.shape.lengths[0] * math.expm1(min(proposal.mean_pairs * per_pair, 20))
+    def _log_spread(self, proposal: Planting, frequencies: np.ndarray) -> float:
+        """ln of the relative variance of the number of places to expect, given one of the sequences.
+
+        A stretch that suits the other sequence's composition finds many places: along the long sequence if it is in
+        the short one, and along as much of the short one as the band leaves out if it is in the long one.
+        """
+        assert self.margin is not None
+        (rows, columns), pairs, lengths = frequencies, proposal.mean_pairs, self.shape.lengths
+        outside = max(1 - (pairs + self.margin) / lengths[0], 0) * self.shape.free[0]
+        spreads = [-math.inf]
+        for own, odds, share in [
+            (rows, columns @ proposal.odds.T, pairs / lengths[0]),
+            (columns, rows @ proposal.odds, pairs / lengths[1] * outside),
+        ]:
+            weighed = own * odds
+            exponent = pairs * math.log(((weighed * odds).sum(axis=1) / weighed.sum(axis=1) ** 2).max())
+            if share > 0 and exponent > 0:
+                spreads.append(math.log(share) + exponent + math.log(-math.expm1(-exponent)))
+        return float(np.logaddexp.reduce(spreads))
 
 
-def _at_least_one(log_mean: float, spread: float) -> float:
+def _log1p_exp(value: float) -> float:
+    return max(value, 0) + math.log1p(math.exp(-abs(value)))
+
+
+def _at_least_one(log_mean: float, log_spread: float) -> float:
     """ln P(count > 0), for a Poisson count whose mean has a gamma law of this relative variance."""
-    if log_mean < -50:
-        return log_mean
-    mean = math.exp(min(log_mean, 300))
-    return math.log(-math.expm1(-(math.log1p(mean * spread) / spread if spread > 1e-9 else mean)))
+    if log_mean + log_spread > -20:
+        log_mean = math.log(_log1p_exp(log_mean + log_spread)) - log_spread
+    return log_mean if log_mean < -30 else math.log(-math.expm1(-math.exp(min(log_mean, 300))))

@@ -72,6 +72,7 @@ class Draws:
 
 class RandomPairs(Model):
     margin: int | None = None  # if set, proposals score only a band around the planted path: see `long_pairs`
+    may_smooth = True
     free_parameters = 3  # ln of a further factor on each pair, each gap, and each letter in a gap
 
     def __init__(self, scoring: Scoring, null: Null) -> None:
@@ -156,6 +157,14 @@ class RandomPairs(Model):
         turned = (inputs.outlines[:, COMPONENT] >= len(self.log_shares) // self.strands) & (self.query_side == 0)
         return np.where(turned[:, None], counts[:, self._complement], counts)
 
+    def frequencies_with(self, composition: np.ndarray) -> np.ndarray:
+        """[side, strand, letter]: `frequencies`, if the shorter sequence had this one composition."""
+        frequencies = self.frequencies[:, :: len(self.log_shares) // self.strands].copy()
+        frequencies[0] = composition
+        if not self.query_side:
+            frequencies[0, 1:] = composition[self._complement]
+        return frequencies
+
     def score(self, inputs: Draws) -> np.ndarray:
         expected = float((inputs.outlines[:, SCORE] + self.scorer.gap_open * inputs.outlines[:, GAPS]).mean())
         return np.max([self.scorer.score(letters, expected) for letters in self.orientations(inputs)], axis=0)
@@ -190,6 +199,11 @@ class Planting(Proposal):
     @cached_property
     def mean_pairs(self) -> float:
         return float(self.shares.sum(axis=0) @ np.arange(self.shares.shape[1]) / self.shares.sum())
+
+    @cached_property
+    def odds(self) -> np.ndarray:
+        """The weight of each pair of letters, relative to the best."""
+        return np.exp(self.weights.pairs - self.weights.pairs.max())
 
     @cached_property
     def planting_cost(self) -> float:  # type: ignore[override]
