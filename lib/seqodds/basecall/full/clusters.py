@@ -53,7 +53,7 @@ class Clusters:
         """Index, distance and brightness of the neighbours, each (NEIGHBOURS, n). An absent one has no light."""
         if self.neighbours is None or not self.all_have_calls:
             zeros = np.zeros((NEIGHBOURS, len(members)), np.float32)
-            return np.tile(members, (NEIGHBOURS, 1)), zeros, zeros
+            return np.broadcast_to(members, zeros.shape), zeros, zeros
         indices, distances = (array.take(members, axis=1) for array in self.neighbours)
         return indices, distances, self._announced[BRIGHTNESS].take(indices) * np.isfinite(distances)
 

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 _CHUNK_BASES = 150_000
 _QUIET_SECONDS = 10
-_SURE = 0.002  # expected errors per base
+_SURE = 0.004  # expected errors per base
 
 
 @dataclass

@@ -70,7 +70,8 @@ def settle(
         learning.learn(fit, small, seed=step)
     pairs.pair_off(fit)
     pairs.restart_close_pairs(fit)
-    fit.sweep_all(Sweep(fit.tables(), finds_faults=True))
+    has_faults = clusters.field is not None and len(clusters.field.cycles) > 0
+    fit.sweep_all(Sweep(fit.tables(), finds_faults=has_faults))
     if not pooled:
         mixtures.find_mixtures(fit, large, fit.tables())
         learning.learn(fit, large, seed=0)

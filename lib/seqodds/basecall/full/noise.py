@@ -61,36 +61,40 @@ class Noise:
         for t in range(cycles):
             every_way = turn[t] @ history[t : t + TAPS].reshape(-1, count)
             np.einsum("bcn,bn->cn", every_way.reshape(4, channels, count), is_base[t], out=white[t])
-        variance = _by_base(swell, is_base) * (amplitude * amplitude)[:, None] + scale[:, None]
+        variance = _by_base(swell, is_base)
+        variance *= (amplitude * amplitude)[:, None]
+        variance += scale[:, None]
         if gain_doubt.any():
             variance += _by_base(own**2, is_base) * gain_doubt[:, None]
-        precision = 1 / variance
+        precision = np.reciprocal(variance, out=variance)
         pull, measured = white * precision, np.isfinite(scale)
         distance = np.einsum("tcn,tcn->tn", white, pull)
         self.tail_power, rescale = _fit_tail(distance[measured][:: max(1, distance.size // 20000)], channels)
         hidden = 2 * self.tail_power / (self.freedom + distance * np.float32(1 / rescale)) * measured
 
         back = axes.transpose(0, 1, 3, 2) @ np.linalg.inv(self.whiten[:, 0])[:, None]  # to dyes
-        steady = np.where(measured, scale, 0)[:, None]
-        swollen = (1 - precision * steady) * measured[:, None]  # the signal-dependent share of each axis's variance
+        pull *= np.sqrt(hidden / np.float32(rescale))[:, None]
+        trusted = is_base * trust
         self.signal.learn(
             self.whiten[:, 0],
             axes,
             swell,
-            pull * np.sqrt(hidden / np.float32(rescale))[:, None],
+            pull,
             precision,
-            is_base * trust,
+            trusted,
             amplitude,
             mixing,
         )
         # The steady noise's own moments: its expected value squared, plus what is not known of it.
         moments, root = np.empty((cycles, TAPS * channels, TAPS * channels)), np.sqrt(hidden * trust / scale)
         undo = back.reshape(cycles, -1, channels).transpose(0, 2, 1).astype(np.float32)
+        steady, unknown = np.where(measured, scale, 0), np.empty((cycles, 4, channels))
         for t in range(cycles):
+            swollen = measured[t] - precision[t] * steady[t]  # the signal-dependent share of each axis's variance
+            unknown[t] = trusted[t] @ swollen.T
             rows = history[t : t + TAPS].reshape(-1, count) * root[t]
-            rows[-channels:] -= undo[t] @ (is_base[t][:, None] * (white[t] * swollen[t] * root[t])).reshape(-1, count)
+            rows[-channels:] -= undo[t] @ (is_base[t][:, None] * (white[t] * swollen * root[t])).reshape(-1, count)
             moments[t] = rows @ rows.T
-        unknown = (is_base * trust) @ swollen.transpose(0, 2, 1)
         moments[:, -channels:, -channels:] += np.einsum("tbkc,tbk,tbkd->tcd", back, unknown * rescale, back)
         self._learn_correlations(moments / rescale, (hidden @ trust).astype(float)[:, None])
         return hidden * trust * precision.mean(axis=1)
@@ -135,9 +139,10 @@ def _by_base(values: np.ndarray, is_base: np.ndarray) -> np.ndarray:
 def _fit_tail(distances: np.ndarray, channels: int) -> tuple[int, float]:
     """The likeliest tail power, and the factor by which the scale is then off."""
     best = (-math.inf, _TAIL_POWERS[0], 1.0)
+    rescale = max(float(np.median(distances)) / channels, 1e-9) if distances.size else 1.0
     for power in _TAIL_POWERS if distances.size else ():
-        freedom, rescale = 2 * power - channels, max(float(np.median(distances)) / channels, 1e-9)
-        for _ in range(4):
+        freedom = 2 * power - channels
+        for _ in range(3):
             hidden = 1 / (freedom * rescale + distances)
             rescale = max(float(hidden @ distances / hidden.sum()) / channels, 1e-9)
         constant = math.lgamma(power) - math.lgamma(freedom / 2) - channels / 2 * math.log(freedom * rescale)

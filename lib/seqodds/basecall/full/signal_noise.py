@@ -1,8 +1,8 @@
 """Noise that grows with a cluster's brightness.
 
 Its covariance is a sum of terms: one that all bases share, jitter of the cluster's brightness, and noise in each
-channel in step with the light there. A free covariance for each base would let one grow wide and capture the
-clusters that mix two templates.
+channel in step with the light there. What else differs between bases is held close to zero, or one would grow wide
+and capture the clusters that mix two templates.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _STARTING_JITTER = 0.005  # relative variance of brightness from cycle to cycle
-_OWN_SD = 0.01
+_OWN_SD = 0.01  # of the terms that are free for each base
 _PRIOR_SD = 0.1  # of each term
 
 
@@ -44,36 +44,31 @@ class SignalNoise:
     ) -> None:
         """One step of Fisher scoring. `pull` is residual × precision on the present axes, (T, dyes, n)."""
         cycles, channels, count = pull.shape
-        squared = amplitude * amplitude
-        pull, lever = pull * amplitude[:, None], precision * squared[:, None]
         score, information = np.empty((2, cycles, 4, channels, channels))
+        levers = np.empty((cycles, 4, channels))
         for t in range(cycles):
-            for sums, values in ((score, pull[t]), (information, lever[t])):
+            lever = precision[t] * amplitude[t] ** 2
+            levers[t] = is_base[t] @ lever.T
+            for sums, values in ((score, pull[t] * amplitude[t]), (information, lever)):
                 sums[t] = ((is_base[t][:, None] * values).reshape(-1, count) @ values.T).reshape(4, channels, channels)
         identity = np.eye(channels)
-        score -= (is_base @ lever.transpose(0, 2, 1))[..., None] * identity
+        score -= levers[..., None] * identity
         terms = self._terms(mixing)
-        on_axes = _turned(terms, (whiten[:, None] @ axes)[:, None]).reshape(cycles, len(terms[0]), -1)
+        turn = whiten[:, None] @ axes
+        turn = np.einsum("tbck,tbdl->tbcdkl", turn, turn).reshape(cycles, 4, channels**2, -1)
+        on_axes = (terms.reshape(cycles, -1, 4, channels**2).swapaxes(1, 2) @ turn).swapaxes(1, 2)
+        on_axes = on_axes.reshape(cycles, len(terms[0]), -1)
         target = (swell[..., None] * identity * information + score).reshape(cycles, -1, 1)
         normal = (on_axes * information.reshape(cycles, 1, -1)) @ on_axes.transpose(0, 2, 1) / 2
-        right, ridge = (
-            on_axes @ target / 2,
-            np.diag(
-                np.repeat(
-                    [_PRIOR_SD, _OWN_SD], [len(terms[0]) - 2 * channels * (channels + 1), 2 * channels * (channels + 1)]
-                )
-                ** -2.0
-            ),
-        )
+        right = on_axes @ target / 2
+        own_terms = 2 * channels * (channels + 1)
+        ridge = np.diag(np.repeat([_PRIOR_SD, _OWN_SD], [len(terms[0]) - own_terms, own_terms]) ** -2.0)
 
         # Cycles share one estimate unless they clearly differ from it.
         common = np.linalg.solve(normal.sum(axis=0) + ridge, right.sum(axis=0))
-        gradient = right - normal @ common
-        departure = np.linalg.solve(normal + ridge, gradient)
-        chi_square, freedom = (
-            (departure * gradient).sum(axis=(1, 2)),
-            np.einsum("tkk->t", np.linalg.solve(normal + ridge, normal)),
-        )
+        gradient, covariance = right - normal @ common, np.linalg.inv(normal + ridge)
+        departure = covariance @ gradient
+        chi_square, freedom = (departure * gradient).sum(axis=(1, 2)), (covariance * normal).sum(axis=(1, 2))
         trust = np.maximum(0, 1 - (freedom + 4 * np.sqrt(2 * freedom)) / (chi_square + 1e-9))
         self.covariance = np.einsum("tk,tkbcd->tbcd", common[:, 0] + trust[:, None] * departure[..., 0], terms)
 

@@ -54,7 +54,6 @@ def sweep(
             forward(tables, chunk, scratch, block, mode, tables.frequencies[int(is_last and left == 1)])
             backward(tables, chunk, scratch, block)
         write_calls(tables, chunk, scratch, block, is_last)
-        if is_last or chunk.gain_evidence.size or chunk.trace.size:
-            diagnose(tables, chunk, scratch, block)
+        diagnose(tables, chunk, scratch, block)
         if chunk.trace.size:
             write_trace(tables, chunk, scratch, block)

@@ -193,7 +193,7 @@ def backward(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
     rough = exact = same(1e-6)
     for t in range(len(emission) - 1, -1, -1):
         posterior = load(scratch.forward, t, QUAD) * beta
-        posterior *= 1 / total(posterior)
+        posterior = maximum(posterior * (1 / total(posterior)), _TINY)
         store(calls, (0, t), posterior)
         rough += uncertainty(posterior) * tables.contrast[t]
         exact += total(times(posterior, tables.separation, t) * posterior)
