@@ -40,17 +40,17 @@ PREPARATIONS = [
     "call few.cif -o few.h5",
     "fastq few.h5 -o few.fastq",
 ]
-USUAL = {
-    "200,000 clusters × 100 cycles": "simulate --clusters 200000 --reads 100 -o run.tar --genome genome.fasta",
-    "that tile": "split run.tar -o tiles",
-    "that tile ": "call run.tar -o calls.h5",
-    "its calls": "fastq calls.h5 -o reads.fastq.gz",
-    "its calls, with a reference": "qc calls.h5 --reference genome.fasta --pdf report.pdf",
-    "200,000 spots × 11 cycles": "call spots.tsv -o spots.h5",
-    "their calls, 20,000 barcodes": "barcodes spots.h5 --library library.tsv -o barcodes.tsv",
-    "10,000 reads of 100 against 5 kb": "pvalue few.fastq genome.fasta --both-strands -o pvalues.tsv",
-    "those pairs": "credibility few.fastq genome.fasta --significance pvalues.tsv -o limits.tsv",
-}
+USUAL = [
+    ("200,000 clusters × 100 cycles", "simulate --clusters 200000 --reads 100 -o run.tar --genome genome.fasta"),
+    ("that tile", "split run.tar -o tiles"),
+    ("that tile", "call run.tar -o calls.h5"),
+    ("its calls", "fastq calls.h5 -o reads.fastq.gz"),
+    ("its calls, with a reference", "qc calls.h5 --reference genome.fasta --pdf report.pdf"),
+    ("200,000 spots × 11 cycles", "call spots.tsv -o spots.h5"),
+    ("their calls, 20,000 barcodes", "barcodes spots.h5 --library library.tsv -o barcodes.tsv"),
+    ("10,000 reads of 100 against 5 kb", "pvalue few.fastq genome.fasta --both-strands -o pvalues.tsv"),
+    ("those pairs", "credibility few.fastq genome.fasta --significance pvalues.tsv -o limits.tsv"),
+]
 
 
 class Cost(NamedTuple):
@@ -89,15 +89,13 @@ def start_up(folder: Path) -> None:
 
 
 def resources(folder: Path) -> None:
+    """On two threads. Run it twice, so that nothing compiles, and on an idle machine."""
     for command in PREPARATIONS:
         cost(command, folder, 2)
-    print("| Tool | Input | Seconds on 1 core | On 2 | Peak MB |\n| --- | --- | --: | --: | --: |")
-    for label, command in USUAL.items():
-        one, two = (cost(command, folder, threads) for threads in (1, 2))
-        peak = max(one.megabytes, two.megabytes)
-        print(
-            f"| `{command.split()[0]}` | {label.strip()} | {one.wall:.1f} | {two.wall:.1f} | {peak:.0f} |", flush=True
-        )
+    print("| Tool | Input | CPU seconds | Cores kept busy | Peak MB |\n| --- | --- | --: | --: | --: |")
+    for label, command in USUAL:
+        cpu, wall, peak = cost(command, folder, 2)
+        print(f"| `{command.split()[0]}` | {label} | {cpu:.1f} | {cpu / wall:.1f} | {peak:.0f} |", flush=True)
 
 
 def galaxy(report: Path) -> None:
