@@ -15,6 +15,7 @@ from seqodds.basecall.full.copies import share_evidence
 from seqodds.basecall.full.neighbours import matchings, nearest_neighbours
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.sweep_kernels import sweep
+from seqodds.basecall.full.tables import tables_of
 from seqodds.basecall.lanes import by_cluster, from_lanes, padded, to_lanes
 from seqodds.calls.odds import decode, encode
 
@@ -49,7 +50,7 @@ def photograph(parameters, clean):
 def gathered(parameters, clean, mode, positions=None):
     clusters = Clusters(photograph(parameters, clean), positions, 1)
     clusters.messages[:] = 0x80808080 - 2**32  # every base equally likely
-    tables = parameters.tables(np.zeros(0, int), PRIOR)._replace(caution=0.0)
+    tables = tables_of(parameters, np.zeros(0, int), PRIOR)._replace(caution=0.0)
     if positions is not None:
         clusters.effects[layout.BRIGHTNESS], clusters.all_have_calls = 1, True
         clusters.announce(np.arange(CLUSTERS), with_calls=False)

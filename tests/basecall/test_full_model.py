@@ -83,7 +83,7 @@ def test_parameters_are_those_of_the_run(bleed):
 
 
 def test_a_rare_variant_in_an_amplicon_is_not_pulled_to_the_common_base():
-    read, _, truth = called(amplicon=True, insert_size=40, variants=10, variant_frequency=0.02)
+    read, _, truth = called(amplicon=True, insert_size=40, variants=10, variant_frequency=0.02, bleed=0.6, density=0.04)
     common = np.median(truth, axis=0)
     is_variant = truth != common
     assert is_variant.sum() > 500

@@ -13,6 +13,7 @@ from seqodds.basecall.full.clusters import Clusters
 from seqodds.basecall.full.layout import ALONE, PAIRED, Chunk, Sweep, Tables
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.sweep_kernels import sweep
+from seqodds.basecall.full.tables import tables_of
 from seqodds.basecall.quads import LANES
 from seqodds.threads import ordered_map, spans
 
@@ -37,7 +38,7 @@ class Fit:
 
     def tables(self, frequencies: np.ndarray | None = None) -> Tables:
         field = self.clusters.field
-        return self.parameters.tables(np.zeros(0, int) if field is None else field.cycles, frequencies)
+        return tables_of(self.parameters, np.zeros(0, int) if field is None else field.cycles, frequencies)
 
     def run(self, members: np.ndarray, how: Sweep, then: Callable[[np.ndarray, Chunk], Result]) -> Iterator[Result]:
         """Sweep the members a chunk at a time. `then` must leave alone whatever other chunks read."""

@@ -9,6 +9,8 @@ from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, Chunk, Sweep
 from seqodds.basecall.sampling import spread_sample
 
+_FEW_DISTINCT = 0.2  # of neighbours: the tile is one amplicon
+
 
 def learn(fit: Fit, sample: np.ndarray, seed: int, is_first: bool = False) -> None:
     clusters = fit.clusters
@@ -36,8 +38,11 @@ def learn(fit: Fit, sample: np.ndarray, seed: int, is_first: bool = False) -> No
     population.learn_noise(
         effects[BRIGHTNESS], own_noise, summary[layout.NOISE_COUNT] * (clusters.partner_light[members] == 0)
     )
-    light = light * (joined("agreement")[1:] < layout.SAME_TEMPLATE)
-    population.learn_bleed(estimates[FIRST_OTHER:], errors[FIRST_OTHER:], distances, light)
+    is_distinct = joined("agreement")[1:] < layout.SAME_TEMPLATE
+    if np.count_nonzero(light * is_distinct) < _FEW_DISTINCT * np.count_nonzero(light):
+        population.learn_bleed_from_brightness(effects[BRIGHTNESS] + effects[FIRST_OTHER:].sum(axis=0), distances)
+    else:
+        population.learn_bleed(estimates[FIRST_OTHER:], errors[FIRST_OTHER:], distances, light * is_distinct)
 
 
 def learn_distant(fit: Fit) -> None:

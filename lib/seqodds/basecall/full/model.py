@@ -16,7 +16,8 @@ from seqodds.basecall.sampling import spread_sample
 _SAMPLES = ((400, 50_000), (1000, 100_000), (1500, 350_000))
 # No more: real spots hold things that the model lacks, and with many steps it bends a rare dye to explain them.
 _FIRST_STEPS = 4
-_FAINT, _FAINT_STEPS = 0.15, 20
+_FAINT = 0.15  # expected errors per base
+_FAINT_STEPS = 20
 
 
 def call(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from seqodds.basecall.crosstalk import estimate_crosstalk
-from seqodds.basecall.full import distant, layout, optics
-from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER, TAPS, Tables
+from seqodds.basecall.full import distant, layout
+from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER
 from seqodds.basecall.full.noise import Noise
 from seqodds.basecall.full.optics import Optics
 from seqodds.basecall.full.population import Population
@@ -15,9 +15,8 @@ from seqodds.intensities.tile import is_missing
 
 # Backgrounds are fitted along these, because what all channels share varies unlike their differences.
 _BACKGROUND_AXES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [2**0.5, -(2**0.5), 0, 0], [0, 0, 2**0.5, -(2**0.5)]]) / 2
-_PREVAILING = 0.7
+_PREVAILING = 0.7  # a cycle in which one base is commoner than this lacks diversity
 _LEAST_FREQUENCY = 0.02  # or a rare variant would be fitted as noise of the common base
-_FAINT_ECHO = 0.02
 _RARE = 0.15  # of the commonest base
 
 
@@ -43,7 +42,7 @@ class Parameters:
         measured = sample.transpose(1, 0, 2)[:, ~missing]
         # A camera's own level, if it has not been taken off already. In clean data this centile is about zero.
         offset = np.quantile(measured, 0.25, axis=1).clip(0) if measured.size else np.zeros(channels)
-        sample = np.where(missing[:, None], 0, sample - 0.999 * offset[:, None])
+        sample = np.where(missing[:, None], 0, sample - 0.999 * offset[:, None])  # all of it could leave four zeros
         crosstalk = estimate_crosstalk(sample, dyes)
         peaks = (np.linalg.inv(crosstalk) @ sample).max(axis=1).clip(0, 10)
         brightness = (peaks.sum(axis=1) + 1) / ((~missing).sum(axis=1) + 1)
@@ -67,64 +66,6 @@ class Parameters:
     @property
     def background_axes(self) -> np.ndarray:
         return _BACKGROUND_AXES if self.optics.channels == 4 else np.eye(4, self.optics.channels)
-
-    @property
-    def caution(self) -> float:
-        """By what share the surest calls are overrated. The tails of the noise are the least known part of the model:
-        more so where they are heavy, and where effects rest on few cycles or the tile on few clusters. The three
-        factors come from the project's own simulator."""
-        return 0.5 / self.noise.freedom + 3 / (len(self.frequencies) + 1) ** 1.5 + 10 / (self.clusters + 10)
-
-    def tables(self, faulty_cycles: np.ndarray, frequencies: np.ndarray | None = None) -> Tables:
-        values, cycles, phasing = self.optics.values, len(self.frequencies), self.optics.phasing()
-        inverse = np.linalg.solve(phasing.T @ phasing + 1e-6 * np.eye(cycles), phasing.T)
-        rows, columns = np.nonzero(np.abs(inverse) > 2e-3)
-        response = self.dyes @ self.noise.whiten
-        axes, swell, _ = self.noise.signal.axes(self.noise.whiten[:, 0])
-        onto_axes = [_padded(matrix) for matrix in (axes, response[:, None, 0] @ axes, response[:, None, 1] @ axes)]
-        channels = self.optics.channels
-        gaps = ((response[:, :, :, None] - response[:, :, None]) ** 2).sum(axis=-1) / 2
-        separation = gaps[:, 0].copy()
-        for lag in range(1, TAPS):
-            separation[:-lag] += gaps[lag:, lag]
-        fault_row = np.full(cycles, -1)
-        fault_row[faulty_cycles] = np.arange(len(faulty_cycles))
-        arrays = {
-            "has_image": self.has_image,
-            "offset": values[:, optics.OFFSET] * self.optics.unit,
-            "unmix": (np.linalg.inv(self.optics.mixing()) / self.optics.unit[:, None]).reshape(-1, 4),
-            "build_up": values[:, optics.BUILD_UP],
-            "carry_over": values[:, optics.CARRY_OVER],
-            "phase": _band(phasing, 1),
-            "unphase": _band(inverse, int(np.clip(np.abs(rows - columns).max(initial=1), 1, 24))),
-            "dyes": _padded(self.dyes),
-            "whiten": _padded(self.noise.whiten).reshape(-1, 4),
-            "response": _padded(response).reshape(-1, 4),
-            "background": _padded(self.background_axes @ self.noise.whiten.sum(axis=1)).reshape(-1, 4),
-            "separation": separation.reshape(-1, 4),
-            "overlap": (response[:, 0] @ response[:, 1].transpose(0, 2, 1)).reshape(-1, 4),
-            "distant": self.distant,
-            "echo": gaps[:, 2:].sum(axis=(1, 2, 3)) / 12,
-            "contrast": gaps[:, :2].sum(axis=(1, 2, 3)) / 12,
-            "axes": np.stack(onto_axes, axis=2).reshape(-1, 4),
-            "swell": _padded(swell).reshape(-1, 4),
-            "mean_swell": swell.mean(axis=(1, 2)),
-            "frequencies": np.broadcast_arrays(
-                self.frequencies, self.frequencies if frequencies is None else frequencies
-            ),
-            "time": self.time,
-        }
-        singles = {name: np.array(array, np.float32, order="C") for name, array in arrays.items()}
-        is_loud = singles["echo"] > _FAINT_ECHO * singles["contrast"]
-        first_echo = max(2, int(is_loud.argmax())) if is_loud.any() else cycles + 2
-        return Tables(
-            **singles,
-            first_echo=first_echo,
-            caution=self.caution,
-            fault_row=fault_row,
-            tail_power=self.noise.tail_power,
-            channels=channels,
-        )
 
     def learn(self, trace: np.ndarray, drawn: np.ndarray, trust: np.ndarray) -> None:
         """One step of stochastic EM, from a draw of the sample's bases and effects."""
@@ -160,13 +101,3 @@ class Parameters:
         shared = np.linalg.solve(weighted @ design.T + 1e-3 * np.eye(2), weighted @ background.T).T @ design
         residual = np.pad(residual + shared.astype(np.float32), [(0, 0), (0, 4 - self.optics.channels), (0, 0)])
         self.optics.learn(signal, residual, weights, is_diverse=self.frequencies.max(axis=1) < _PREVAILING)
-
-
-def _padded(matrices: np.ndarray) -> np.ndarray:
-    """Fill each matrix out to 4 × 4 with zeros."""
-    return np.pad(matrices, [(0, 0)] * (matrices.ndim - 2) + [(0, 4 - size) for size in matrices.shape[-2:]])
-
-
-def _band(matrix: np.ndarray, reach: int) -> np.ndarray:
-    rows = np.arange(len(matrix))[:, None]
-    return np.pad(matrix, [(0, 0), (reach, reach)])[rows, rows + np.arange(2 * reach + 1)]

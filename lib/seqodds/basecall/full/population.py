@@ -107,19 +107,23 @@ class Population:
             # Bright neighbours count for more: one that has lost its own template to a brighter one looks dim.
             weights = 1 / (variance * np.mean(light[pairs] ** 2) / light[pairs] ** 2 + errors[pairs])
             mean = np.clip(weights @ shares[pairs] / (weights.sum() + 10), -_MOST_BLEED, _MOST_BLEED)
-            knots.append(
-                (
-                    middle,
-                    mean,
-                    min(
-                        _spread((shares[pairs] - mean) ** 2, errors[pairs], variance),
-                        (0.08 + min(abs(mean), 1 - abs(mean)) / 4) ** 2,
-                    ),
-                )
-            )
+            spread = _spread((shares[pairs] - mean) ** 2, errors[pairs], variance)
+            widest = 0.08 + min(abs(mean), 1 - abs(mean)) / 4  # no neighbour gives more light than it keeps
+            knots.append((middle, mean, min(spread, widest**2)))
         if knots:
             x, means, variances = np.array(knots).T
             self.bleed_by_distance, self.bleed_variance_by_distance = Curve(x, means), Curve(x, variances)
+
+    def learn_bleed_from_brightness(self, totals: np.ndarray, distances: np.ndarray) -> None:
+        """Where neighbours read the same bases, their light shows only in that crowded clusters look brighter."""
+        knots = np.unique(np.quantile(distances[np.isfinite(distances)], [0, 0.02, 0.06, 0.15, 0.4]))
+        near = [np.interp(distances, knots, hat).sum(axis=0) for hat in np.eye(len(knots))[:-1]]
+        design = np.array([np.ones(len(totals)), *near])
+        ridge = np.diag([0] + [totals.var() / 0.3**2 + 1e-9] * len(near))
+        fitted = np.linalg.solve(design @ design.T + ridge, design @ totals)
+        shares = np.append(fitted[1:] / max(fitted[0], 0.05), 0).clip(-_MOST_BLEED, _MOST_BLEED)
+        self.bleed_by_distance = Curve(knots, shares)
+        self.bleed_variance_by_distance = Curve(knots, (shares / 4) ** 2)
 
 
 def _spread(squares: np.ndarray, errors: np.ndarray, variance: float) -> float:

@@ -1,0 +1,80 @@
+"""A tile's parameters, laid out for the kernels."""
+
+import numpy as np
+
+from seqodds.basecall.full import optics
+from seqodds.basecall.full.layout import TAPS, Tables
+from seqodds.basecall.full.parameters import Parameters
+
+_FAINT_ECHO = 0.02
+
+
+def tables_of(parameters: Parameters, faulty_cycles: np.ndarray, frequencies: np.ndarray | None = None) -> Tables:
+    values, cycles, phasing = parameters.optics.values, len(parameters.frequencies), parameters.optics.phasing()
+    inverse = np.linalg.solve(phasing.T @ phasing + 1e-6 * np.eye(cycles), phasing.T)
+    rows, columns = np.nonzero(np.abs(inverse) > 2e-3)
+    response = parameters.dyes @ parameters.noise.whiten
+    axes, swell, _ = parameters.noise.signal.axes(parameters.noise.whiten[:, 0])
+    onto_axes = [_padded(matrix) for matrix in (axes, response[:, None, 0] @ axes, response[:, None, 1] @ axes)]
+    channels = parameters.optics.channels
+    gaps = ((response[:, :, :, None] - response[:, :, None]) ** 2).sum(axis=-1) / 2
+    separation = gaps[:, 0].copy()
+    for lag in range(1, TAPS):
+        separation[:-lag] += gaps[lag:, lag]
+    fault_row = np.full(cycles, -1)
+    fault_row[faulty_cycles] = np.arange(len(faulty_cycles))
+    arrays = {
+        "has_image": parameters.has_image,
+        "offset": values[:, optics.OFFSET] * parameters.optics.unit,
+        "unmix": (np.linalg.inv(parameters.optics.mixing()) / parameters.optics.unit[:, None]).reshape(-1, 4),
+        "build_up": values[:, optics.BUILD_UP],
+        "carry_over": values[:, optics.CARRY_OVER],
+        "phase": _band(phasing, 1),
+        "unphase": _band(inverse, int(np.clip(np.abs(rows - columns).max(initial=1), 1, 24))),
+        "dyes": _padded(parameters.dyes),
+        "whiten": _padded(parameters.noise.whiten).reshape(-1, 4),
+        "response": _padded(response).reshape(-1, 4),
+        "background": _padded(parameters.background_axes @ parameters.noise.whiten.sum(axis=1)).reshape(-1, 4),
+        "separation": separation.reshape(-1, 4),
+        "overlap": (response[:, 0] @ response[:, 1].transpose(0, 2, 1)).reshape(-1, 4),
+        "distant": parameters.distant,
+        "echo": gaps[:, 2:].sum(axis=(1, 2, 3)) / 12,
+        "contrast": gaps[:, :2].sum(axis=(1, 2, 3)) / 12,
+        "axes": np.stack(onto_axes, axis=2).reshape(-1, 4),
+        "swell": _padded(swell).reshape(-1, 4),
+        "mean_swell": swell.mean(axis=(1, 2)),
+        "frequencies": np.broadcast_arrays(
+            parameters.frequencies, parameters.frequencies if frequencies is None else frequencies
+        ),
+        "time": parameters.time,
+    }
+    singles = {name: np.array(array, np.float32, order="C") for name, array in arrays.items()}
+    is_loud = singles["echo"] > _FAINT_ECHO * singles["contrast"]
+    first_echo = max(2, int(is_loud.argmax())) if is_loud.any() else cycles + 2
+    return Tables(
+        **singles,
+        first_echo=first_echo,
+        caution=_caution(parameters),
+        fault_row=fault_row,
+        tail_power=parameters.noise.tail_power,
+        channels=channels,
+    )
+
+
+def _caution(parameters: Parameters) -> float:
+    """By what share the surest calls are overrated. The tails of the noise are the least known part of the model:
+    more so where they are heavy, and where effects rest on few cycles or the tile on few clusters. The three
+    factors come from the project's own simulator."""
+    return (
+        0.5 / parameters.noise.freedom + 3 / (len(parameters.frequencies) + 1) ** 1.5 + 10 / (parameters.clusters + 10)
+    )
+
+
+def _padded(matrices: np.ndarray) -> np.ndarray:
+    """Fill each matrix out to 4 × 4 with zeros."""
+    return np.pad(matrices, [(0, 0)] * (matrices.ndim - 2) + [(0, 4 - size) for size in matrices.shape[-2:]])
+
+
+def _band(matrix: np.ndarray, reach: int) -> np.ndarray:
+    rows = np.arange(len(matrix))[:, None]
+    return np.pad(matrix, [(0, 0), (reach, reach)])[rows, rows + np.arange(2 * reach + 1)]
