@@ -10,14 +10,14 @@ INTRODUCTION = """\
 
 Every command takes `--threads N` (default: the usable cores) and `--quiet`, and gives the same result on any number of
 threads. Tables are tab-separated with one header line, and go to standard output unless `-o` is given. Messages go to
-standard error. An output appears whole or not at all, and never replaces an input.
+standard error. An output [appears whole or not at all](faults.md), and never replaces an input.
 
 | Exit status | |
 | --- | --- |
 | 0 | Done |
 | 1 | Bad input, or a file could not be read or written |
 | 2 | Bad options |
-| 130 | Interrupted |
+| 130, 143, 129 | Interrupted by SIGINT, SIGTERM or SIGHUP |
 | 141 | The reader of standard output closed it |
 """
 

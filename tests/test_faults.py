@@ -16,12 +16,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.calls.store import write_calls
 from seqodds.errors import UsageError
 from seqodds.intensities.read import read_tiles
 from seqodds.outputs import atomic_output, together
+from seqodds.plotting import write_pdf
 from seqodds.tables import cell, text_of
 
 DATA = Path(__file__).parents[1] / "test-data"
@@ -77,6 +79,7 @@ def test_a_broken_or_foreign_file_gets_one_line_and_no_output(seqodds, command, 
     broken = [gzip.compress(data, 1)[:-9] if kind in kinds.split() else data for kind, data in whole.items()]
     broken += [b"", b"x" * 99_999, b"@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII", b">a\nACGT\n>b\nACGT\n>c", None, "folder"]
     broken += [b"# STOCKHOLM 1.0\n#=GC RF xxxxxxxx\n//\n", b"CLUSTAL W\n\n"]
+    broken += [b">a\nACGT\n>b\n"] * (command == "pvalue {} -o out")
     path = Path("dataset_1.dat")
     for data in broken:
         if isinstance(data, bytes):
@@ -193,6 +196,18 @@ def test_a_closed_pipe_is_quiet():
     assert process.returncode == 128 + signal.SIGPIPE and not Path("counts").exists()
 
 
+def test_standard_output_by_name_keeps_what_it_holds():
+    with Path("log").open("a") as handle:
+        print("earlier", file=handle, flush=True)
+        subprocess.run([*COMMAND, "fastq", "run_calls.h5", "--quiet", "-o", "-"], stdout=handle, check=True)
+    assert Path("log").read_text().startswith("earlier\n@SeqOdds")
+
+
+def test_a_name_in_another_encoding_can_title_a_pdf():
+    write_pdf("titled.pdf", [Figure((1, 1))], os.fsdecode(b"caf\xe9"))
+    assert b"/Title (caf" in Path("titled.pdf").read_bytes()
+
+
 @given(st.text("'\"=+-@1.eA(", max_size=6))
 def test_a_cell_gives_back_its_text(text):
     assert text_of(cell(text)) == text
@@ -232,7 +247,7 @@ def test_a_librarys_labels_stay_text(seqodds):
     assert {row["'=gene"] for row in rows} == {"", *map(cell, labels)}
 
 
-@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (", ", "."), (";", ","), ("\t", ",")])
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (", ", "."), (" ,", "."), (";", ","), ("\t", ",")])
 @pytest.mark.parametrize("corner", ["", "from"])
 def test_a_matrix_saved_by_a_spreadsheet(separator, mark, corner):
     rows = [["My matrix"], [corner, *"ACGT"], *([a, *("2.5" if a == b else "-1" for b in "ACGT")] for a in "ACGT")]
@@ -240,6 +255,7 @@ def test_a_matrix_saved_by_a_spreadsheet(separator, mark, corner):
     assert np.array_equal(Scoring.of(matrix="matrix").matrix[:4, :4], 3.5 * np.eye(4) - 1)
 
 
-def test_tile_numbers_saved_as_floats():
-    Path("spots.csv").write_text("tile,c1_A,c1_C,c1_G,c1_T\n7.0,1,2,3,4\n7,1,2,3,4\n7.10,1,2,3,4\n")
-    assert [(tile.identity.tile, tile.clusters) for tile in read_tiles(["spots.csv"])] == [("7", 2), ("7.10", 1)]
+def test_ids_saved_as_floats():
+    Path("spots.csv").write_text("spot,tile,c1_A,c1_C,c1_G,c1_T\n1.0,7.0,1,2,3,4\n2.0,7,1,2,3,4\n1.5,7.10,1,2,3,4\n")
+    found = {tile.identity.tile: tile.annotations["spot"].tolist() for tile in read_tiles(["spots.csv"])}
+    assert found == {"7": [1, 2], "7.10": ["1.5"]}

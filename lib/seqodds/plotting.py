@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from seqodds import __version__
@@ -68,7 +67,9 @@ def write_pdf(path: PathLike, figures: Iterable[Figure], title: str) -> None:
 
     Pass a generator: it then runs inside `style()`, and only one page is held at a time.
     """
-    metadata = {"Title": title, "Creator": f"SeqOdds {__version__}", "CreationDate": None}
+    from matplotlib.backends.backend_pdf import PdfPages  # its font tools are slow to load, and HTML needs none
+
+    metadata = {"Title": label(title, 200), "Creator": f"SeqOdds {__version__}", "CreationDate": None}
     with (
         style(),
         atomic_output(path) as partial,

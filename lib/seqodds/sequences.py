@@ -41,7 +41,7 @@ def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
 
 
-def read_sequences(path: PathLike, most_letters: float = math.inf) -> list[Record]:
+def read_sequences(path: PathLike, most_letters: float = math.inf, may_be_empty: bool = False) -> list[Record]:
     """Every record, usable or not: see `usable`."""
     records, count = [], 0
     with open_text(path) as text:
@@ -49,7 +49,7 @@ def read_sequences(path: PathLike, most_letters: float = math.inf) -> list[Recor
             records.append(Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number))
             if (count := count + len(records[-1].letters)) > most_letters:
                 raise InputError(f"{path}: longer than the limit of {most_letters:,} letters")
-    if not records:
+    if not records and not may_be_empty:
         raise InputError(f"{path}: empty: it holds no sequences")
     return records
 
@@ -85,11 +85,12 @@ def _fasta_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
         raise InputError(f"{path}: truncated: it stops within the title of a record")
 
 
-def usable(records: list[Record], alphabet: Alphabet, source: object) -> list[Record]:
-    """The records that hold only letters of the alphabet. The others are reported, and fail the run if none is left."""
+def usable(records: list[Record], alphabet: Alphabet, source: object, fewest: int = 1) -> list[Record]:
+    """The records that hold only letters of the alphabet. The others are reported, and fail the run if too few stay."""
     faults = {record.number: fault for record in records if (fault := _fault(record, alphabet))}
-    if len(faults) == len(records):
-        raise InputError(f"{source}: no usable sequence: {faults[records[0].number]}")
+    if faults and len(records) - len(faults) < fewest:
+        lack = "no usable sequence" if len(faults) == len(records) else "too few usable sequences"
+        raise InputError(f"{source}: {lack}: {next(iter(faults.values()))}")
     for fault in itertools.islice(faults.values(), _NAMED_WHEN_SKIPPED):
         log.warning("%s: skipped: %s", source, fault)
     if len(faults) > _NAMED_WHEN_SKIPPED:

@@ -27,7 +27,8 @@ def text_output(path: PathLike | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    with atomic_output(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as handle:
+    # The partial file is empty, and appending spares what /dev/stdout may already hold.
+    with atomic_output(path) as partial, partial.open("a", encoding="utf-8", errors="replace", newline="") as handle:
         yield handle
 
 

@@ -34,7 +34,7 @@ def ordered_map(work: Callable[[Piece], Result], pieces: Iterable[Piece], thread
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # an interrupt must not wait for a long piece
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -21,6 +21,10 @@ CODED = {alphabet: plain + "".join(AMBIGUOUS[alphabet]) for alphabet, plain in P
 
 # Robinson and Robinson (1991), per 100,000.
 _ROBINSON = "7805 5129 4487 5364 1925 4264 6295 7377 2199 5142 9019 5744 2243 3856 5203 7120 5841 1330 3216 6441"
+_BACKGROUNDS = {
+    alphabet: np.pad(weights / weights.sum(), (0, len(AMBIGUOUS[alphabet])))
+    for alphabet, weights in (("dna", np.ones(4)), ("protein", np.array(_ROBINSON.split(), float)))
+}
 _LETTER_AND_SHARE = re.compile(
     r"""(?<![\w*])([A-Za-z*]) ["']? [\s=:,;]+ ["']? (-?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?) (?![^\s,;"'}%])""",
     re.VERBOSE,
@@ -57,8 +61,7 @@ def composition(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:
 
 def background(alphabet: Alphabet) -> np.ndarray:
     """The standard share of each code: uniform for DNA, Robinson-Robinson for protein, and no ambiguous letters."""
-    weights = np.ones(4) if alphabet == "dna" else np.array(_ROBINSON.split(), float)
-    return np.pad(weights / weights.sum(), (0, len(AMBIGUOUS[alphabet])))
+    return _BACKGROUNDS[alphabet].copy()
 
 
 def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:

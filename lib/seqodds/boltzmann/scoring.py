@@ -159,9 +159,10 @@ def _load_matrix(source: PathLike) -> Table:
 
 
 def _matrix_cells(line: str) -> list[str]:
-    """Commas part the cells only where nothing else does; otherwise they are decimal marks."""
+    """A comma between digits is a decimal mark, unless nothing but commas parts the cells."""
     text = line.partition("#")[0].upper().replace('"', "").replace("\N{MINUS SIGN}", "-").strip()
-    return re.sub(r";|,\s|^,|,$" if re.search(r"[^,\s][\s;]", text) else "[;,]", " ", text).split()
+    has_other_separator = re.search(r"[^,\s][\s;]+[^,\s]", text)
+    return re.sub(r";|(?<!\d),|,(?!\d)" if has_other_separator else "[;,]", " ", text).split()
 
 
 def _complete(table: Table, alphabet: Alphabet, name: str) -> np.ndarray:

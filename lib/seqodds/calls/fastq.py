@@ -88,7 +88,7 @@ class FastqExport:
             yield sys.stdout.buffer
             return
         compression = "gz" if self._gzip or (path and path.suffix.lower() == ".gz") else None
-        with xopen(path or sys.stdout.buffer, "wb", compresslevel=1, threads=0, format=compression) as handle:
+        with xopen(path or sys.stdout.buffer, "ab", compresslevel=1, threads=0, format=compression) as handle:
             yield handle
 
 

@@ -58,14 +58,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             for path in _input_paths(args):
                 protect_input(path)
             args.run(args)
-            sys.stdout.flush()
+            if sys.stdout:
+                sys.stdout.flush()
     except SeqOddsError as error:
         return _fail(str(error), error.exit_status)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except OSError as error:
         cause = error.strerror or str(error)
-        return _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
+        return _fail(f"{error.filename}: {cause}" if error.filename else f"{cause}; no file was changed", 1)
     except MemoryError:
         return _fail("out of memory", 1)
     except KeyboardInterrupt as interrupt:
@@ -88,11 +89,10 @@ def run_and_exit() -> NoReturn:
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    status = main()
+    if status := main():
+        os._exit(status)  # without waiting for threads at work, or flushing once more into a closed pipe
     gc.freeze()
-    if status:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails again, loudly
-    sys.exit(status)
+    sys.exit()
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:

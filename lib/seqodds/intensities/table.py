@@ -20,6 +20,7 @@ _BATCH_CELLS = 1 << 21
 _TELLING_CELLS = 500
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NOTHING = r"(?i)^([-+]?(nan|inf|infinity)|#?n/?a|<na>|null|none|-|)$"
+WHOLE_WITH_POINT = r"^(-?\d+)[.,]0+$"
 _GROUPED = r"^-?[1-9]\d{0,2}([.,]\d{3})+$"
 
 
@@ -40,6 +41,11 @@ def map_batches(
 
 def as_text(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(pc.fill_null(cells.cast(pa.string()), ""))
+
+
+def without_point(text: pa.Array) -> pa.Array:
+    """A data frame turns a column of whole numbers with gaps into floats, and prints 7 as 7.0."""
+    return pc.replace_substring_regex(text, WHOLE_WITH_POINT, r"\1")
 
 
 def as_numbers(cells: pa.Array, header: Header) -> tuple[np.ndarray, pa.Array]:

@@ -38,12 +38,10 @@ def write_fasta(handle: TextIO, records: Iterable[tuple[str, str]]) -> None:
 def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tuple[str, str]]:
     """A name and sequence for each cluster's reads in turn, which is the order of `fastq --keep-all`."""
     bounds = list(pairwise(accumulate((cycles for cycles, _ in settings.layout), initial=0)))
-    for cluster, sequence in enumerate(map(letters, bases), 1):
+    place, text = f"{tile.identity.lane or tile.identity.well}:{tile.identity.tile}", letters(bases)
+    for cluster, first in enumerate(range(0, len(text), tile.cycles), 1):
         for read, (start, end) in enumerate(bounds, 1):
-            yield (
-                f"{tile.identity.lane or tile.identity.well}:{tile.identity.tile}:{cluster}/{read}",
-                sequence[start:end],
-            )
+            yield f"{place}:{cluster}/{read}", text[first + start : first + end]
 
 
 def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -17,7 +18,7 @@ from seqodds.outputs import PathLike
 from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, SKY, label, write_pdf
 
 _COLOURS = {"optimal": ORANGE, "centroid": BLUE, "given": GREEN}
-_POSTERIOR = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"])
+_POSTERIOR = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"], N=20)
 _MOST_VECTOR_POINTS = 3000  # more are drawn as an image, to keep the file small
 _HIGHEST_SHOWN = 1.2  # relative limit; unrelated sequences, with few pairs, go far higher
 _LEFT = 0.08
@@ -129,8 +130,7 @@ def _distributions(axes: Axes, result: Credibility, level: float) -> None:
 
 
 def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
-    order = np.argsort(result.dots.posteriors, kind="stable")
-    dots, optimal = (job.counted_from_one(p) for p in (result.dots.positions[order], result.optimal.pairs.positions))
+    dots, optimal = (job.counted_from_one(pairs.positions) for pairs in (result.dots, result.optimal.pairs))
     lengths = np.array([len(job.query.letters), len(job.target.letters)])
     low, high = np.ones(2), lengths
     if len(used := np.vstack([dots, optimal])):
@@ -150,10 +150,10 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
         rasterized=many,
         label="optimal alignment",
     )
-    shading: dict[str, Any] = {"c": result.dots.posteriors[order], "cmap": _POSTERIOR, "vmin": 0, "vmax": 1}
-    drawn = axes.scatter(
-        dots[:, 1], dots[:, 0], s=size**2, marker="s", linewidths=0, zorder=2, rasterized=many, **shading
-    )
+    # A line of markers for each shade is written far faster than a scatter with a colour for each dot.
+    shades = np.minimum(result.dots.posteriors * _POSTERIOR.N, _POSTERIOR.N - 1).astype(int)
+    for shade in np.unique(shades):
+        axes.plot(*dots[shades == shade].T[::-1], "s", color=_POSTERIOR(shade), markersize=size, mew=0, rasterized=many)
     axes.set(xlim=(low[1] - 1, high[1] + 1), ylim=(high[0] + 1, low[0] - 1), title="Which letters may align")
     axes.set(xlabel=f"Position in {label(job.target.name)}", ylabel=f"Position in {label(job.query.name, 28)}")
     for axis in (axes.xaxis, axes.yaxis):
@@ -164,4 +164,6 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
         axes.text(
             0.5, 0.5, f"No pair has a posterior above {FAINTEST_DOT}", ha="center", color=GREY, transform=axes.transAxes
         )
-    bar.figure.colorbar(drawn, cax=bar).set_label("Posterior probability of the pair", color=INK)
+    bar.figure.colorbar(ScalarMappable(Normalize(0, 1), _POSTERIOR), cax=bar).set_label(
+        "Posterior probability of the pair", color=INK
+    )

@@ -58,8 +58,8 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
                 base = y + _ROW * (1 - side)
                 first, last = (places[0], places[-1]) if len(places) else ("", "")
                 name = label((job.query, job.target)[side].name, 17 - len(str(first)))
-                margins = f"{name}{first:>{18 - len(name)}} {'':{len(row)}} {last}"
-                axes.text(_LEFT - 19 * _LETTER, base, margins, family=_FAMILY, size=_FONT, color=GREY)
+                for column, margin in ((-19, f"{name}{first:>{18 - len(name)}}"), (len(row) + 1, str(last))):
+                    axes.text(_LEFT + column * _LETTER, base, margin, family=_FAMILY, size=_FONT, color=GREY)
                 axes.text(_LEFT, base, row, family=_FAMILY, size=_FONT)
             left = float(_LEFT)
             for shade, run in itertools.groupby(item.shades):

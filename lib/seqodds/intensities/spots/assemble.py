@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from seqodds.intensities.files import InputFile
 from seqodds.intensities.spots.layout import Slot
 from seqodds.intensities.spots.pieces import Piece
-from seqodds.intensities.table import NOTHING
+from seqodds.intensities.table import NOTHING, WHOLE_WITH_POINT, without_point
 from seqodds.intensities.tile import Tile, TileIdentity, is_missing
 
 log = logging.getLogger("seqodds")
@@ -97,7 +97,8 @@ def _number_spots(pieces: Iterator[Piece], file: InputFile) -> tuple[np.ndarray,
     distinct = encoded.chunks[-1].dictionary
     if pc.any(pc.equal(distinct, "")).as_py():
         raise file.error("a row has no spot id")
-    ids = _labels(distinct, file)
+    are_floats = pc.all(pc.match_substring_regex(distinct, WHOLE_WITH_POINT)).as_py()
+    ids = _labels(without_point(distinct) if are_floats else distinct, file)
     order = np.argsort(ids) if ids.dtype.kind == "i" else np.lexsort((ids, np.strings.str_len(ids)))
     rank = np.argsort(order).astype(np.int32)
     return ids[order], np.concatenate([rank[chunk.indices.to_numpy()] for chunk in encoded.chunks]), total
@@ -118,8 +119,7 @@ def _describe(tile: Tile, described: pa.Table, file: InputFile) -> None:
     np.maximum.at(latest, described["number"].to_numpy(), np.arange(len(described)))
     described = described.take(latest)
     if "cell" in described.column_names:
-        # A data frame turns a column with gaps into floats.
-        cells = pc.replace_substring_regex(described["cell"].combine_chunks(), r"^(-?\d+)[.,]0+$", r"\1")
+        cells = without_point(described["cell"].combine_chunks())
         tile.annotations["cell"] = _labels(pc.if_else(pc.match_substring_regex(cells, NOTHING), "0", cells), file)
     if "x" in described.column_names:
         tile.positions = np.column_stack([described[axis].to_numpy() for axis in "xy"])

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from seqodds.intensities.header import plain
 from seqodds.intensities.spots.layout import Layout, Slot
-from seqodds.intensities.table import Columns, as_numbers, as_text
+from seqodds.intensities.table import Columns, as_numbers, as_text, without_point
 
 Place = tuple[str, ...]  # plate, well, tile
 
@@ -68,9 +68,8 @@ def condense(columns: Columns, layout: Layout) -> Batch:
 
 
 def _place_names(cells: pa.Array) -> pa.Array:
-    """A table that held tile 7 as a float may print it as 7.0."""
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    return pc.replace_substring_regex(as_text(encoded.dictionary), r"^([0-9]+)[.,]0$", r"\1").take(encoded.indices)
+    return without_point(as_text(encoded.dictionary)).take(encoded.indices)
 
 
 def _run_starts(columns: list[pa.Array]) -> np.ndarray:
