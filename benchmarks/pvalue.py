@@ -138,7 +138,7 @@ def workloads() -> None:
         "a read of 150, 5 Mb": pair_up(simulated_reads(chromosome[0].letters, 1, 150, 0), chromosome, dna),
         f"{len(domains)} protein domains, all against all": pair_up(domains, None, PROTEIN),
         "titin against itself": pair_up(titin, titin, PROTEIN),
-        "human and mouse, 1.7 kb": read_comparisons(SHARED / "data/alignment/dna/human_mouse_1.fa"),
+        **{path.stem: read_comparisons(path) for path in sorted((SHARED / "data/alignment/dna").glob("human_*.fa"))},
     }.items():
         effort = Effort(budget=default_budget(len(comparisons)), threads=1)
         judge = Significance(comparisons.scoring, both_strands="read" in name, effort=effort)

@@ -132,13 +132,14 @@ def coverage(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def starved(args: argparse.Namespace) -> Iterator[Row]:
-    """Runs on a budget far too small, against one with all that it needs."""
+    """Runs on a budget far too small, against one with all that it needs. Without smoothing, they stay starved."""
     for name, case, score, budget in [
         ("BLOSUM62, 500 × 500", (PROTEIN, 500, 500), 300, 0.1),
         ("BLOSUM62, global, 400 × 400", ({"mode": "global"}, 400, 400), 60, 0.1),
         ("DNA, 600 × 600", (DNA, 600, 600), 400, 0.1),
     ]:
         model = pair_model(*setup(*case))
+        model.may_smooth = False
         truth = estimate_tail(model, score, Effort(precision=0.1, budget=30))
         runs = [estimate_tail(model, score, Effort(budget=budget, seed=seed)) for seed in range(args.seeds // 4)]
         covered = np.mean([run.log_low <= truth.log_p <= run.log_high for run in runs])
@@ -237,7 +238,7 @@ def smoothed(args: argparse.Namespace) -> Iterator[Row]:
         model = pair_model(*setup(*case))
         runs = [estimate_tail(model, score, Effort(budget=budget, seed=seed)) for seed in range(args.seeds // 20)]
         model.may_smooth = False
-        truth = estimate_tail(model, score, Effort(precision=0.03, budget=12))
+        truth = estimate_tail(model, score, Effort(precision=0.04, budget=8))
         covered = np.mean([run.log_low <= truth.log_p <= run.log_high for run in runs])
         bias, used = np.mean([run.log_p - truth.log_p for run in runs]), sum(run.method == "smoothed" for run in runs)
         text = f"{name}: {truth.log10_p:.2f} ± {truth.relative_error:.0%}; {used} of {len(runs)} smoothed"

@@ -39,6 +39,24 @@ def test_reads_against_a_reference_on_both_strands(seqodds, tmp_path):
         assert (row["method"], row["status"], row["identity"]) == ("windowed", "ok", "1.0000")
 
 
+def test_trimmed_reads_give_the_same_table_on_any_threads(seqodds, tmp_path):
+    reads = [GENOME[at : at + 25 + at % 12] for at in range(0, 2200, 17)]
+    files = fasta(tmp_path / "reads", *reads, "N" * 30, "A" * 30), fasta(tmp_path / "genome", GENOME)
+    printed = seqodds("pvalue", *files, "--threads", 1).out
+    assert printed == seqodds("pvalue", *files, "--threads", 2).out
+    *ordinary, blank, biased = rows_of(printed)
+    assert {(row["method"], row["status"]) for row in ordinary} == {("interpolated", "ok")}
+    assert (blank["p_value"], biased["method"]) == ("1", "plain")
+
+
+def test_no_reads_give_empty_tables_down_the_workflow(seqodds, tmp_path):
+    files = fasta(tmp_path / "reads"), fasta(tmp_path / "genome", GENOME)
+    seqodds("pvalue", *files, "-o", tmp_path / "table", "--plot", tmp_path / "plot")
+    assert (tmp_path / "table").read_text().count("\n") == 1
+    assert (tmp_path / "plot").read_bytes().startswith(b"%PDF")
+    assert rows_of(seqodds("credibility", *files, "--significance", tmp_path / "table").out) == []
+
+
 def test_biased_sequences_are_significant_only_under_the_background(seqodds, tmp_path):
     rng = np.random.default_rng(1)
     pair = fasta(tmp_path / "pair", *("".join(rng.choice(list("QPQPE"), 80)) for _ in range(2)))

@@ -16,11 +16,13 @@ from seqodds.boltzmann.alignment import align
 from seqodds.boltzmann.alphabets import parse_frequencies, reverse_complement
 from seqodds.boltzmann.models.random_pairs.compositions import shared_tails
 from seqodds.boltzmann.models.random_pairs.long_pairs import LongPairs, pair_model
+from seqodds.boltzmann.models.random_pairs.mixed_lengths import interpolated_tails
 from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import MODES, Scoring
 from seqodds.boltzmann.significance.estimate import LN10
 from seqodds.boltzmann.significance.sampling import Run, Streams
+from seqodds.boltzmann.significance.smoothing import smooth_run
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 from seqodds.boltzmann.significance.tuning import tune
 
@@ -183,6 +185,59 @@ def test_shared_samples_give_each_composition_its_own_p_value(query_is_short):
         if estimate:
             own = estimate_tail(mixture(frequencies, None), threshold, ONE_THREAD)
             assert_agrees(estimate, own.log_p, own.relative_error)
+
+
+@pytest.mark.parametrize(
+    ("query", "target", "length", "mode", "score"),
+    [
+        ("A=1,C=1,G=1,T=1", "A=14,C=2,G=2,T=2", 30, "semiglobal", 60),  # a few queries find many places
+        ("A=37,C=1,G=1,T=1", "A=1,C=1,G=1,T=1", 100, "local", 75),  # a place is found along all of the query
+    ],
+)
+def test_a_narrow_band_is_given_up_where_places_come_in_clumps(query, target, length, mode, score):
+    scoring = Scoring.of("dna", mode=mode)
+    model = pair_model(scoring, Null(length, 2100, *(parse_frequencies(side, "dna") for side in (query, target))))
+    plainly = Run(model, None, score)
+    plainly.extend(30_000, Streams(1), 1)
+    counted = plainly.tail(score)
+    band = tilted_tail(model._with_margin(8), score, 5000)
+    assert band.doubt > 0.1 and band.log_low < counted.log_p < band.log_high
+    estimate = estimate_tail(model, score, ONE_THREAD)
+    assert estimate.precise and estimate.doubt <= 0.05
+    assert_agrees(estimate, counted.log_p, counted.relative_error)
+
+
+@pytest.mark.parametrize("mode", ["local", "semiglobal"])
+def test_reads_of_mixed_lengths_get_the_p_values_of_their_own_runs(mode):
+    scoring, rng, shares = (
+        Scoring.of("dna", mode=mode),
+        np.random.default_rng(1),
+        parse_frequencies("A=3,C=2,G=2,T=4", "dna"),
+    )
+    lengths = np.arange(24, 54, 3)
+    compositions = np.array([rng.multinomial(length, shares) / length for length in lengths])
+    thresholds = 5 * lengths - rng.choice([0, 9, 16, 25, 34], len(lengths))
+    null = Null(0, 3000, compositions, shares, both_strands=True)
+    estimates = interpolated_tails(scoring, null, lengths, thresholds, ONE_THREAD)
+    assert sum(estimate is not None for estimate in estimates) >= 8
+    for length, composition, threshold, estimate in zip(lengths, compositions, thresholds, estimates, strict=True):
+        if estimate:
+            own = estimate_tail(
+                pair_model(scoring, Null(length, 3000, composition, shares, True)), threshold, ONE_THREAD
+            )
+            assert_agrees(estimate, own.log_p, own.relative_error)
+
+
+@pytest.mark.parametrize(("mismatch", "is_smooth"), [(0, True), (-3, False)])
+def test_smoothing_gives_a_binomial_tail_and_refuses_scores_with_a_period(mismatch, is_smooth):
+    scoring = Scoring.of(match=1, mismatch=mismatch, gap_open=500, gap_extend=1, mode="global")
+    model, rng = RandomPairs(scoring, Null(300, 300, scoring.background, scoring.background)), np.random.default_rng(1)
+    threshold = 220 + 80 * mismatch
+    run = smooth_run(model, tune(model, threshold, threshold, rng, 0.1), np.array([threshold]), 0.05, rng, 0.05)
+    assert (run is not None) == is_smooth
+    if run:
+        run.extend(3000, Streams(1), 1)
+        assert_agrees(run.tail(threshold), logsumexp(binom.logpmf(np.arange(220, 301), 300, 0.25)))
 
 
 def test_a_hard_case_on_a_small_budget_says_so_and_still_holds_the_truth():

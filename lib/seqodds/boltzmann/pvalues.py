@@ -94,6 +94,8 @@ class Significance:
         return bool(long > 2.2 * short)
 
     def align(self, comparisons: Comparisons) -> list[Hit]:
+        if not len(comparisons):
+            return []
         lengths = [np.array([len(r.letters) for r in side]) for side in (comparisons.queries, comparisons.targets)]
         paired = lengths[0][comparisons.pairs[:, 0]], lengths[1][comparisons.pairs[:, 1]]
         largest = (paired[0] * paired[1]).argmax()

@@ -66,7 +66,7 @@ class Catalogue:
 
 def read_catalogues(query: PathLike, target: PathLike | None, **scoring: Any) -> tuple[Catalogue, Catalogue, Scoring]:
     """The queries and the targets, unpaired. `scoring` goes to `Scoring.of`."""
-    files = {path: read_sequences(path) for path in (query, target) if path is not None}
+    files = {path: read_sequences(path, may_be_empty=target not in (None, path)) for path in (query, target) if path}
     scheme = Scoring.of(records=[record for records in files.values() for record in records], **scoring)
     catalogues = [Catalogue(usable(records, scheme.alphabet, path)) for path, records in files.items()]
     return catalogues[0], catalogues[-1], scheme

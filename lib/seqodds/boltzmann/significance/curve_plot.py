@@ -1,6 +1,6 @@
 """A page for each tail curve."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,8 +11,16 @@ from seqodds.outputs import PathLike
 from seqodds.plotting import BLUE, GREY, ORANGE, RED, label, write_pdf
 
 
-def write_curve_plot(path: PathLike, curves: Iterable[Curve], subtitle: str) -> None:
-    write_pdf(path, (_page(curve, subtitle) for curve in curves), "Tail curves")
+def write_curve_plot(path: PathLike, curves: Sequence[Curve], subtitle: str) -> None:
+    write_pdf(path, _pages(curves, subtitle), "Tail curves")
+
+
+def _pages(curves: Sequence[Curve], subtitle: str) -> Iterator[Figure]:
+    yield from (_page(curve, subtitle) for curve in curves)
+    if not curves:  # a PDF must have a page
+        figure = Figure((8.5, 4))
+        figure.suptitle("There were no pairs to align")
+        yield figure
 
 
 def _page(curve: Curve, subtitle: str) -> Figure:

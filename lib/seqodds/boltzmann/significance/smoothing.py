@@ -17,7 +17,7 @@ from seqodds.boltzmann.significance.tuning import Tuned, refit
 
 _PILOT = 512
 _MOST_ROUNDS = 8
-_NARROWEST = 3.0  # temperatures; a narrower kernel would gain nothing
+_NARROWEST = 1.5  # temperatures; a narrower kernel would gain little
 _REACH = 3.2  # kernel widths, beyond which samples are not weighed
 _RIPPLE = 3.5  # standard errors, above which a period in the scores is taken for real
 
@@ -46,17 +46,19 @@ class SmoothRun(Run):
 
 
 def smooth_run(
-    run: Run, tuned: Tuned, thresholds: np.ndarray, precision: float, rng: np.random.Generator, seconds: float
+    model: Model, tuned: Tuned, thresholds: np.ndarray, precision: float, rng: np.random.Generator, seconds: float
 ) -> SmoothRun | None:
-    """A fresh run, tuned for the kernel in about `seconds`; or None if the scores of `run` are not smooth enough."""
-    model, middle, share = run.model, float(thresholds[[0, -1]].mean()), math.sqrt(min(precision, 0.1))
+    """A run tuned for the kernel in about `seconds`; or None if that is too dear, or the scores are not smooth."""
+    if _PILOT * tuned.proposal.cost > seconds:
+        return None
+    middle, share = float(thresholds[[0, -1]].mean()), math.sqrt(min(precision, 0.1))
     width = _spread(model, tuned, rng) * share
     low, high = thresholds[0] - _REACH * width, thresholds[-1] + _REACH * width
     if width * tuned.parameters[0] < _NARROWEST or low < model.lowest or high > model.highest:
         return None
     tuned = replace(tuned, focus=None, kept_share=1.0)
     count = float(np.clip(seconds / _MOST_ROUNDS / tuned.proposal.cost, _PILOT, 8 * _PILOT))
-    seen = []
+    seen: list[np.ndarray] = []
     while len(seen) < 2 or (seconds > 0 and len(seen) < _MOST_ROUNDS):
         batch = draw_batch(model, tuned.proposal, tuned.focus, math.ceil(count / tuned.kept_share), rng)
         held, log_weights = weigh(tuned.proposal, tuned.focus, batch, low, rng)

@@ -34,7 +34,7 @@ class Effort:
 
 def default_budget(comparisons: int) -> float:
     """Ten seconds each for up to 100 comparisons, falling to one for 1,000, so that hard pairs cannot stall a run."""
-    return float(np.clip(1000 / comparisons, 1, 10))
+    return float(np.clip(1000 / max(comparisons, 1), 1, 10))
 
 
 def estimate_tail(model: Model, threshold: float, effort: Effort | None = None) -> Estimate:
@@ -132,7 +132,7 @@ def sample_tilted(
         lacking = _extend(run, thresholds, replace(effort, budget=effort.budget / 20), streams)
         if lacking * run.drawn * run.cost > effort.budget / 2:
             rng = streams.take(1)[0]
-            run = smooth_run(run, tuned, thresholds, effort.precision, rng, effort.budget / 8) or run
+            run = smooth_run(model, tuned, thresholds, effort.precision, rng, effort.budget / 8) or run
     _extend(run, thresholds, effort, streams)
     return run
 

@@ -45,7 +45,7 @@ def interpolated_tails(
     found: list[Estimate | None] = [None] * len(lengths)
     compositions, centre = null.query_frequencies, null.query_frequencies.mean(axis=0)
     top = int(scoring.whole.matrix[np.ix_(centre > 0, null.target_frequencies > 0)].max())
-    if not 0 < top * lengths.max() - min(thresholds.min(), 0) < _MOST_SCORES or top <= 0:
+    if top <= 0 or top * lengths.max() - min(thresholds.min(), 0) > _MOST_SCORES:
         return found
     steps = math.ceil(math.log(lengths.max() / lengths.min(), _STEP))
     grid = np.unique(np.geomspace(lengths.min(), lengths.max(), steps + 1).round().astype(int))
@@ -70,7 +70,8 @@ def interpolated_tails(
     for read in np.flatnonzero(distances < _FARTHEST).tolist():
         below, above = (anchors[ends[side, read]].get(asked[side, read]) for side in range(2))
         if below and above:
-            estimate = _between(below, above, float(shares[read]), *counts[read], float(distances[read]))
+            places, gapped = counts[read]
+            estimate = _between(below, above, float(shares[read]), places, gapped, float(distances[read]))
             model = estimate.run.model
             estimate = model.finish(estimate, model.frequencies_with(compositions[read, model.codes]))
             if estimate.doubt <= effort.precision:
@@ -80,7 +81,7 @@ def interpolated_tails(
 
 def _sample_places(model: LongPairs, thresholds: np.ndarray, effort: Effort) -> dict[int, Estimate]:
     """The expected number of places that reach each threshold, where a band gives it precisely."""
-    found = {}
+    found: dict[int, Estimate] = {}
     streams = Streams([*np.atleast_1d(effort.seed).tolist(), model.shape.lengths[0]])
     for window in windows(thresholds, model):
         with suppress(OutOfRangeError):
@@ -105,8 +106,7 @@ def _between(below: _Anchor, above: _Anchor, share: float, places: float, gapped
 
 
 def _counter(scoring: Scoring, null: Null, top: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
-    """From compositions, lengths and thresholds to (reads, 2): ln of the places for each letter of the target, and
-    ln of the factor that gaps add."""
+    """Gives (reads, 2): ln of the places to expect for each letter of the target, and of the factor that gaps add."""
     whole = scoring.whole
     matrix = np.minimum(whole.matrix, top)
     values = np.unique(matrix)
