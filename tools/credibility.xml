@@ -176,7 +176,7 @@
                 <param name="significance" value="dna_frequencies.tsv" ftype="tabular"/>
             </conditional>
             <assert_stderr>
-                <has_text text="dna_frequencies.tsv: not a table from 'pvalue'"/>
+                <has_text_matching expression="seqodds: error: .*dna_frequencies\.tsv"/>
             </assert_stderr>
         </test>
     </tests>

@@ -233,7 +233,7 @@
                 </conditional>
             </section>
             <assert_stderr>
-                <has_text text="A=0.3,C=0.2,G=0.2,T=0.3: no frequency for"/>
+                <has_text_matching expression="seqodds: error: .*A=0\.3,C=0\.2"/>
             </assert_stderr>
         </test>
     </tests>

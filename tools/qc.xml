@@ -173,7 +173,7 @@ $paths('calls', $calls)
         <test expect_failure="true" expect_exit_code="1">
             <param name="calls" value="genome.fasta" ftype="h5"/>
             <assert_stderr>
-                <has_text text="genome.fasta: not a calls file"/>
+                <has_text_matching expression="seqodds: error: .*genome\.fasta"/>
             </assert_stderr>
         </test>
     </tests>

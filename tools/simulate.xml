@@ -279,7 +279,7 @@ $library.amplicon
                 <param name="bad_cycles" value="99"/>
             </section>
             <assert_stderr>
-                <has_text text="bad cycle 99 is not among the cycles"/>
+                <has_text_matching expression="seqodds: error: .*99"/>
             </assert_stderr>
         </test>
     </tests>

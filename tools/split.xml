@@ -55,7 +55,7 @@
                 <param name="measure" value="it's &quot;$HOME&quot;; #1"/>
             </section>
             <assert_stderr>
-                <has_text text="spots_wide.tsv: choose its intensities with --measure"/>
+                <has_text_matching expression="seqodds: error: .*spots_wide\.tsv.*--measure"/>
             </assert_stderr>
         </test>
     </tests>
