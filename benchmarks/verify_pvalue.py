@@ -238,7 +238,7 @@ def smoothed(args: argparse.Namespace) -> Iterator[Row]:
         model = pair_model(*setup(*case))
         runs = [estimate_tail(model, score, Effort(budget=budget, seed=seed)) for seed in range(args.seeds // 20)]
         model.may_smooth = False
-        truth = estimate_tail(model, score, Effort(precision=0.04, budget=8))
+        truth = estimate_tail(model, score, Effort(precision=0.02, budget=40))
         covered = np.mean([run.log_low <= truth.log_p <= run.log_high for run in runs])
         bias, used = np.mean([run.log_p - truth.log_p for run in runs]), sum(run.method == "smoothed" for run in runs)
         text = f"{name}: {truth.log10_p:.2f} ± {truth.relative_error:.0%}; {used} of {len(runs)} smoothed"
