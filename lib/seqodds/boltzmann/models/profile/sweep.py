@@ -31,7 +31,7 @@ from seqodds.simd import Vec, any_lane, convert, join, load, maximum, splat, sto
 
 LANES = 16
 # For each type, in bits: the step of scaling, which no row may outgrow, and the faintest start of a hit.
-_RANGES: dict[object, tuple[int, int]] = {np.float32: (40, -90), np.float64: (320, -900)}
+_RANGES: dict[type[np.floating], tuple[int, int]] = {np.float32: (40, -90), np.float64: (320, -900)}
 ARRIVING, INSERTED, _COLUMN = 0, LANES, 2 * LANES
 # Along a row: what reaches the column's match state in the next row, its delete state, and the hits that have ended.
 State = tuple[Vec, Vec, Vec]
@@ -67,7 +67,7 @@ class Sweep:
             return np.log(fractions) + (powers + scalings * step) * LN2 + self._offset
 
 
-def narrowest_type(weights: Weights) -> type:
+def narrowest_type(weights: Weights) -> type[np.floating]:
     entries, matches = weights.steps[:, ENTER], weights.matches
     faintest = sum(logs.min(where=logs > -np.inf, initial=0) for logs in (entries, matches))
     growth = max(matches.max(), 0) + 3 * max(weights.steps.max(), 0) + 2 * math.log(len(entries))
