@@ -55,6 +55,7 @@ class Tables(NamedTuple):
     time: np.ndarray  # (T,) from -1/2 to 1/2
     fault_row: np.ndarray  # (T,) the cycle's row in Chunk.faults, or -1
     first_echo: int  # the cycle from which those are worth following
+    skew: float  # see SignalNoise.skew
     caution: float  # the share by which the surest calls are marked down
     tail_power: int  # Student's (ν + channels) / 2
     channels: int

@@ -92,6 +92,7 @@ class Parameters:
             self.optics.mixing()[:, : self.optics.channels, : self.optics.channels],
             trust,
         )
+        self.noise.signal.learn_skew(residual[:, :, :2000], is_base[:, :, :2000], trace[:, layout.AMPLITUDE, :2000])
         # Where one base prevails, the others' calls are mostly its strays, and would draw their dyes toward it.
         is_common = counts > _RARE * counts.max(axis=1, keepdims=True)
         weights *= (is_common[:, None].astype(np.float32) @ is_base)[:, 0]

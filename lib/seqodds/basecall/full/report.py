@@ -50,6 +50,7 @@ def tile_parameters(fit: Fit) -> dict[str, np.ndarray]:
         "brightness_jitter": np.sqrt(
             np.einsum("tbcc->t", noise.signal.covariance).clip(0) / 4 * np.median(clusters.noise)
         ),
+        "jitter_skew": noise.signal.skew,
         "noise_freedom": noise.freedom,
         "base_frequencies_by_cycle": fit.parameters.frequencies,
     }

@@ -11,6 +11,8 @@ import numpy as np
 
 _STARTING_JITTER = 0.005  # relative variance of brightness from cycle to cycle
 _OWN_SD = 0.01  # of the terms that are free for each base
+_FEWEST_FOR_SKEW = 2000
+_LEAST_SKEW, _MOST_SKEW = 0.15, 0.8
 _PRIOR_SD = 0.1  # of each term
 
 
@@ -18,6 +20,7 @@ _PRIOR_SD = 0.1  # of each term
 class SignalNoise:
     covariance: np.ndarray  # (T, 4 bases, dyes, dyes), per squared brightness
     dyes: np.ndarray  # (4 bases, dyes)
+    skew: float = 0.0  # 0 where brightness jitters by adding, and toward 1 where by multiplying
 
     @classmethod
     def start(cls, cycles: int, dyes: np.ndarray) -> "SignalNoise":
@@ -71,6 +74,19 @@ class SignalNoise:
         chi_square, freedom = (departure * gradient).sum(axis=(1, 2)), (covariance * normal).sum(axis=(1, 2))
         trust = np.maximum(0, 1 - (freedom + 4 * np.sqrt(2 * freedom)) / (chi_square + 1e-9))
         self.covariance = np.einsum("tk,tkbcd->tbcd", common[:, 0] + trust[:, None] * departure[..., 0], terms)
+
+    def learn_skew(self, residual: np.ndarray, is_base: np.ndarray, amplitude: np.ndarray) -> None:
+        """Compare how far the brighter clusters' light rises and falls with what a log-normal jitter would give."""
+        own = self.dyes.T.astype(np.float32) @ is_base
+        length = np.einsum("tcn,tcn->tn", own, own)
+        is_bright = (amplitude > max(np.median(amplitude), 0)) & (length > 0)
+        self.skew = 0.0
+        if np.count_nonzero(is_bright) > _FEWEST_FOR_SKEW:
+            light = 1 + np.einsum("tcn,tcn->tn", own, residual)[is_bright] / (length * amplitude)[is_bright]
+            low, middle, high = np.quantile(light, [0.05, 0.5, 0.95]).clip(0.05)
+            if_multiplying = high + low - 2 * np.sqrt(high * low)
+            skew = float((high + low - 2 * middle) / (if_multiplying + 0.01))
+            self.skew = min(skew, _MOST_SKEW) if skew > _LEAST_SKEW else 0.0
 
     def _terms(self, mixing: np.ndarray) -> np.ndarray:
         """(T, term, base, dye, dye), from each cycle's matrix of dyes to channels."""

@@ -54,6 +54,7 @@ def tables_of(parameters: Parameters, faulty_cycles: np.ndarray, frequencies: np
     return Tables(
         **singles,
         first_echo=first_echo,
+        skew=parameters.noise.signal.skew,
         caution=_caution(parameters),
         fault_row=fault_row,
         tail_power=parameters.noise.tail_power,

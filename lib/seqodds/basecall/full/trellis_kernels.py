@@ -58,7 +58,12 @@ def _branch_distances(tables: Tables, scratch: Scratch, t: int, noise: Vec, part
         now, last = 4 * (matrix + 1), 4 * (matrix + 2)
         own = row(axes, now + base)
         gap = times(data, axes, matrix) - own * level
-        precision = 1 / (row(tables.swell, 4 * t + base) * swelling + own * own * doubt + variance)
+        skew = own * 0 + 1
+        if tables.skew > 0:  # the variance along the base's own signal follows the light that was seen
+            length = total(own * own) + 1e-6
+            rise = minimum(maximum(total(gap * own) / (length * level + 1e-6), -0.65), 1.0)
+            skew += own * own * (rise * tables.skew / length)
+        precision = 1 / (row(tables.swell, 4 * t + base) * swelling * skew + own * own * doubt + variance)
         p0, p1, p2, p3 = parts(precision)
         store(scratch.forward, (t, base), sqrt((p0 * variance) * (p1 * variance) * (p2 * variance) * (p3 * variance)))
         for axis in range(4):  # from here on a quad runs over the previous base
