@@ -11,7 +11,7 @@ from scipy.stats import multinomial, multivariate_t
 
 from seqodds.basecall.full import layout, optics
 from seqodds.basecall.full.clusters import Clusters, as_codes
-from seqodds.basecall.full.copies import share_evidence
+from seqodds.basecall.full.copies import Copies, share_evidence
 from seqodds.basecall.full.neighbours import matchings, nearest_neighbours
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.sweep_kernels import sweep
@@ -179,7 +179,7 @@ def test_neighbours_equal_a_tree_search_and_matchings_are_disjoint():
 def test_copies_share_evidence_as_bayes_says():
     odds = encode(np.random.default_rng(6).dirichlet(np.full(4, 0.5), (2, 3)))
     own, other = decode(odds).astype(float)
-    shared = decode(share_evidence(odds, np.array([[1, 0]], np.int32), np.array([0.3]), threads=1))
+    shared = decode(share_evidence(odds, np.array([[1, 0]], np.int32), Copies(np.array([0.3]), 0.02), threads=1))
     sequences = np.eye(4)[np.array(list(product(range(4), repeat=3)))]
     if_copy = np.prod(4 * (sequences * (0.98 * other + 0.005)).sum(axis=2), axis=1)
     joint = np.prod((sequences * own).sum(axis=2), axis=1) * (0.7 + 0.3 * if_copy)

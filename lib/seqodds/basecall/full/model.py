@@ -4,7 +4,7 @@ import numpy as np
 
 from seqodds.basecall.full import learning, mixtures, optics, pairs
 from seqodds.basecall.full.clusters import Clusters, as_codes
-from seqodds.basecall.full.copies import copy_priors, share_evidence
+from seqodds.basecall.full.copies import find_copies, share_evidence
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import EXPECTED_ERRORS, Sweep
 from seqodds.basecall.full.parameters import Parameters
@@ -39,8 +39,9 @@ def call(
     odds = as_codes(fit.clusters.words)
     values, parameters = cluster_values(fit), tile_parameters(fit) | {"base_frequencies": prior}
     neighbours = pairs.distinct_neighbours(fit) if options.uses_copies else None
-    if neighbours is not None and (priors := copy_priors(odds, neighbours)) is not None:
-        odds, parameters["copy_share"] = share_evidence(odds, neighbours, priors, threads), np.array(priors.sum())
+    if neighbours is not None and (copies := find_copies(odds, neighbours)):
+        odds = share_evidence(odds, neighbours, copies, threads)
+        parameters["copy_share"] = np.array(copies.priors.sum())
     return odds, values, parameters
 
 
