@@ -3,7 +3,7 @@ BIN := .venv/bin
 SEQODDS := $(BIN)/seqodds
 READY := .venv/ready
 
-.PHONY: demo test test-galaxy serve test-data
+.PHONY: demo test test-galaxy serve test-data benchmarks
 
 demo: $(READY)
 	mkdir -p demo
@@ -34,6 +34,11 @@ serve:
 
 test-data: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/make_test_data.sh
+
+# PEERS names the base-calling peers, as benchmarks/run.sh describes.
+benchmarks: $(READY)
+	$(BIN)/uv pip install --quiet --python .venv parasail pyopal
+	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/run.sh $(PEERS)
 
 $(READY): setup.cfg
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'

@@ -3,16 +3,15 @@
 python benchmarks/barcodes.py [SPOTS] [BARCODES] [TILES] [FOLDER]     (a folder keeps the files for another run)
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow.csv
+from processes import cost
 
 COMMAND = [sys.executable, "-m", "seqodds"]
 READ = "import sys; from seqodds.intensities.read import read_tiles; sum(1 for _ in read_tiles(sys.argv[1:]))"
@@ -21,12 +20,8 @@ BINS = (0, 0.1, 0.5, 0.8, 0.9, 0.99, 0.999, 1)
 
 
 def measure(label: str, *command: object) -> None:
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(list(map(str, command))).pid, 0)
-    if status:
-        sys.exit(f"{label} failed")
-    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"| {label} | {seconds:.1f} | {cpu:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+    wall, cpu, megabytes = cost(*command)
+    print(f"| {label} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} |", flush=True)
 
 
 def calibration(folder: Path) -> None:

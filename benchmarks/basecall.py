@@ -6,6 +6,7 @@ python benchmarks/basecall.py ../shared/bench [--only peers faults scale] [--see
 
 import argparse
 import importlib
+import os
 import sys
 import tempfile
 import time
@@ -99,6 +100,8 @@ def scale(scratch: Path, args: argparse.Namespace) -> None:
         run = f"-o run.tar --tiles {tiles} --clusters {clusters} --reads {cycles} {chemistry}"
         seqodds("simulate", *run.split(), threads=2, folder=scratch)
         for threads in (1, 2) if tiles == 1 and cycles > 100 else (2,):
+            (scratch / "calls.h5").unlink(missing_ok=True)
+            os.sync()  # or the run waits for the last one's files to reach the disk
             wall, cpu, megabytes = seqodds("call", "run.tar", "-o", "calls.h5", threads=threads, folder=scratch)
             size = f"{tiles} × {clusters:,} × {cycles}"
             print(f"| {size} | {threads} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} |", flush=True)

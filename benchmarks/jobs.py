@@ -7,16 +7,13 @@ python benchmarks/jobs.py galaxy REPORT.json      (a report that `make test-gala
 
 import argparse
 import json
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+
+from processes import seqodds
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -53,22 +50,6 @@ USUAL = [
 ]
 
 
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    megabytes: float
-
-
-def cost(command: str, folder: Path, threads: int = 1, **variables: object) -> Cost:
-    line = [sys.executable, "-m", "seqodds", *command.split(), "--quiet", "--threads", str(threads)]
-    started = time.perf_counter()
-    job = subprocess.Popen(line, cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(job.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
-
-
 def start_up(folder: Path) -> None:
     """As Galaxy runs a job, with a new home each time; and as Pulsar does, with a new copy of the library too."""
     (folder / "data").symlink_to(ROOT / "test-data")
@@ -79,7 +60,7 @@ def start_up(folder: Path) -> None:
         if not (library := library or Path(home, "lib")).exists():
             shutil.copytree(source, library / "seqodds", ignore=shutil.ignore_patterns("__pycache__"))
         variables = {"HOME": home, "SEQODDS_CACHE_DIR": cache, "PYTHONPATH": library, "PYTHONDONTWRITEBYTECODE": ""}
-        return cost(command, folder, **variables).cpu
+        return seqodds(*command.split(), folder=folder, variables=variables).cpu
 
     print("| Command | First job | Later job | Later job on Pulsar |\n| --- | --: | --: | --: |")
     for number, command in enumerate(TINY):
@@ -91,10 +72,10 @@ def start_up(folder: Path) -> None:
 def resources(folder: Path) -> None:
     """On two threads. Run it twice, so that nothing compiles, and on an idle machine."""
     for command in PREPARATIONS:
-        cost(command, folder, 2)
+        seqodds(*command.split(), threads=2, folder=folder)
     print("| Tool | Input | CPU seconds | Cores kept busy | Peak MB |\n| --- | --- | --: | --: | --: |")
     for label, command in USUAL:
-        cpu, wall, peak = cost(command, folder, 2)
+        wall, cpu, peak = seqodds(*command.split(), threads=2, folder=folder)
         print(f"| `{command.split()[0]}` | {label} | {cpu:.1f} | {cpu / wall:.1f} | {peak:.0f} |", flush=True)
 
 

@@ -11,7 +11,7 @@ from seqodds.threads import spans
 
 MAX_PHRED = 60
 NO_CALL_ERROR = 0.75  # a guess among four: Q1
-_BLOCK = 32768  # bases at a time, so that temporaries stay in the processor's cache
+_BLOCK = 65536  # bases at a time, so that temporaries stay in the processor's cache
 
 
 def error_probabilities(bases: np.ndarray, odds: np.ndarray) -> np.ndarray:

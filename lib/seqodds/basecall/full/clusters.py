@@ -19,6 +19,7 @@ from seqodds.basecall.full.neighbours import nearest_neighbours
 from seqodds.basecall.full.population import Population
 from seqodds.basecall.lanes import padded, to_lanes
 from seqodds.basecall.quads import LANES
+from seqodds.threads import ordered_map, spans
 
 _NEGLIGIBLE = 0.02  # of a cluster's noise variance: a neighbour that adds less is left out
 
@@ -43,8 +44,11 @@ class Clusters:
         )  # brightness and relative slope, as neighbours know them
         self.summary = np.zeros((layout.SUMMARY_ROWS, self.count), np.float32)
         self.partner_light = np.zeros(self.count, np.float32)
-        self.messages = np.zeros((self.count, self.cycles), np.int32)  # what neighbours are told of each base
+        self.messages = np.empty((self.count, self.cycles), np.int32)  # what neighbours are told of each base
         self.words = np.empty_like(self.messages)  # the next messages, or at last the coded odds
+        # Fresh memory is slow to touch, and the first sample would touch all of it on one thread.
+        pieces = [array[span] for array in (self.messages, self.words) for span in spans(self.count, 32768)]
+        list(ordered_map(lambda piece: piece.fill(0), pieces, threads))
         self.field = None if positions is None else GainField(positions, self.cycles)
         self.neighbours = None if positions is None else nearest_neighbours(positions, NEIGHBOURS, threads)
         self.all_have_calls = False

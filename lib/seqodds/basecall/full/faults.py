@@ -5,6 +5,7 @@ import numpy as np
 from seqodds.basecall.full.neighbours import Grid
 from seqodds.basecall.quads import LANES
 from seqodds.jit import kernel
+from seqodds.threads import ordered_map
 
 _CLUSTERS_PER_CELL = 20
 _COARSE = 6  # cells to the side of a patch, in which gentler changes show
@@ -27,19 +28,20 @@ class GainField:
     def add(self, members: np.ndarray, evidence: np.ndarray) -> None:
         _accumulate(self._evidence, self.grid.cells[members], evidence)
 
-    def update(self) -> None:
+    def update(self, threads: int | None) -> None:
         """Take in the evidence added since the last update."""
-        shape = (-1, self.grid.rows, self.grid.columns)
-        score, information = (x.reshape(shape) for x in np.ascontiguousarray(self._evidence.T))
+        shape, known = (self.grid.rows, self.grid.columns), dict(zip(self.cycles, self.values[:, 0], strict=True))
+
+        def gain_at(t: int) -> np.ndarray | None:
+            score, information = self._evidence[:, t].T.copy()
+            return _clear_departures(
+                (known.get(t, 1) + score / (information + 1e-6)).reshape(shape), information.reshape(shape)
+            )
+
+        found = list(ordered_map(gain_at, range(self._evidence.shape[1]), threads))
         self._evidence[:] = 0
-        seen = 1 + score / (information + 1e-6)
-        seen[self.cycles] += self.values[:, 0].reshape(shape) - 1
-        gains, cycles = [], []
-        for t in range(len(seen)):
-            gain = _clear_departures(seen[t], information[t])
-            if gain is not None:
-                gains.append([gain, _edge_variance(gain)])
-                cycles.append(t)
+        cycles = [t for t, gain in enumerate(found) if gain is not None]
+        gains = [[gain, _edge_variance(gain)] for gain in found if gain is not None]
         self.cycles = np.array(cycles, int)
         self.values = np.array(gains, np.float32).reshape(len(cycles), 2, len(self._evidence))
 

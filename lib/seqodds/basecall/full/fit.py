@@ -93,4 +93,4 @@ class Fit:
             self.sweep(groups[~is_sure].ravel(), replace(how, mode=mode))
         clusters.all_have_calls = True
         if how.finds_faults and clusters.field is not None:
-            clusters.field.update()
+            clusters.field.update(self.threads)

@@ -1,0 +1,24 @@
+#!/bin/bash
+# Every benchmark in docs/benchmarks.md but the times of Galaxy's own jobs. Needs ../shared, and an idle machine.
+# Arguments name the base-calling peers: --ayb PROGRAM --3dec PROGRAM --3dec-model FILE
+set -euo pipefail
+cd "$(dirname "$0")/.."
+run() {
+    printf '\n# %s\n\n' "$*"
+    OPENBLAS_NUM_THREADS=1 python "benchmarks/$1" "${@:2}"
+}
+
+run basecall.py ../shared/bench "$@"
+run snps.py ../shared/bench --filters "$@"
+run qc.py ../shared/bench
+run in_situ.py
+run barcodes.py
+run pvalue.py
+run verify_pvalue.py
+run credibility.py
+run credibility_calibration.py
+run profiles.py ../shared
+for part in speed coverage counts; do run recurrences.py "$part"; done
+run readers.py
+run commands.py
+for part in start-up resources; do run jobs.py "$part"; done
