@@ -1,6 +1,6 @@
-"""Accuracy, calibration and speed of base-calling on simulated tiles, beside the peers.
+"""Accuracy, calibration and speed of base-calling, mostly on simulated tiles, beside the peers.
 
-python benchmarks/basecall.py ../shared/bench [--only peers faults scale] [--seed 1]
+python benchmarks/basecall.py ../shared/bench [--only peers faults scale real] [--seed 1]
                               [--ayb PROGRAM] [--3dec PROGRAM --3dec-model FILE]
 """
 
@@ -15,10 +15,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from Bio import SeqIO
 from processes import cost, seqodds
 
+from seqodds import open_calls
 from seqodds.basecall.lanes import by_cluster
 from seqodds.basecall.seraphim import model as seraphim
+from seqodds.calls.quality import error_probabilities
 from seqodds.intensities.read import read_tiles
 
 OTHER_CROSSTALK = np.array([[1, 0.3, 0.05, 0], [0.4, 0.8, 0, 0.05], [0, 0.1, 0.7, 0.2], [0.1, 0, 0.5, 1.2]])
@@ -107,8 +110,25 @@ def scale(scratch: Path, args: argparse.Namespace) -> None:
             print(f"| {size} | {threads} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} |", flush=True)
 
 
+def real(scratch: Path, args: argparse.Namespace) -> None:
+    data = Path(args.bench).resolve().parent / "data"
+    genome = np.array(["ACGT".index(base) for base in SeqIO.read(data / "phix/phiX174_illumina.fa", "fasta").seq])
+    counts = "Below Q20: errors, promised | Q20 and up: errors, promised"
+    print(f"\n| Caller | Perfect reads | Within 6 mismatches | {counts} |\n| --- |{' --: |' * 4}")
+    for model in ("full", "seraphim"):
+        seqodds("call", data / "illumina/phix_100/test100_int.txt", "-o", "calls.h5", "--model", model, folder=scratch)
+        read = open_calls(scratch / "calls.h5")[0].reads[0]
+        sites = (np.arange(len(genome))[:, None] + np.arange(read.cycles)) % len(genome)
+        windows = np.concatenate([genome[sites], 3 - genome[::-1][sites]])
+        wrong = np.array([bases != windows[(windows != bases).sum(axis=1).argmin()] for bases in read.bases])
+        mapped = wrong.sum(axis=1) <= 6
+        wrong, promised = wrong[mapped], error_probabilities(read.bases, read.odds)[mapped]
+        halves = [f"{wrong[half].sum()}, {promised[half].sum():.1f} |" for half in (promised > 0.01, promised <= 0.01)]
+        print(f"| SeqOdds {model} | {np.sum(~wrong.any(axis=1))} | {mapped.sum()} |", *halves)
+
+
 def main() -> None:
-    parts = {"peers": peers, "faults": faults, "scale": scale}
+    parts = {"peers": peers, "faults": faults, "scale": scale, "real": real}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 
     def absolute(text: str) -> Path:
