@@ -3,7 +3,6 @@
 import io
 import itertools
 import logging
-import math
 import string
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -16,6 +15,8 @@ from seqodds.intensities.files import InputFile
 from seqodds.outputs import PathLike
 
 log = logging.getLogger("seqodds")
+
+MAX_LETTERS = 4_000_000_000  # in one file, which is held in memory
 
 Alphabet = Literal["dna", "protein"]
 
@@ -41,7 +42,7 @@ def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
 
 
-def read_sequences(path: PathLike, most_letters: float = math.inf, may_be_empty: bool = False) -> list[Record]:
+def read_sequences(path: PathLike, most_letters: int = MAX_LETTERS, may_be_empty: bool = False) -> list[Record]:
     """Every record, usable or not: see `usable`."""
     records, count = [], 0
     with open_text(path) as text:

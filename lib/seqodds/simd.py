@@ -234,14 +234,9 @@ def _of_two(emit_values: Callable[..., Any]) -> Any:
     return operation
 
 
-def _saturating(name: str) -> Any:
-    return _of_two(lambda b, kind, x, y: call_llvm(b, f"{'s' if _is_signed(kind) else 'u'}{name}.sat", x.type, [x, y]))
-
-
 # Where either operand is NaN these give the second, as the processor's own instructions do.
 maximum = _of_two(lambda builder, kind, x, y: builder.select(_compare(builder, kind, ">", x, y), x, y))
 minimum = _of_two(lambda builder, kind, x, y: builder.select(_compare(builder, kind, "<", x, y), x, y))
-saturating_add, saturating_subtract = _saturating("add"), _saturating("sub")
 
 
 def _of_floats(name: str) -> Any:
