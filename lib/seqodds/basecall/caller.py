@@ -58,8 +58,7 @@ def call_tile(
     notes = []
     if tile.positions is None:
         notes.append("no positions were found, so light from neighbours and local faults are not modelled")
-    for note in notes:
-        log.warning("%s: %s", tile.identity, note)
+        log.warning("%s: %s", tile.identity, notes[-1])
     with threadpool_limits(1):  # a threaded BLAS would sum in an order that depends on the machine
         calls = [
             _call_read(tile, cycles, is_index, options, threads, pooled[number] if pooled else None)

@@ -26,11 +26,10 @@ def pooled_tile(tiles: Iterable[Tile]) -> Tile:
     places = [patch.positions for patch in patches if patch.positions is not None]
     positions = None
     if len(places) == len(patches):
-        step = 1.5 * max(float(np.ptp(xy)) for xy in (xy - xy.min(axis=0) for xy in places)) + 1
+        places = [xy - xy.min(axis=0) for xy in places]
+        step = 1.5 * max(float(np.ptp(xy)) for xy in places) + 1
         side = int(np.ceil(np.sqrt(len(places))))
-        positions = np.concatenate(
-            [xy - xy.min(axis=0) + step * np.array(divmod(k, side)) for k, xy in enumerate(places)]
-        )
+        positions = np.concatenate([xy + step * np.array(divmod(k, side)) for k, xy in enumerate(places)])
         positions = positions.astype(np.float32)
     intensities = np.concatenate([patch.intensities for patch in patches], axis=2)
     return Tile(intensities, TileIdentity(source="the pooled tiles"), positions, dyes=patches[0].dyes)
