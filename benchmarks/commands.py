@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from processes import seqodds
 
-from seqodds.boltzmann.alphabets import PLAIN
+from seqodds.io.letters import PLAIN
 
 # Clusters of 50 cycles; tiles and spots in each, of 11 cycles; barcodes; pairs of proteins.
 SIZES = {

@@ -16,7 +16,7 @@ import numpy as np
 
 from seqodds.boltzmann.credibility.pairwise import credibility
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.sequences import read_sequences
+from seqodds.io.sequences import read_sequences
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

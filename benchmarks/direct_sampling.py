@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import PLAIN, composition
-from seqodds.boltzmann.models.random_pairs.model import Null
+from seqodds.boltzmann.models.pairwise.random_pairs.model import Null
 from seqodds.boltzmann.scoring import Scoring
+from seqodds.io.letters import PLAIN, composition
 
 _COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
 _DNA_SCHEMES = [(5, -4, 12, 4), (5, -4, 4, 3), (5, -4, 40, 8), (1, -3, 5, 2), (2, -3, 5, 2), (1, -1, 1, 1)]

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from Bio import SeqIO
 
-from seqodds.boltzmann.alphabets import composition, encode
 from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
 from seqodds.boltzmann.models.profile.random_targets import OwnSequences, RandomTargets
 from seqodds.boltzmann.models.profile.sweep import bit_score
 from seqodds.boltzmann.profiles.credibility import profile_credibility
 from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail
-from seqodds.sequences import Record, read_sequences
+from seqodds.io.letters import composition, encode
+from seqodds.io.sequences import Record, read_sequences
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from made_up_profiles import made_up_profile

@@ -20,14 +20,14 @@ from typing import Any
 
 import numpy as np
 
-from seqodds.boltzmann.alignment import align
-from seqodds.boltzmann.alphabets import PLAIN
-from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
+from seqodds.boltzmann.models.pairwise.alignment import align
+from seqodds.boltzmann.models.pairwise.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pairing import pair_up, read_comparisons
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.tails import Effort, default_budget
-from seqodds.sequences import Record, read_sequences
+from seqodds.io.letters import PLAIN
+from seqodds.io.sequences import Record, read_sequences
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 PROTEINS = SHARED / "data/alignment/proteins"

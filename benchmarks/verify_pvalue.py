@@ -20,16 +20,16 @@ from direct_sampling import Case
 from scipy.special import logsumexp
 from scipy.stats import binom
 
-from seqodds.boltzmann.alphabets import composition, parse_frequencies
-from seqodds.boltzmann.models.random_pairs.long_pairs import pair_model
-from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
+from seqodds.boltzmann.models.pairwise.random_pairs.long_pairs import pair_model
+from seqodds.boltzmann.models.pairwise.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pairing import Comparisons, pair_up
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.estimate import LN10, Estimate, from_counts
 from seqodds.boltzmann.significance.sampling import Run, Streams
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails, sample_tilted
-from seqodds.sequences import Record, read_sequences
+from seqodds.io.letters import composition, parse_frequencies
+from seqodds.io.sequences import Record, read_sequences
 
 Row = tuple[bool, str]
 DNA, PROTEIN = {"alphabet": "dna"}, {"alphabet": "protein"}

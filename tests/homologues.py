@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.boltzmann.models.pair_ensemble.weights import balanced_weights
+from seqodds.boltzmann.models.pairwise.ensemble.weights import balanced_weights
 
 
 def random_letters(shares, count, random):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import PLAIN
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import LN2, hmmer_background
 from seqodds.boltzmann.models.profile.random_targets import RandomTargets
+from seqodds.io.letters import PLAIN
 
 
 def made_up_profile(columns, alphabet="protein", seed=0, gaps=0.03, spread=0.25, name="made_up"):

@@ -8,18 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from seqodds import jit
+from seqodds.kernels import jit
 
-INNER = "from seqodds.jit import kernel\n@kernel(inner=True)\ndef number():\n    return {}\n"
-OUTER = "from seqodds.jit import kernel\nfrom seqodds.inner import number\n@kernel\ndef entry():\n    return number()\n"
+INNER = "from seqodds.kernels.jit import kernel\n@kernel(inner=True)\ndef number():\n    return {}\n"
+OUTER = """from seqodds.kernels.jit import kernel
+from seqodds.inner import number
+@kernel
+def entry():
+    return number()
+"""
 PROBE = "from seqodds.outer import entry; print(entry(), 'loaded' if entry.stats.cache_hits else 'compiled')"
 
 
 def run_a_new_copy(folder, cache, number):
     """As a remote job does: the library is at a new path, with new dates."""
     package = folder / "seqodds"
-    package.mkdir(parents=True)
-    shutil.copyfile(jit.__file__, package / "jit.py")
+    (package / "kernels").mkdir(parents=True)
+    shutil.copyfile(jit.__file__, package / "kernels/jit.py")
     for name, text in {"__init__": "", "inner": INNER.format(number), "outer": OUTER}.items():
         (package / f"{name}.py").write_text(text)
     variables = os.environ | {"PYTHONPATH": str(folder), "SEQODDS_CACHE_DIR": str(cache)}

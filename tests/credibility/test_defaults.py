@@ -3,7 +3,7 @@ import pytest
 
 from homologues import are_true, diverged, shared_domain
 from seqodds.boltzmann.credibility.pairwise import credibility
-from seqodds.boltzmann.models.pair_ensemble.weights import balanced_weights
+from seqodds.boltzmann.models.pairwise.ensemble.weights import balanced_weights
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import UsageError
 

@@ -11,10 +11,10 @@ from scipy import stats
 from plain_ensembles import direct_distribution, distances, enumerate_ensemble, mutate, variation
 from seqodds.boltzmann.credibility import fourier
 from seqodds.boltzmann.credibility.pairwise import credibility
-from seqodds.boltzmann.models.pair_ensemble import ensemble, lattice
+from seqodds.boltzmann.models.pairwise.ensemble import ensemble, lattice
 from seqodds.boltzmann.scoring import MODES, Scoring
 from seqodds.errors import InputError, UsageError
-from seqodds.sequences import read_sequences
+from seqodds.io.sequences import read_sequences
 
 DNA = Scoring.of("dna")
 short = st.text("ACGTN", min_size=1, max_size=6)

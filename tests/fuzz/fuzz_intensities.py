@@ -18,10 +18,10 @@ import intensity_files as made
 
 with atheris.instrument_imports(include=["seqodds"]):
     from seqodds.errors import InputError
-    from seqodds.intensities.files import InputFile
     from seqodds.intensities.positions import read_positions
     from seqodds.intensities.read import read_tiles
     from seqodds.intensities.split import split_tiles
+    from seqodds.io.files import InputFile
 
 
 def check(path, data):

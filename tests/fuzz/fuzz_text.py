@@ -14,17 +14,17 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["seqodds"]):
-    from seqodds.boltzmann.alphabets import parse_frequencies
-    from seqodds.boltzmann.credibility.given import read_given, read_given_within
-    from seqodds.boltzmann.credibility.jobs import Catalogue
-    from seqodds.boltzmann.credibility.listed import read_listed
+    from seqodds.boltzmann.models.pairwise.given import read_given, read_given_within
+    from seqodds.boltzmann.models.pairwise.jobs import Catalogue
+    from seqodds.boltzmann.models.pairwise.listed import read_listed
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
     from seqodds.boltzmann.pairing import read_comparisons
     from seqodds.boltzmann.scoring import Scoring
     from seqodds.calls.barcodes.library import read_library
     from seqodds.errors import InputError
+    from seqodds.io.letters import parse_frequencies
+    from seqodds.io.sequences import Record
     from seqodds.qc.vendor import vendor_reads
-    from seqodds.sequences import Record
 
 KNOWN = Catalogue([Record("a", b"ACGTTGCA", 1), Record("b", b"ACTTGCA", 2), Record("b", b"GGG", 3)])
 ALIGNED = [

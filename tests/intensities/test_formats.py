@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from intensity_files import cif, clocs, firecrest, ipar, locs, places, pos, save, tar, values, zipped
 from seqodds.errors import InputError
-from seqodds.intensities import text
 from seqodds.intensities.cif import write_cif
 from seqodds.intensities.positions import write_locs, write_positions
 from seqodds.intensities.read import read_tiles
+from seqodds.io import text
 
 VALUES, XY = values(), places()
 CIF, FIRECREST, IPAR = cif(VALUES), firecrest(VALUES, XY), ipar(VALUES)

@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 
 from intensity_files import cif, firecrest, locs, per_cycle, places, pos, save, tar, values, zipped
 from seqodds.errors import InputError
-from seqodds.intensities import archives
 from seqodds.intensities.cif import write_cif
 from seqodds.intensities.read import read_tiles
+from seqodds.io import archives
 
 TILES = {("1", "2"): values(11, 7, 1), ("1", "10"): values(11, 5, 2), ("2", "2"): values(11, 6, 3)}
 BASE = "run/Data/Intensities"

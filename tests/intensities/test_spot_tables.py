@@ -9,10 +9,10 @@ import pyarrow.parquet
 import pytest
 
 from seqodds.errors import InputError, UsageError
-from seqodds.intensities import table
 from seqodds.intensities.read import read_tiles
 from seqodds.intensities.split import split_tiles
 from seqodds.intensities.spots.channels import TableOptions
+from seqodds.io import table_rows as table
 
 SPOTS, WELLS = [2, 9, 10], ["A2", "A10"]
 VALUES = np.random.default_rng(1).integers(4, 4000, (2, 3, 4, 3)) / 4  # well, cycle, channel, spot

@@ -10,14 +10,14 @@ from Bio import SeqIO
 
 from made_up_profiles import as_text, calibrated, made_up_profile, with_domains
 from plain_profiles import bit_scores, paths, posterior, pyhmmer_scores
-from seqodds.boltzmann.alphabets import encode
 from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
 from seqodds.boltzmann.models.profile.plan7 import LN2, configure
 from seqodds.boltzmann.models.profile.random_targets import RandomTargets
 from seqodds.boltzmann.models.profile.sweep import Sweep, bit_score
 from seqodds.boltzmann.profiles.credibility import profile_credibility
 from seqodds.errors import InputError
-from seqodds.sequences import read_sequences
+from seqodds.io.letters import encode
+from seqodds.io.sequences import read_sequences
 
 TINY = [(1, 4, "dna"), (2, 1, "protein"), (3, 5, "protein"), (4, 4, "dna"), (5, 3, "protein")]
 

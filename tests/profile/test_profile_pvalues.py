@@ -14,7 +14,7 @@ from seqodds.boltzmann.models.profile.sweep import Sweep
 from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail
 from seqodds.boltzmann.significance.tuning import log_bound
-from seqodds.sequences import Record
+from seqodds.io.sequences import Record
 
 PROFILE = made_up_profile(8, "dna", seed=3, gaps=0.1, spread=0.1)
 EVERY = np.array(list(itertools.product(range(4), repeat=9)), np.uint8)

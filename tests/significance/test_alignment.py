@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plain_significance import gaps_of
-from seqodds.boltzmann.alignment import align
-from seqodds.boltzmann.alphabets import CODED
+from seqodds.boltzmann.models.pairwise.alignment import align
 from seqodds.boltzmann.scoring import MODES, Scoring
+from seqodds.io.letters import CODED
 
 
 def biopython_score(query, target, scoring):

@@ -3,11 +3,11 @@ import gzip
 import numpy as np
 import pytest
 
-from seqodds.boltzmann.alphabets import parse_frequencies
 from seqodds.boltzmann.pairing import read_comparisons
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
-from seqodds.sequences import Record, guess_alphabet, read_sequences
+from seqodds.io.letters import parse_frequencies
+from seqodds.io.sequences import Record, guess_alphabet, read_sequences
 
 DNA = "ACGTTGCAAGCTTAGGCTAACGGTATCCGATGCA"
 PROTEIN = "MVLSPADKTNVKAAWGKVGAHAGEYGAEALERMF"

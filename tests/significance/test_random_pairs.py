@@ -12,12 +12,11 @@ from scipy.special import logsumexp
 from scipy.stats import binom, chisquare
 
 import plain_significance as plain
-from seqodds.boltzmann.alignment import align
-from seqodds.boltzmann.alphabets import parse_frequencies, reverse_complement
-from seqodds.boltzmann.models.random_pairs.compositions import shared_tails
-from seqodds.boltzmann.models.random_pairs.long_pairs import LongPairs, pair_model
-from seqodds.boltzmann.models.random_pairs.mixed_lengths import interpolated_tails
-from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
+from seqodds.boltzmann.models.pairwise.alignment import align
+from seqodds.boltzmann.models.pairwise.random_pairs.compositions import shared_tails
+from seqodds.boltzmann.models.pairwise.random_pairs.long_pairs import LongPairs, pair_model
+from seqodds.boltzmann.models.pairwise.random_pairs.mixed_lengths import interpolated_tails
+from seqodds.boltzmann.models.pairwise.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import MODES, Scoring
 from seqodds.boltzmann.significance.estimate import LN10
@@ -25,6 +24,7 @@ from seqodds.boltzmann.significance.sampling import Run, Streams
 from seqodds.boltzmann.significance.smoothing import smooth_run
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 from seqodds.boltzmann.significance.tuning import tune
+from seqodds.io.letters import parse_frequencies, reverse_complement
 
 SKEWED, OTHER = (parse_frequencies(text, "dna") for text in ("A=5,C=3,G=0,T=2", "A=1,C=2,G=0,T=4"))
 ONE_THREAD = Effort(threads=1)

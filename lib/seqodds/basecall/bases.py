@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqodds.calls.records import NO_CALL
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans
 
 

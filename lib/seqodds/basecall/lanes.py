@@ -3,8 +3,8 @@
 import numpy as np
 
 from seqodds.basecall.quads import LANES, QUAD, quad, total
-from seqodds.jit import kernel
-from seqodds.simd import Vec, convert, load, store, transpose, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import Vec, convert, load, store, transpose, where
 from seqodds.threads import ordered_map, spans
 
 

@@ -6,8 +6,8 @@ In memory a quad is (4, LANES) float32. A plain vector of LANES combines with a 
 import numpy as np
 
 from seqodds.calls.odds import STEPS_PER_NAT
-from seqodds.jit import kernel
-from seqodds.simd import (
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import (
     Vec,
     absolute,
     convert,

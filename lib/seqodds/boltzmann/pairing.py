@@ -9,8 +9,8 @@ import numpy as np
 
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError, UsageError
+from seqodds.io.sequences import Record, read_sequences, usable
 from seqodds.outputs import PathLike
-from seqodds.sequences import Record, read_sequences, usable
 
 log = logging.getLogger("seqodds")
 

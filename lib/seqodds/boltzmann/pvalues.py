@@ -9,20 +9,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seqodds.boltzmann.alignment import check_size
-from seqodds.boltzmann.alphabets import composition
-from seqodds.boltzmann.hits import Hit, best_hit
-from seqodds.boltzmann.models.random_pairs.compositions import shared_tails
-from seqodds.boltzmann.models.random_pairs.long_pairs import is_long, pair_model
-from seqodds.boltzmann.models.random_pairs.mixed_lengths import LONGEST, SHORTEST, interpolated_tails
-from seqodds.boltzmann.models.random_pairs.model import Null, RandomPairs
+from seqodds.boltzmann.models.pairwise.alignment import check_size
+from seqodds.boltzmann.models.pairwise.hits import Hit, best_hit
+from seqodds.boltzmann.models.pairwise.random_pairs.compositions import shared_tails
+from seqodds.boltzmann.models.pairwise.random_pairs.long_pairs import is_long, pair_model
+from seqodds.boltzmann.models.pairwise.random_pairs.mixed_lengths import LONGEST, SHORTEST, interpolated_tails
+from seqodds.boltzmann.models.pairwise.random_pairs.model import Null, RandomPairs
 from seqodds.boltzmann.pairing import Comparisons
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.curve import Curve, tail_curve
 from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails
 from seqodds.errors import InputError, UsageError
-from seqodds.sequences import Record
+from seqodds.io.letters import composition
+from seqodds.io.sequences import Record
 from seqodds.threads import ordered_map, spans
 
 _FEWEST_TO_SHARE = 8  # compositions

@@ -10,10 +10,10 @@ from typing import Literal
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import AMBIGUOUS, CODED, PLAIN, background, encode
 from seqodds.errors import InputError, UsageError
+from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, background, encode
+from seqodds.io.sequences import Alphabet, Record, guess_alphabet, open_text
 from seqodds.outputs import PathLike
-from seqodds.sequences import Alphabet, Record, guess_alphabet, open_text
 
 Mode = Literal["local", "global", "semiglobal"]
 MODES = ("local", "global", "semiglobal")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from seqodds.cli.arguments import input_path
 
 if TYPE_CHECKING:
-    from seqodds.boltzmann.credibility.jobs import Job
     from seqodds.boltzmann.credibility.result import Credibility
+    from seqodds.boltzmann.models.pairwise.jobs import Job
     from seqodds.boltzmann.profiles.inputs import Search
     from seqodds.boltzmann.profiles.pvalues import Answer, ProfileSignificance
     from seqodds.boltzmann.significance.tails import Effort
@@ -50,10 +50,10 @@ def profile_scheme(args: argparse.Namespace) -> str:
 
 
 def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["ProfileSignificance", list["Answer"]]:
-    from seqodds.boltzmann.alphabets import parse_frequencies
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
     from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
     from seqodds.boltzmann.significance.tails import default_budget
+    from seqodds.io.letters import parse_frequencies
 
     if args.lengths and len(args.lengths) != 1:
         args.parser.error("with --profile, --lengths takes only the target's length")
@@ -70,8 +70,8 @@ def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["Profil
 def profile_limits(
     args: argparse.Namespace, levels: Sequence[float]
 ) -> tuple[list["Job"], Iterator[tuple["Job", "Credibility"]]]:
-    from seqodds.boltzmann.credibility.jobs import Catalogue, Job
-    from seqodds.boltzmann.credibility.listed import read_listed
+    from seqodds.boltzmann.models.pairwise.jobs import Catalogue, Job
+    from seqodds.boltzmann.models.pairwise.listed import read_listed
     from seqodds.boltzmann.profiles.credibility import judge_targets
 
     search = _search(args)

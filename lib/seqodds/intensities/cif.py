@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from seqodds.errors import InputError
-from seqodds.intensities.files import InputFile
+from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, atomic_output
 
 _MAGIC = b"CIF"

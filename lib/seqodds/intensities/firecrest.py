@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.positions import check_positions
-from seqodds.intensities.text import are_numbers, blocks
 from seqodds.intensities.tile import Tile, TileIdentity
+from seqodds.io.files import InputFile
+from seqodds.io.text import are_numbers, blocks
 
 _LEADING = 4  # lane, tile, x, y
 _MAX_LABEL = 1 << 24  # float32 keeps whole numbers below this

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from enum import Enum
 
-from seqodds.intensities.archives import is_archive
 from seqodds.intensities.cif import is_cif
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.firecrest import is_firecrest
 from seqodds.intensities.ipar import is_ipar
 from seqodds.intensities.spots.layout import is_spot_table
 from seqodds.intensities.tilefile import is_tile_file
+from seqodds.io.archives import is_archive
+from seqodds.io.files import InputFile
 
 
 class Format(Enum):

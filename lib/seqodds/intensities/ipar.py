@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqodds.intensities.files import InputFile
-from seqodds.intensities.text import Block, blocks
+from seqodds.io.files import InputFile
+from seqodds.io.text import Block, blocks
 
 log = logging.getLogger("seqodds")
 

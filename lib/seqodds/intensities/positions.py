@@ -6,8 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from seqodds.intensities.files import MAX_CLUSTERS, InputFile
-from seqodds.intensities.text import are_numbers, blocks
+from seqodds.io.files import MAX_CLUSTERS, InputFile
+from seqodds.io.text import are_numbers, blocks
 from seqodds.outputs import PathLike, atomic_output
 
 _LOCS_MAGIC = struct.pack("<if", 1, 1.0)

@@ -7,9 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 from seqodds.errors import InputError
-from seqodds.intensities import archives, names
+from seqodds.intensities import names
 from seqodds.intensities.cif import Cif, read_cifs
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.firecrest import read_firecrest
 from seqodds.intensities.formats import Format
 from seqodds.intensities.ipar import read_ipar
@@ -19,6 +18,8 @@ from seqodds.intensities.selection import Source, folder_files, found_sources, n
 from seqodds.intensities.spots.channels import NAMED_CHANNELS, TableOptions
 from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import read_tile_file
+from seqodds.io import archives
+from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, protect_input
 
 log = logging.getLogger("seqodds")

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from seqodds.intensities import names
 from seqodds.intensities.cif import Cif, read_header
-from seqodds.intensities.files import InputFile
+from seqodds.io.files import InputFile
 
 
 def group_cycles(files: Sequence[InputFile]) -> list[list[Cif]]:

@@ -8,9 +8,9 @@ from typing import NamedTuple, NoReturn
 
 from seqodds.errors import InputError
 from seqodds.intensities import names
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.formats import Format, recognise
 from seqodds.intensities.positions import holds_positions
+from seqodds.io.files import InputFile
 
 log = logging.getLogger("seqodds")
 

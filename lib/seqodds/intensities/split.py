@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seqodds.errors import InputError
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import is_tile_file, tile_name, write_tile_file
+from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, atomic_folder
 
 log = logging.getLogger("seqodds")

@@ -8,10 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seqodds.calls.records import NO_CALL
 from seqodds.intensities.tile import BASES
-from seqodds.jit import kernel
+from seqodds.io.sequences import read_sequences, usable
+from seqodds.kernels.jit import kernel
 from seqodds.outputs import PathLike
 from seqodds.qc.accuracy import Placement
-from seqodds.sequences import read_sequences, usable
 
 MAX_GENOME = 20_000_000
 _UNKNOWN, _END = 5, 6  # neither equals a read's N

@@ -11,8 +11,8 @@ import numpy as np
 from seqodds.calls.quality import NO_CALL_ERROR
 from seqodds.calls.records import NO_CALL
 from seqodds.errors import InputError
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.tile import BASES
+from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike
 from seqodds.qc.tally import PIECE
 

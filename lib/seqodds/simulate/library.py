@@ -7,8 +7,8 @@ import numpy as np
 
 from seqodds.errors import UsageError
 from seqodds.intensities.tile import BASES
+from seqodds.io.sequences import read_sequences, usable
 from seqodds.outputs import PathLike
-from seqodds.sequences import read_sequences, usable
 from seqodds.simulate.settings import MAX_CYCLES, MAX_GENOME, Settings
 from seqodds.simulate.streams import stream
 

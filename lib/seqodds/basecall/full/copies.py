@@ -10,7 +10,7 @@ import numpy as np
 
 from seqodds.basecall.sampling import spread_sample
 from seqodds.calls.odds import ODDS_OF_CODE, STEPS_PER_NAT
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans
 
 _DIVERGENCES = (0.05, 0.02, 0.005)  # of a copy, per base. Even at the least, a call of Q29 cannot be overturned.

@@ -28,8 +28,8 @@ from seqodds.basecall.full.layout import (
     Tables,
 )
 from seqodds.basecall.quads import LANES, QUAD, hazard, row, same, store_quad, times, total, uncertainty
-from seqodds.jit import kernel
-from seqodds.simd import Vec, any_lane, load, maximum, minimum, sqrt, store, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import Vec, any_lane, load, maximum, minimum, sqrt, store, where
 
 _CHANCE_GAP = 3.0  # about a standard error of the squared gap, in whitened units, times √cycles
 

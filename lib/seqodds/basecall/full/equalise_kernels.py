@@ -29,8 +29,8 @@ from seqodds.basecall.quads import (
     total,
     unpack,
 )
-from seqodds.jit import kernel
-from seqodds.simd import Vec, any_lane, load, maximum, minimum, store, swap_neighbours
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import Vec, any_lane, load, maximum, minimum, store, swap_neighbours
 
 _BRIGHTEST = 100.0  # times a typical cluster; a wilder value would only overflow the sums
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from seqodds.basecall.full.neighbours import Grid
 from seqodds.basecall.quads import LANES
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map
 
 _CLUSTERS_PER_CELL = 20

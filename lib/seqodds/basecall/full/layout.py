@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqodds.basecall.quads import LANES
-from seqodds.memory import aligned
+from seqodds.kernels.memory import aligned
 
 MEMORY = 3  # earlier cycles that predict a cycle's noise
 TAPS = MEMORY + 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans
 
 _MOST_CANDIDATES = 256  # per row of cells, so that a heap of coincident positions cannot take quadratic time

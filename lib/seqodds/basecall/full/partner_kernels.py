@@ -19,8 +19,8 @@ from seqodds.basecall.quads import (
     same,
     total,
 )
-from seqodds.jit import kernel
-from seqodds.simd import any_lane, load, maximum, store, swap_neighbours, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import any_lane, load, maximum, store, swap_neighbours, where
 
 
 @kernel(inner=True)

@@ -43,8 +43,8 @@ from seqodds.basecall.quads import (
     times,
     total,
 )
-from seqodds.jit import kernel
-from seqodds.simd import absolute, load, maximum, minimum, sqrt, store, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import absolute, load, maximum, minimum, sqrt, store, where
 
 
 @kernel(inner=True)

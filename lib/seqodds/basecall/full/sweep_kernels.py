@@ -15,7 +15,7 @@ from seqodds.basecall.full.layout import (
 from seqodds.basecall.full.partner_kernels import decay_together, follow_mate, guess_partner
 from seqodds.basecall.full.result_kernels import diagnose, write_calls, write_trace
 from seqodds.basecall.full.trellis_kernels import backward, forward
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 
 
 @kernel

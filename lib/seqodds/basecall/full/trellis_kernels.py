@@ -24,8 +24,8 @@ from seqodds.basecall.full.layout import (
     Tables,
 )
 from seqodds.basecall.quads import LANES, QUAD, column, largest, log, parts, quad, row, same, times, total, uncertainty
-from seqodds.jit import kernel
-from seqodds.simd import Vec, convert, load, maximum, minimum, sqrt, store, swap_neighbours, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import Vec, convert, load, maximum, minimum, sqrt, store, swap_neighbours, where
 
 _TINY = 1e-12  # far below any quality reported, and its square is still a normal float32
 

@@ -20,8 +20,8 @@ from seqodds.basecall.quads import (
     times,
     total,
 )
-from seqodds.jit import kernel
-from seqodds.simd import Vec, load, maximum, store
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import Vec, load, maximum, store
 
 LEAST_VARIANCE = 1e-4  # a line through two cycles fits exactly
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqodds.boltzmann.alignment import align
 from seqodds.boltzmann.credibility.fourier import tolerance_for
 from seqodds.boltzmann.credibility.result import Credibility, centroid_of, measure_references
-from seqodds.boltzmann.models.pair_ensemble.ensemble import PairEnsemble, check_size
-from seqodds.boltzmann.models.pair_ensemble.weights import choose_weights
+from seqodds.boltzmann.models.pairwise.alignment import align
+from seqodds.boltzmann.models.pairwise.ensemble.ensemble import PairEnsemble, check_size
+from seqodds.boltzmann.models.pairwise.ensemble.weights import choose_weights
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
-from seqodds.sequences import Record
+from seqodds.io.sequences import Record
 
 MAX_SAMPLED_PAIRS = 50_000_000  # samples × letters of the shorter sequence
 

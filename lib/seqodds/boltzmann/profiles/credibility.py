@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import encode
-from seqodds.boltzmann.credibility.batch import run_jobs
 from seqodds.boltzmann.credibility.fourier import tolerance_for
-from seqodds.boltzmann.credibility.jobs import Job
 from seqodds.boltzmann.credibility.result import Credibility, centroid_of, measure_references
+from seqodds.boltzmann.models.pairwise.credibility_batch import run_jobs
+from seqodds.boltzmann.models.pairwise.jobs import Job
 from seqodds.boltzmann.models.profile.ensemble import ProfileEnsemble, check_size
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import LN2, Statistic, configure
 from seqodds.boltzmann.models.profile.sweep import bit_score
 from seqodds.errors import InputError, UsageError
-from seqodds.sequences import Record
+from seqodds.io.letters import encode
+from seqodds.io.sequences import Record
 
 OWN_TEMPERATURE = 1 / LN2  # at which exp(bits / T) is Plan7's own odds
 

@@ -6,8 +6,8 @@ from seqodds.boltzmann.models.profile.hmmer_file import Profile, read_profiles
 from seqodds.boltzmann.pairing import Pairing, pair_up
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
+from seqodds.io.sequences import Alphabet, Record, guess_alphabet, read_sequences, usable
 from seqodds.outputs import PathLike
-from seqodds.sequences import Alphabet, Record, guess_alphabet, read_sequences, usable
 
 _NAMES = {"dna": "DNA", "protein": "protein"}
 

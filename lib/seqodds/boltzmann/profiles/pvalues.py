@@ -10,7 +10,6 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import composition, encode
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import Statistic, hmmer_background, hmmer_log_p
 from seqodds.boltzmann.models.profile.random_targets import OwnSequences, RandomTargets
@@ -21,7 +20,8 @@ from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, log_ratios
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails, shortfall
 from seqodds.errors import InputError, UsageError
-from seqodds.sequences import Record
+from seqodds.io.letters import composition, encode
+from seqodds.io.sequences import Record
 from seqodds.threads import ordered_map
 
 MAX_CELLS = 2_000_000_000  # columns × letters

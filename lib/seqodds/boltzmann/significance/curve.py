@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seqodds.boltzmann.reports.pvalue_columns import ESTIMATE_COLUMNS, estimate_cells, score_cell
 from seqodds.boltzmann.significance.estimate import LN10, Estimate
 from seqodds.boltzmann.significance.protocol import Model
-from seqodds.boltzmann.significance.table import ESTIMATE_COLUMNS, estimate_cells, score_cell
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 
 COLUMNS = ("query", "target", "score", *ESTIMATE_COLUMNS, "gumbel_log10_p")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 
 # A read comes from the library evenly, from the library or the strays as often as other reads did, or is random.
 EVEN, SEEN, STRAY, RANDOM = range(4)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqodds.intensities.files import InputFile
-from seqodds.intensities.header import Header, plain, possible_headers
-from seqodds.intensities.table import as_text, map_batches
+from seqodds.io.files import InputFile
+from seqodds.io.sequences import read_sequences
+from seqodds.io.table_header import Header, plain, possible_headers
+from seqodds.io.table_rows import as_text, map_batches
 from seqodds.outputs import PathLike
-from seqodds.sequences import read_sequences
 
 log = logging.getLogger("seqodds")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 
 LETTERS = 5  # A, C, G, T, and any base
 # A node fills one cache line. For each letter: its child (0 for none, ~s for the lone sequence s), and then, as

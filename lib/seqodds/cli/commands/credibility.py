@@ -8,8 +8,8 @@ from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 from seqodds.cli.profile_options import add_profile_options, profile_limits, profile_scheme, uses_profile
 
 if TYPE_CHECKING:
-    from seqodds.boltzmann.credibility.jobs import Job
-    from seqodds.boltzmann.credibility.report import Report
+    from seqodds.boltzmann.models.pairwise.jobs import Job
+    from seqodds.boltzmann.reports.credibility_report import Report
     from seqodds.boltzmann.scoring import Scoring
 
 
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.boltzmann.credibility.batch import judge_pairs
+    from seqodds.boltzmann.models.pairwise.credibility_batch import judge_pairs
 
     if uses_profile(args):
         report = _report(args, profile_scheme(args))
@@ -75,9 +75,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _jobs(args: argparse.Namespace) -> tuple[list["Job"], "Scoring"]:
-    from seqodds.boltzmann.credibility.given import read_given, read_given_within, with_given
-    from seqodds.boltzmann.credibility.jobs import jobs_for, read_catalogues
-    from seqodds.boltzmann.credibility.listed import read_listed
+    from seqodds.boltzmann.models.pairwise.given import read_given, read_given_within, with_given
+    from seqodds.boltzmann.models.pairwise.jobs import jobs_for, read_catalogues
+    from seqodds.boltzmann.models.pairwise.listed import read_listed
 
     if args.alignment and not (args.query or args.significance):
         return read_given(args.alignment, args.pairing, **scoring_options(args))
@@ -94,7 +94,7 @@ def _jobs(args: argparse.Namespace) -> tuple[list["Job"], "Scoring"]:
 
 
 def _report(args: argparse.Namespace, scheme: str) -> "Report":
-    from seqodds.boltzmann.credibility.report import Report
+    from seqodds.boltzmann.reports.credibility_report import Report
 
     return Report(
         *(args.output, args.distribution, args.pairs, args.fasta, args.pdf, args.pdf_pairs),

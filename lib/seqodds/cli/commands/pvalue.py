@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
         answer = (_of_profiles if uses_profile(args) else _of_lengths if args.lengths else _of_sequences)(args, effort)
         curves = answer.curves() if curve_table or plot else []
         if plot:
-            from seqodds.boltzmann.significance.curve_plot import write_curve_plot
+            from seqodds.boltzmann.reports.curve_plot import write_curve_plot
 
             write_curve_plot(plot, curves, f"{answer.description}; {args.null} null")
         if curve_table:
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _of_lengths(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.pvalue_table import score_rows
+    from seqodds.boltzmann.reports.pairwise_table import score_rows
     from seqodds.boltzmann.scoring import Scoring
 
     if len(args.lengths) != 2:
@@ -111,7 +111,7 @@ def _of_lengths(args: argparse.Namespace, effort: "Effort") -> _Answer:
 
 
 def _of_sequences(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.pvalue_table import pair_rows
+    from seqodds.boltzmann.reports.pairwise_table import pair_rows
     from seqodds.boltzmann.significance.tails import default_budget
 
     comparisons = comparisons_from(args)
@@ -126,7 +126,7 @@ def _of_sequences(args: argparse.Namespace, effort: "Effort") -> _Answer:
 
 
 def _of_profiles(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.profiles.pvalue_table import profile_rows
+    from seqodds.boltzmann.reports.profile_table import profile_rows
 
     judge, answers = profile_pvalues(args, effort)
     best = sorted(answers, key=lambda answer: answer.p.log_p)[:MOST_CURVES]
@@ -135,8 +135,8 @@ def _of_profiles(args: argparse.Namespace, effort: "Effort") -> _Answer:
 
 
 def _significance(args: argparse.Namespace, scoring: "Scoring", effort: "Effort") -> "Significance":
-    from seqodds.boltzmann.alphabets import parse_frequencies
     from seqodds.boltzmann.pvalues import Significance
+    from seqodds.io.letters import parse_frequencies
 
     frequencies = args.frequencies and parse_frequencies(str(args.frequencies), scoring.alphabet)
     judge = Significance(scoring, args.null, frequencies, args.both_strands, effort)

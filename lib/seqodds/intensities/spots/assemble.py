@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqodds.intensities.files import InputFile
 from seqodds.intensities.spots.layout import Slot
 from seqodds.intensities.spots.pieces import Piece
-from seqodds.intensities.table import NOTHING, WHOLE_WITH_POINT, without_point
 from seqodds.intensities.tile import Tile, TileIdentity, is_missing
+from seqodds.io.files import InputFile
+from seqodds.io.table_rows import NOTHING, WHOLE_WITH_POINT, without_point
 
 log = logging.getLogger("seqodds")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.errors import InputError, UsageError
-from seqodds.intensities.header import plain
 from seqodds.intensities.names import natural_key
 from seqodds.intensities.tile import BASES
+from seqodds.io.table_header import plain
 
 _DYE = re.compile(r"(?:(\d+\.?\d*|\.\d+)\s*\*)?(.+)")
 

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from seqodds.intensities.files import InputFile
-from seqodds.intensities.header import Header, plain, possible_headers
+from seqodds.io.files import InputFile
+from seqodds.io.table_header import Header, plain, possible_headers
 
 Slot = tuple[int, str]  # a cycle's number, and a channel's plain name
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqodds.intensities.header import plain
 from seqodds.intensities.spots.layout import Layout, Slot
-from seqodds.intensities.table import Columns, as_numbers, as_text, without_point
+from seqodds.io.table_header import plain
+from seqodds.io.table_rows import Columns, as_numbers, as_text, without_point
 
 Place = tuple[str, ...]  # plate, well, tile
 

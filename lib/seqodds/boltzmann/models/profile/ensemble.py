@@ -13,7 +13,7 @@ from seqodds.boltzmann.models.profile.plan7 import Weights
 from seqodds.boltzmann.models.profile.sweep import LANES, narrowest_type
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.errors import InputError
-from seqodds.memory import aligned
+from seqodds.kernels.memory import aligned
 
 MAX_CELLS = 200_000_000
 _FAINTEST_TOTAL = 1e-150  # far above what the transform adds against subnormal numbers

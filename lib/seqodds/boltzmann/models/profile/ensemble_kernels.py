@@ -6,8 +6,8 @@ import numpy as np
 
 from seqodds.boltzmann.models.profile.plan7 import DD, DM, ENTER, EXIT, II, IM, MD, MI, MM
 from seqodds.boltzmann.models.profile.sweep import ARRIVING, INSERTED, LANES, advance
-from seqodds.jit import kernel
-from seqodds.simd import load, splat, store, swap_neighbours
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import load, splat, store, swap_neighbours
 
 ROOTS = LANES // 2
 

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import PLAIN, encode
 from seqodds.errors import InputError
+from seqodds.io.letters import PLAIN, encode
+from seqodds.io.sequences import Alphabet, Record, open_text
 from seqodds.outputs import PathLike
-from seqodds.sequences import Alphabet, Record, open_text
 
 MAX_COLUMNS = 5_000
 FAINTEST = 1e-100  # a smaller probability counts as 0, so that products of a few stay within floating point

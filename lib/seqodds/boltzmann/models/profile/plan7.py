@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from seqodds.boltzmann.alphabets import AMBIGUOUS, CODED, PLAIN, encode
 from seqodds.boltzmann.models.profile.hmmer_file import FAINTEST, Profile
-from seqodds.sequences import Alphabet
+from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, encode
+from seqodds.io.sequences import Alphabet
 
 Statistic = Literal["forward", "viterbi"]
 

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from seqodds.boltzmann.models.profile.plan7 import DD, DM, ENTER, EXIT, II, IM, MD, MI, MM
-from seqodds.boltzmann.models.random_numbers import pick, uniform
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.random_numbers import pick, uniform
 
 BUCKETS = 32  # of an alias table over the codes
 SCORE, HITS, MATCHES, GAPS, EXTENSIONS = range(5)  # the columns of a draw's outline

@@ -22,10 +22,10 @@ from seqodds.boltzmann.models.profile.plan7 import (
     hmmer_background,
 )
 from seqodds.boltzmann.models.profile.sweep import Sweep
-from seqodds.boltzmann.models.random_numbers import alias_tables, new_seeds
 from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
 from seqodds.boltzmann.significance.tuning import first_parameters
+from seqodds.kernels.random_numbers import alias_tables, new_seeds
 
 _MOST_TABLE_CELLS = 30_000_000
 _PILOT, _MOST_PILOTS = 128, 5

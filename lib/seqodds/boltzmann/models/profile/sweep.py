@@ -25,9 +25,9 @@ from seqodds.boltzmann.models.profile.plan7 import (
     configure,
 )
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
-from seqodds.jit import kernel
-from seqodds.memory import aligned
-from seqodds.simd import Vec, any_lane, convert, join, load, maximum, splat, store, transpose, where
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.memory import aligned
+from seqodds.kernels.simd import Vec, any_lane, convert, join, load, maximum, splat, store, transpose, where
 
 LANES = 16
 # For each type, in bits: the step of scaling, which no row may outgrow, and the faintest start of a hit.

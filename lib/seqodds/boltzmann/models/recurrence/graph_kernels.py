@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from seqodds.jit import kernel
+from seqodds.kernels.jit import kernel
 
 _WALKERS = 16
 

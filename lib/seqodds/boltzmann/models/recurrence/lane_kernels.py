@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqodds.boltzmann.models.pair_ensemble.wide import LANES, NEVER, fetch, normalised, plus, put, times
-from seqodds.jit import kernel
-from seqodds.simd import load, maximum, splat, store
+from seqodds.kernels.jit import kernel
+from seqodds.kernels.simd import load, maximum, splat, store
+from seqodds.kernels.wide import LANES, NEVER, fetch, normalised, plus, put, times
 
 ROOTS = 16
 _NEVER = int(NEVER)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from seqodds.boltzmann.models.pair_ensemble.wide import LANES, NEVER, from_log2
 from seqodds.boltzmann.models.recurrence.expansion import Expansion
 from seqodds.boltzmann.models.recurrence.lane_kernels import Program, best_scores, summed_weights
 from seqodds.boltzmann.models.recurrence.mixture import Mixture
@@ -14,6 +13,7 @@ from seqodds.boltzmann.models.recurrence.planting import Planting
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
 from seqodds.boltzmann.significance.tuning import chernoff
 from seqodds.errors import UsageError
+from seqodds.kernels.wide import LANES, NEVER, from_log2
 
 MAX_LOG_WEIGHT = 1e9  # past this, a double no longer tells weights apart to six digits
 _CONSTANT_CLASSES = _TABLE_CLASSES = 4

@@ -1,0 +1,169 @@
+"""The PDF: credibility over all pairs, then for each pair its distributions, dot plot and shaded alignments."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Credibility
+from seqodds.boltzmann.models.pairwise.jobs import Job
+from seqodds.boltzmann.reports.shaded import PAGE, draw_alignments
+from seqodds.outputs import PathLike
+from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, SKY, label, write_pdf
+
+_COLOURS = {"optimal": ORANGE, "centroid": BLUE, "given": GREEN}
+_POSTERIOR = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"], N=20)
+_MOST_VECTOR_POINTS = 3000  # more are drawn as an image, to keep the file small
+_HIGHEST_SHOWN = 1.2  # relative limit; unrelated sequences, with few pairs, go far higher
+_LEFT = 0.08
+_CAVEAT = "Limits speak of the scoring model: the true alignment can lie further away."
+
+
+def draw_pdf(
+    path: PathLike, shown: Sequence[tuple[Job, Credibility]], points: np.ndarray, level: float, scheme: str
+) -> None:
+    """`points` has, for every pair: score, log10 p or NaN, and the optimal and the centroid's relative limit."""
+
+    def pages() -> Iterator[Figure]:
+        if len(points) != 1 or not shown or shown[0][0].log10_p is not None:
+            yield _overview(points, len(shown), level, scheme)
+        for job, result in shown:
+            yield from draw_alignments(_pair_page(job, result, level, scheme), 0.35, job, result)
+
+    write_pdf(path, pages(), "Alignment credibility")
+
+
+def _page(title: str, *paragraphs: str) -> Figure:
+    figure = Figure(figsize=PAGE, dpi=200)
+    figure.text(_LEFT, 0.965, title, size=12, weight="bold", va="top")
+    figure.text(_LEFT, 0.94, "\n".join(textwrap.fill(text, 120) for text in paragraphs), va="top", linespacing=1.5)
+    return figure
+
+
+def _percent(level: float) -> str:
+    return f"{100 * level:.8g}%"
+
+
+def _overview(points: np.ndarray, shown: int, level: float, scheme: str) -> Figure:
+    if not len(points):
+        return _page("Alignment credibility", "No pairs were listed, so there is nothing to show.")
+    by_significance = not np.isnan(points[:, 1]).all()
+    figure = _page(
+        f"Credibility against {'significance' if by_significance else 'score'}",
+        f"Pairs of sequences: {len(points):,}, of which the first {shown:,} are drawn in full. {label(scheme, 70)}.",
+        "Further right, two sequences are more surely related. Further down, it is more certain which letters align. "
+        "At a relative limit of 0 all plausible alignments are the same; near 1 they share almost nothing. " + _CAVEAT,
+    )
+    axes = figure.add_axes((_LEFT + 0.02, 0.45, 0.82, 0.4))
+    across = -points[:, 1] if by_significance else points[:, 0]
+    many = len(points) > _MOST_VECTOR_POINTS
+    for column, name, marker in ((2, "optimal", "x"), (3, "centroid", "o")):
+        style: dict[str, Any] = {"color": _COLOURS[name], "alpha": 0.3 if many else 0.8, "markersize": 2 if many else 4}
+        limits = np.minimum(points[:, column], _HIGHEST_SHOWN)
+        axes.plot(across, limits, marker, label=name, rasterized=many, clip_on=False, **style)
+    if by_significance and np.nanmax(across) > 30:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xticks([0, *(step * 10**power for power in range(7) for step in (1, 3))])
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    if by_significance:
+        axes.set_xlim(0, max(1.1 * np.nanmax(across), 1))
+    axes.set_xlabel("Significance, −log10 p" if by_significance else "Optimal score")
+    axes.set(ylabel=f"Relative {_percent(level)} credibility limit", ylim=(0, _HIGHEST_SHOWN))
+    axes.yaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: "≥" * int(value > 0.99 * _HIGHEST_SHOWN) + f"{value:g}")
+    )
+    axes.grid()
+    axes.legend(title="Alignment", loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    return figure
+
+
+def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figure:
+    facts = f"Score {result.score:.10g}" + ("" if job.log10_p is None else f", log10 p {job.log10_p:.6g}")
+    facts += f"; {label(scheme, 50)}; temperature {result.temperature:g}, correction {result.correction:.2g}."
+    verdicts = [
+        f"{name.capitalize()}, {len(found.pairs):,} pairs: {_percent(level)} of plausible alignments differ by at most "
+        f"{found.limit(level):,} pairs (relative limit {found.relative_limit(level):.2f})."
+        for name, found in result.references.items()
+    ]
+    strand = " (minus strand)" if job.strand == "-" else ""
+    figure = _page(
+        f"{label(job.query.name, 24)}{strand} with {label(job.target.name, 24)}",
+        facts,
+        *verdicts,
+        "The centroid holds the pairs that are likelier than not. A pair that moves counts twice, lost and gained. "
+        + _CAVEAT,
+    )
+    _distributions(figure.add_axes((_LEFT + 0.02, 0.695, 0.82, 0.125)), result, level)
+    _dot_plot(
+        figure.add_axes((_LEFT + 0.02, 0.41, 0.74, 0.215)), figure.add_axes((0.86, 0.41, 0.012, 0.215)), job, result
+    )
+    return figure
+
+
+def _distributions(axes: Axes, result: Credibility, level: float) -> None:
+    """Neighbouring counts are pooled in twos or more: a moved pair counts twice, so odd and even alternate."""
+    found = result.references
+    low = min(reference.limit(min(level, 1e-4)) for reference in found.values())
+    high = max(reference.limit(max(level, 0.9995)) for reference in found.values())
+    width = 1 if high - low < 60 else 2 * ((high - low) // 600 + 1)
+    edges = np.arange(low, high + width + 1, width) - 0.5
+    for (name, reference), dashes in zip(found.items(), ("--", ":", "-."), strict=False):
+        heights = np.histogram(reference.distribution.differences, edges, weights=reference.distribution.probabilities)[
+            0
+        ]
+        axes.stairs(heights, edges, fill=True, color=_COLOURS[name], alpha=0.3)
+        axes.stairs(heights, edges, color=_COLOURS[name], linewidth=0.7)
+        limit = reference.limit(level)
+        axes.axvline(limit, color=_COLOURS[name], linestyle=dashes, label=f"{name}: {limit:,}")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(title="How far plausible alignments lie", xlabel="Differences, in aligned pairs")
+    axes.set_ylabel("Probability" if width == 1 else f"Probability, in bins of {width}")
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, title=f"{_percent(level)} limit", title_fontsize=7
+    )
+
+
+def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
+    dots, optimal = (job.counted_from_one(pairs.positions) for pairs in (result.dots, result.optimal.pairs))
+    lengths = np.array([len(job.query.letters), len(job.target.letters)])
+    low, high = np.ones(2), lengths
+    if len(used := np.vstack([dots, optimal])):
+        # Close in along a sequence of which only a small part aligns.
+        extent = np.ptp(used, axis=0) + 10
+        low = np.where(extent < lengths / 4, np.maximum(used.min(axis=0) - extent / 4, 1), low)
+        high = np.where(extent < lengths / 4, np.minimum(used.max(axis=0) + extent / 4, lengths), high)
+    size = float(np.clip(170 / (high - low + 1).max(), 1.2, 7))
+    many = len(dots) > _MOST_VECTOR_POINTS
+    axes.plot(
+        *optimal.T[::-1],
+        "s",
+        color=ORANGE,
+        markersize=size + 1.6,
+        mew=0,
+        zorder=1,
+        rasterized=many,
+        label="optimal alignment",
+    )
+    # A line of markers for each shade is written far faster than a scatter with a colour for each dot.
+    shades = np.minimum(result.dots.posteriors * _POSTERIOR.N, _POSTERIOR.N - 1).astype(int)
+    for shade in np.unique(shades):
+        axes.plot(*dots[shades == shade].T[::-1], "s", color=_POSTERIOR(shade), markersize=size, mew=0, rasterized=many)
+    axes.set(xlim=(low[1] - 1, high[1] + 1), ylim=(high[0] + 1, low[0] - 1), title="Which letters may align")
+    axes.set(xlabel=f"Position in {label(job.target.name)}", ylabel=f"Position in {label(job.query.name, 28)}")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(7, integer=True))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), markerscale=4 / (size + 1.6))
+    if not len(dots):
+        axes.text(
+            0.5, 0.5, f"No pair has a posterior above {FAINTEST_DOT}", ha="center", color=GREY, transform=axes.transAxes
+        )
+    bar.figure.colorbar(ScalarMappable(Normalize(0, 1), _POSTERIOR), cax=bar).set_label(
+        "Posterior probability of the pair", color=INK
+    )

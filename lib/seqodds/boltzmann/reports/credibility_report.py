@@ -1,0 +1,138 @@
+"""The tables, alignments and PDF of a run, written together or not at all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.boltzmann.models.pairwise.jobs import Job
+from seqodds.boltzmann.reports.aligned_fasta import aligned_fasta
+from seqodds.outputs import PathLike, atomic_output
+from seqodds.tables import cell, text_output, write_rows
+
+_RECORDS = ["query_record", "target_record"]
+_DECIMALS = 12  # of a probability in a distribution
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where results go. The main `table` goes to standard output if it is None; other files are then not written."""
+
+    table: PathLike | None = None
+    distribution: PathLike | None = None
+    pairs: PathLike | None = None
+    fasta: PathLike | None = None
+    pdf: PathLike | None = None
+    pdf_pairs: int = 10  # pairs that get pages of their own
+    levels: Sequence[float] = (0.95,)
+    scheme: str = ""  # the scoring, in words
+    mode: str = "local"
+    with_given: bool = False
+    with_significance: bool = False
+
+    def write(self, jobs: Sequence[Job], results: Iterable[tuple[Job, Credibility]]) -> None:
+        records = _RECORDS if _names_repeat(jobs) else []
+        shown: list[tuple[Job, Credibility]] = []
+        points = []
+        with ExitStack() as stack:
+            pdf = self.pdf and stack.enter_context(atomic_output(self.pdf))
+            distribution, pairs, fasta = (
+                stack.enter_context(text_output(path)) if path else None
+                for path in (self.distribution, self.pairs, self.fasta)
+            )
+            table = stack.enter_context(text_output(self.table))
+            write_rows(table, [self._columns()])
+            names = ["query", "target", "reference"]
+            if distribution:
+                write_rows(distribution, [[*names, "differences", "probability", *records]])
+            if pairs:
+                write_rows(pairs, [[*names, "query_position", "target_position", "posterior", *records]])
+            for job, result in results:
+                write_rows(table, [self._row(job, result)])
+                ending = f"\t{job.query.number}\t{job.target.number}\n" if records else "\n"
+                if distribution:
+                    distribution.writelines(_distribution_lines(job, result, ending))
+                if pairs:
+                    pairs.writelines(_pair_lines(job, result, ending))
+                if fasta:
+                    alignments = [(name, found.pairs.positions) for name, found in result.references.items()]
+                    alignments += [(f"sample_{number}", drawn) for number, drawn in enumerate(result.samples, 1)]
+                    fasta.writelines(aligned_fasta(job, positions, name, self.mode) for name, positions in alignments)
+                if pdf:
+                    shown += [(job, result)] * (len(shown) < self.pdf_pairs)
+                    limits = (found.relative_limit(self.levels[0]) for found in (result.optimal, result.centroid))
+                    points.append((result.score, np.nan if job.log10_p is None else job.log10_p, *limits))
+            if pdf:
+                from seqodds.boltzmann.reports.credibility_figures import draw_pdf
+
+                draw_pdf(pdf, shown, np.reshape(points, (-1, 4)), self.levels[0], self.scheme)
+
+    def _columns(self) -> list[str]:
+        references = ["optimal", "centroid"] + ["given"] * self.with_given
+        measures = ["pairs", "limit", "relative_limit", "mean_differences", "mean_posterior"]
+        return [
+            *["query", "target", "score"],
+            *["log10_p"] * self.with_significance,
+            *["temperature", "correction", "level", "expected_pairs"],
+            *(f"{reference}_{measure}" for reference in references for measure in measures),
+            *["error_bound", "strand", *_RECORDS],
+            *(
+                f"{reference}_{measure}_{level!r}"
+                for level in self.levels[1:]
+                for reference in references
+                for measure in ("limit", "relative_limit")
+            ),
+        ]
+
+    def _row(self, job: Job, result: Credibility) -> list[object]:
+        level, references = self.levels[0], result.references.values()
+        row: list[object] = [job.query.name, job.target.name, _exactly(result.score)]
+        row += [_exactly(job.log10_p)] * self.with_significance
+        row += [_exactly(result.temperature), result.correction, repr(level), round(result.expected_pairs, 6)]
+        for found in references:
+            row += [
+                len(found.pairs),
+                found.limit(level),
+                found.relative_limit(level),
+                round(found.distribution.mean, 6),
+            ]
+            row.append(round(float(found.pairs.posteriors.mean()), 6) if len(found.pairs) else None)
+        # Rounded up, and with room for the rounding of sums and of the printed probabilities.
+        error = max(found.distribution.error for found in references)
+        row += [f"{1.05 * error + 1e-9:.1e}", job.strand, job.query.number, job.target.number]
+        for level in self.levels[1:]:
+            for found in references:
+                row += [found.limit(level), found.relative_limit(level)]
+        return row
+
+
+def _exactly(value: float | None) -> str | None:
+    return None if value is None else f"{value:.12g}"
+
+
+def _names_repeat(jobs: Sequence[Job]) -> bool:
+    queries, targets = {(j.query.name, j.query.number) for j in jobs}, {(j.target.name, j.target.number) for j in jobs}
+    return any(len(dict(records)) < len(records) for records in (queries, targets))
+
+
+def _line_start(job: Job, reference: str) -> str:
+    return "\t".join(map(cell, (job.query.name, job.target.name, reference)))
+
+
+def _distribution_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
+    for name, found in result.references.items():
+        start = _line_start(job, name)
+        for count, probability in enumerate(
+            found.distribution.probabilities.round(_DECIMALS).tolist(), found.distribution.first
+        ):
+            yield f"{start}\t{count}\t{probability:.{_DECIMALS}g}{ending}"
+
+
+def _pair_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
+    for name, found in result.references.items():
+        start = _line_start(job, name)
+        positions = job.counted_from_one(found.pairs.positions).tolist()
+        for (i, j), posterior in zip(positions, found.pairs.posteriors.tolist(), strict=True):
+            yield f"{start}\t{i}\t{j}\t{posterior:.6f}{ending}"

@@ -1,0 +1,138 @@
+"""Sequences from FASTA or FASTQ, compressed or not, and the telling of DNA from protein."""
+
+import io
+import itertools
+import logging
+import string
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from seqodds.errors import InputError
+from seqodds.io.files import InputFile
+from seqodds.outputs import PathLike
+
+log = logging.getLogger("seqodds")
+
+MAX_LETTERS = 4_000_000_000  # in one file, which is held in memory
+
+Alphabet = Literal["dna", "protein"]
+
+LETTERS = {"dna": b"ACGTURYSWKMBDHVNX", "protein": string.ascii_uppercase.encode() + b"*"}
+_NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
+_NAMED_WHEN_SKIPPED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    name: str  # the title up to its first space; it need not be unique
+    letters: bytes  # upper case, without gaps or a closing stop
+    number: int = 1  # its place in the file, from 1
+
+    @classmethod
+    def of(cls, name: str, text: str, number: int = 1) -> "Record":
+        letters = "".join(text.split()).encode("ascii", "replace").upper().translate(None, _NOT_RESIDUES)
+        return cls(name, letters.rstrip(b"*"), number)
+
+
+def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
+    """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
+    return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
+
+
+def read_sequences(path: PathLike, most_letters: int = MAX_LETTERS, may_be_empty: bool = False) -> list[Record]:
+    """Every record, usable or not: see `usable`."""
+    records, count = [], 0
+    with open_text(path) as text:
+        for number, (title, letters) in enumerate(titled_texts(text, path), 1):
+            records.append(Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number))
+            if (count := count + len(records[-1].letters)) > most_letters:
+                raise InputError(f"{path}: longer than the limit of {most_letters:,} letters")
+    if not records and not may_be_empty:
+        raise InputError(f"{path}: empty: it holds no sequences")
+    return records
+
+
+def titled_texts(text: Iterable[str], path: PathLike) -> Iterator[tuple[str, str]]:
+    """Each record's title, and its letters as they were typed."""
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    # Files joined end to end keep their byte-order marks.
+    lines = (line.lstrip("\ufeff \t") for line in text)
+    first = next((line for line in lines if line.strip() and line[0] not in "#;"), None)
+    if first is None:
+        return
+    if first[0] == ">":
+        yield from SimpleFastaParser(_fasta_lines(itertools.chain([first], lines), path))
+    elif first[0] == "@":
+        try:
+            for title, letters, _ in FastqGeneralIterator(io.StringIO(first + "".join(lines))):
+                yield title, letters.replace(".", "N")  # as early Illumina software wrote it
+        except ValueError as error:
+            raise InputError(f"{path}: truncated or damaged FASTQ: {error}") from None
+    else:
+        raise InputError(f"{path}: not FASTA or FASTQ: its first line starts with neither '>' nor '@'")
+
+
+def _fasta_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
+    line = ""
+    for line in lines:
+        if line[:1] not in "#;":
+            yield line
+    if line.startswith(">") and not line.endswith("\n"):
+        raise InputError(f"{path}: truncated: it stops within the title of a record")
+
+
+def usable(records: list[Record], alphabet: Alphabet, source: object, fewest: int = 1) -> list[Record]:
+    """The records that hold only letters of the alphabet. The others are reported, and fail the run if too few stay."""
+    faults = {record.number: fault for record in records if (fault := _fault(record, alphabet))}
+    if faults and len(records) - len(faults) < fewest:
+        lack = "no usable sequence" if len(faults) == len(records) else "too few usable sequences"
+        raise InputError(f"{source}: {lack}: {next(iter(faults.values()))}")
+    for fault in itertools.islice(faults.values(), _NAMED_WHEN_SKIPPED):
+        log.warning("%s: skipped: %s", source, fault)
+    if len(faults) > _NAMED_WHEN_SKIPPED:
+        log.warning("%s: skipped %d unusable sequences in all", source, len(faults))
+    return [record for record in records if record.number not in faults]
+
+
+def _fault(record: Record, alphabet: Alphabet) -> str | None:
+    if not record.letters:
+        return f"record {record.number} ({record.name!r}) is empty"
+    if strange := record.letters.translate(None, LETTERS[alphabet]):
+        kind = "DNA" if alphabet == "dna" else alphabet
+        return f"record {record.number} ({record.name!r}) holds {chr(strange[0])!r}, which is not a letter of {kind}"
+    return None
+
+
+def guess_alphabet(records: list[Record], expected: Alphabet | None = None) -> Alphabet:
+    """DNA or protein, from the letters. `expected` settles what they leave open; otherwise doubt is an error."""
+    looks: dict[str, list[Record]] = {"dna": [], "short dna": [], "protein": [], "either": []}
+    for record in records:
+        if letters := record.letters.translate(None, b"X*"):
+            looks[_look(letters)].append(record)
+    dna, short_dna, protein, either = looks.values()
+    remedy = "give --alphabet dna or --alphabet protein"
+    if protein and len(dna) > len(protein) / 20 and len(protein) > (len(dna) + len(short_dna)) / 20:
+        raise InputError(f"{dna[0].name!r} looks like DNA and {protein[0].name!r} like protein; {remedy}")
+    if len(protein) > (len(dna) + len(short_dna)) / 20:
+        return "protein"
+    if dna and expected == "protein":
+        raise InputError(f"{dna[0].name!r} looks like DNA, but the scores are for protein; {remedy}")
+    if expected:
+        return expected
+    if either and not dna and not short_dna:
+        raise InputError(f"{either[0].name!r} could be protein, or DNA with many ambiguity codes; {remedy}")
+    return "dna"
+
+
+def _look(letters: bytes) -> str:
+    others = letters.translate(None, b"ACGTUN")
+    if len(others) <= len(letters) / 10 and len(letters) >= 30 and sum(base in letters for base in b"ACGTU") >= 3:
+        return "dna"
+    if len(others.translate(None, b"EFIJLOPQZ")) < len(others):
+        return "protein"
+    return "short dna" if len(others) <= len(letters) / 4 else "either"
