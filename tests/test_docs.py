@@ -14,7 +14,7 @@ import pytest
 from seqodds import __version__
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 
 
@@ -26,7 +26,7 @@ def text(page):
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if EXAMPLE.search(text(page)) and not page.name.startswith("recurrence")],
-    ids=lambda page: page.name,
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "test-data", tmp_path / "test-data")
@@ -41,7 +41,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", EXAMPLE.sub("", text(page))):
         linked = page.parent / target if target else page
