@@ -1,18 +1,25 @@
 """Honest odds on sequence data: on each base called from raw intensities, and on each alignment."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from seqodds.calls.reader import open_calls
+    from seqodds.calls.reader import open_calls as open_calls
 
-__all__ = ["__version__", "open_calls"]
 __version__ = "0.1.0"
+
+_HOMES = {
+    "open_calls": "seqodds.calls.reader",
+}
+__all__ = ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    """Load numpy and HDF5 only when they are wanted, so that importing the package is instant."""
-    if name == "open_calls":
-        from seqodds.calls.reader import open_calls
+    """Load a public name when it is first used, so that importing the package is instant."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seqodds' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
 
-        return open_calls
-    raise AttributeError(f"module 'seqodds' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})
