@@ -68,7 +68,7 @@ def test_the_alphabet_follows_from_the_letters_unless_the_scores_settle_it():
     assert guess(DNA.replace("T", "U"), "NNNN", "ACGTRY") == "dna"
     assert guess(PROTEIN, "GAGAGA") == "protein"
     assert guess("GATTACA", expected="protein") == "protein"
-    with pytest.raises(InputError, match="--alphabet"):
+    with pytest.raises(InputError, match='alphabet="dna"'):
         guess(DNA, expected="protein")
 
 

@@ -8,9 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError, UsageError
-from seqodds.io.sequences import Record, read_sequences, usable
-from seqodds.outputs import PathLike
+from seqodds.errors import InputError, UsageError, option
+from seqodds.io.sequences import Record, Sequences, as_records, source_name, usable
 
 log = logging.getLogger("seqodds")
 
@@ -34,19 +33,24 @@ class Comparisons:
 
 
 def read_comparisons(
-    query: PathLike, target: PathLike | None = None, pairing: Pairing = "all", **scoring: Any
+    query: Sequences, target: "Sequences | None" = None, pairing: Pairing = "all", **scoring: Any
 ) -> Comparisons:
-    """Read one or two files, skip what is unusable, and pair the rest. `scoring` goes to `Scoring.of`."""
-    queries = read_sequences(query, may_be_empty=target is not None)
-    targets = [] if target is None else read_sequences(target)
+    """Read one or two sets of sequences, skip what is unusable, and pair the rest. `scoring` goes to `Scoring.of`."""
+    queries = as_records(query, "query", may_be_empty=target is not None)
+    targets = [] if target is None else as_records(target, "target")
+    query, target = source_name(query, "query"), None if target is None else source_name(target, "target")
     scheme = Scoring.of(records=queries + targets, **scoring)
     if not queries and pairing == "all":  # a filter upstream kept no reads, which must not stop a workflow
         log.warning("%s: empty: it holds no sequences, so there is nothing to align", query)
         return Comparisons([], targets, np.empty((0, 2), int), scheme)
     if pairing == "zip" and target is not None and len(queries) != len(targets):
-        raise InputError(f"--pairing zip needs as many queries as targets, not {len(queries)} and {len(targets)}")
+        raise InputError(
+            f"{option('pairing', 'zip')} needs as many queries as targets, not {len(queries)} and {len(targets)}"
+        )
     if pairing == "zip" and target is None and len(queries) % 2:
-        raise InputError(f"{query}: --pairing zip takes one file's records two by two, but it has {len(queries)}")
+        raise InputError(
+            f"{query}: {option('pairing', 'zip')} takes one file's records two by two, but it has {len(queries)}"
+        )
     queries = usable(queries, scheme.alphabet, query, fewest=2 if target is None else 1)
     return pair_up(queries, None if target is None else usable(targets, scheme.alphabet, target), scheme, pairing)
 

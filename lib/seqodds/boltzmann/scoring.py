@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from seqodds.errors import InputError, UsageError
+from seqodds.errors import InputError, UsageError, option
 from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, background, encode
 from seqodds.io.sequences import Alphabet, Record, guess_alphabet, open_text
 from seqodds.outputs import PathLike
@@ -71,7 +71,7 @@ class Scoring:
         """Fill in the defaults. With no `alphabet`, it follows from the matrix and from the letters of `records`."""
         by_identity = match is not None or mismatch is not None
         if matrix is not None and by_identity:
-            raise UsageError("give either --matrix, or --match and --mismatch")
+            raise UsageError(f"give either {option('matrix')}, or {option('match')} and {option('mismatch')}")
         if mode not in MODES:
             raise UsageError(f"the mode must be one of {', '.join(MODES)}, not {mode!r}")
         table = None if matrix is None else _load_matrix(matrix)
@@ -81,7 +81,9 @@ class Scoring:
         if alphabet is None:
             alphabet = guess_alphabet(records, implied) if records else implied or "protein"
         if table is not None and alphabet != implied:
-            raise InputError(f"{matrix} is a matrix for {implied}, but the sequences are {alphabet} (see --alphabet)")
+            raise InputError(
+                f"{matrix} is a matrix for {implied}, but the sequences are {alphabet} (see {option('alphabet')})"
+            )
         if table is not None:
             name = Path(str(matrix)).name
         elif alphabet == "protein" and not by_identity:
@@ -122,7 +124,9 @@ def _identity(alphabet: Alphabet, match: float | None, mismatch: float | None) -
     match = _DEFAULT_MATCH if match is None else match
     mismatch = _DEFAULT_MISMATCH if mismatch is None else mismatch
     if match <= mismatch:
-        raise UsageError("--match must exceed --mismatch, which is a score and so usually negative")
+        raise UsageError(
+            f"{option('match')} must exceed {option('mismatch')}, which is a score and so usually negative"
+        )
     letters = PLAIN[alphabet]
     return f"{match:+g}/{mismatch:+g}", {(a, b): match if a == b else mismatch for a in letters for b in letters}
 

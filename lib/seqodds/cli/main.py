@@ -17,7 +17,7 @@ from typing import NoReturn
 from seqodds import __version__
 from seqodds.cli import commands
 from seqodds.cli.arguments import bounded, input_path
-from seqodds.errors import SeqOddsError, UsageError
+from seqodds.errors import SeqOddsError, UsageError, as_flag, options_spelled
 from seqodds.outputs import protect_input, together
 
 log = logging.getLogger("seqodds")
@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(arguments)
         log.setLevel(logging.WARNING if args.quiet else logging.INFO)
-        with together():
+        with together(), options_spelled(as_flag):
             for path in _input_paths(args):
                 protect_input(path)
             args.run(args)

@@ -3,16 +3,22 @@
 import io
 import itertools
 import logging
+import os
+import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
-from seqodds.errors import InputError
+from seqodds.errors import InputError, option
 from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike
+
+if TYPE_CHECKING:
+    from Bio.Seq import MutableSeq, Seq
+    from Bio.SeqRecord import SeqRecord
 
 log = logging.getLogger("seqodds")
 
@@ -23,6 +29,8 @@ Alphabet = Literal["dna", "protein"]
 LETTERS = {"dna": b"ACGTURYSWKMBDHVNX", "protein": string.ascii_uppercase.encode() + b"*"}
 _NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
 _NAMED_WHEN_SKIPPED = 5
+_TYPED_LETTERS = re.compile(r"[A-Za-z*\s-]*|.*\n.*\S.*", re.DOTALL)  # no path runs over two lines
+_WORD = re.compile(r"(?=.*[a-z])(?=.*[^ACGTUNacgtun]).{1,15}")  # as likely a mistyped file name as a peptide
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +45,76 @@ class Record:
         return cls(name, letters.rstrip(b"*"), number)
 
 
+OneSource: TypeAlias = "str | bytes | PathLike | Record | Seq | MutableSeq | SeqRecord"
+Sequences: TypeAlias = "OneSource | Iterable[OneSource] | Mapping[str, OneSource]"
+
+
+def as_records(source: Sequences, name: str = "sequence", may_be_empty: bool = False) -> list[Record]:
+    """Records, numbered from 1, from letters, FASTA text, Biopython objects or files, or a list or dict of those.
+
+    Bare letters are called `name`, or `name_1`, `name_2` and so on in a list.
+    """
+    if is_path(source):
+        return read_sequences(cast(PathLike, source), may_be_empty=may_be_empty)
+    records = [replace(record, number=number) for number, record in enumerate(_records(source, name), 1)]
+    if not records and not may_be_empty:
+        raise InputError(f"{name}: empty: it holds no sequences")
+    return records
+
+
+def source_name(source: object, name: str) -> str:
+    """What a message calls an input: its path, or else `name`."""
+    return str(source) if is_path(source) else name
+
+
+def is_path(source: object) -> bool:
+    """Whether an input names a file. A string that could as well be letters is refused."""
+    if not isinstance(source, str):
+        return isinstance(source, os.PathLike)
+    if source.lstrip().startswith(">"):
+        return False
+    if not _TYPED_LETTERS.fullmatch(source):
+        return True
+    remedy = f"give pathlib.Path({source!r}) or Bio.Seq.Seq({source!r})"
+    if os.path.isfile(source):  # noqa: PTH113 - Path.is_file fails on a name as long as a sequence
+        raise InputError(f"{source!r} could be a file or a sequence; {remedy}")
+    if _WORD.fullmatch(source):
+        raise InputError(f"{source!r} could be a missing file or a short sequence; {remedy}")
+    return False
+
+
+def _records(source: Any, name: str) -> Iterator[Record]:
+    from Bio.Seq import MutableSeq, Seq
+
+    if isinstance(source, Record):
+        yield source
+    elif is_path(source):
+        yield from read_sequences(source)
+    elif isinstance(source, str) and source.lstrip().startswith(">"):
+        yield from _parsed(io.StringIO(source + "\n", newline=None), name)
+    elif isinstance(source, bytes):
+        yield Record.of(name, source.decode("ascii", "replace"))
+    elif isinstance(source, str | Seq | MutableSeq):
+        yield Record.of(name, str(source))
+    elif hasattr(source, "seq") and hasattr(source, "id"):  # Biopython's records, whose module is slow to import
+        yield Record.of(name if source.id in (None, "<unknown id>") else source.id, str(source.seq or ""))
+    elif isinstance(source, Mapping):
+        for key, value in source.items():
+            yield from (replace(record, name=str(key)) for record in _records(value, name))
+    elif isinstance(source, io.TextIOBase):
+        yield from _parsed(source, name)
+    elif isinstance(source, Iterable):
+        for number, item in enumerate(source, 1):
+            yield from _records(item, f"{name}_{number}")
+    else:
+        raise TypeError(f"{name} must be letters, a Biopython record or a path, not {type(source).__name__}")
+
+
+def _parsed(text: Iterable[str], source: PathLike) -> Iterator[Record]:
+    for number, (title, letters) in enumerate(titled_texts(text, source), 1):
+        yield Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number)
+
+
 def open_text(path: PathLike) -> AbstractContextManager[IO[str]]:
     """A text file or a pipe, decompressed. A byte-order mark and any kind of line end are accepted."""
     return InputFile(Path(path), 0, lambda: Path(path).open("rb")).open_text()
@@ -46,9 +124,9 @@ def read_sequences(path: PathLike, most_letters: int = MAX_LETTERS, may_be_empty
     """Every record, usable or not: see `usable`."""
     records, count = [], 0
     with open_text(path) as text:
-        for number, (title, letters) in enumerate(titled_texts(text, path), 1):
-            records.append(Record.of(next(iter(title.split()), f"sequence_{number}"), letters, number))
-            if (count := count + len(records[-1].letters)) > most_letters:
+        for record in _parsed(text, path):
+            records.append(record)
+            if (count := count + len(record.letters)) > most_letters:
                 raise InputError(f"{path}: longer than the limit of {most_letters:,} letters")
     if not records and not may_be_empty:
         raise InputError(f"{path}: empty: it holds no sequences")
@@ -115,7 +193,7 @@ def guess_alphabet(records: list[Record], expected: Alphabet | None = None) -> A
         if letters := record.letters.translate(None, b"X*"):
             looks[_look(letters)].append(record)
     dna, short_dna, protein, either = looks.values()
-    remedy = "give --alphabet dna or --alphabet protein"
+    remedy = f"give {option('alphabet', 'dna')} or {option('alphabet', 'protein')}"
     if protein and len(dna) > len(protein) / 20 and len(protein) > (len(dna) + len(short_dna)) / 20:
         raise InputError(f"{dna[0].name!r} looks like DNA and {protein[0].name!r} like protein; {remedy}")
     if len(protein) > (len(dna) + len(short_dna)) / 20:
