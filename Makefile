@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SEQODDS := $(BIN)/seqodds
 READY := .venv/ready
+LOWEST := .venv/lowest
 
-.PHONY: demo test test-galaxy serve test-data benchmarks
+.PHONY: demo test test-lowest test-galaxy serve test-data benchmarks
 
 demo: $(READY)
 	mkdir -p demo
@@ -25,6 +26,13 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+# The oldest release of each dependency that setup.cfg allows: the compiler's tests, and one run of the main commands.
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable . 'pytest>=8'
+	$(LOWEST)/bin/pytest -q --noconftest tests/kernels
+	$(MAKE) demo SEQODDS=$(LOWEST)/bin/seqodds
 
 test-galaxy:
 	scripts/galaxy.sh lint shed test pulsar

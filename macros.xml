@@ -31,6 +31,7 @@
             <requirement type="package" version="1.88">biopython</requirement>
             <requirement type="package" version="3.16.0">h5py</requirement>
             <requirement type="package" version="1.8.0">python-isal</requirement>
+            <requirement type="package" version="0.50.0">llvmlite</requirement>
             <requirement type="package" version="3.11.2">matplotlib-base</requirement>
             <requirement type="package" version="0.68.0">numba</requirement>
             <requirement type="package" version="2.5.4">numpy</requirement>
