@@ -46,8 +46,8 @@ def test_files_as_people_save_them(saved, content):
         (gzip.compress(b">a\nACGT\n" * 99)[:-12], "truncated"),
         (">a\n\n>b\n", "no usable sequence"),
         (f">a\n{DNA}\n", "no pair"),
-        (f">a\n{DNA}\n>b\n{PROTEIN}\n", "--alphabet"),
-        (">a\nMKVHAWS\n>b\nMRVHSWS\n", "--alphabet"),
+        (f">a\n{DNA}\n>b\n{PROTEIN}\n", "alphabet="),
+        (">a\nMKVHAWS\n>b\nMRVHSWS\n", "alphabet="),
     ],
 )
 def test_broken_and_ambiguous_files_name_the_cause(saved, content, cause):
