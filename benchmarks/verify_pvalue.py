@@ -28,7 +28,8 @@ from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.estimate import LN10, Estimate, from_counts
 from seqodds.boltzmann.significance.sampling import Run, Streams
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails, sample_tilted
-from seqodds.io.letters import composition, parse_frequencies
+from seqodds.io.frequencies import parse_frequencies
+from seqodds.io.letters import composition
 from seqodds.io.sequences import Record, read_sequences
 
 Row = tuple[bool, str]

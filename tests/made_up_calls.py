@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from seqodds.calls import odds
-from seqodds.calls.records import NO_CALL, ReadCalls, TileCalls
+from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.calls.store import write_calls
 from seqodds.intensities.tile import TileIdentity
+from seqodds.io.letters import NO_CALL
 
 
 def read_of(bases, errors, **extra):

@@ -8,9 +8,9 @@ from made_up_calls import read_of, tile_of
 from plain_barcodes import noisy_odds
 from seqodds.calls import odds
 from seqodds.calls.barcodes import reads
-from seqodds.calls.records import NO_CALL
 from seqodds.calls.store import write_calls
 from seqodds.intensities.tile import TileIdentity
+from seqodds.io.letters import NO_CALL
 
 ONE, TWO, UNLISTED = "ACGTACGT", "TTGGCCAA", "GAGAGTCT"
 

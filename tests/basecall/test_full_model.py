@@ -9,8 +9,8 @@ from seqodds.basecall.caller import call_tile, call_tiles
 from seqodds.basecall.crosstalk import estimate_crosstalk
 from seqodds.basecall.options import CallOptions
 from seqodds.calls.quality import error_probabilities
-from seqodds.calls.records import NO_CALL
 from seqodds.intensities.tile import Tile
+from seqodds.io.letters import NO_CALL
 from seqodds.simulate.optics import crosstalk_matrix
 from seqodds.simulate.settings import Settings
 from seqodds.simulate.spots import simulate_spots

@@ -4,7 +4,7 @@ from scipy.stats import entropy
 
 from seqodds.calls import odds
 from seqodds.calls.quality import entropies, entropy_phred, error_probabilities, phred
-from seqodds.calls.records import NO_CALL
+from seqodds.io.letters import NO_CALL
 
 RNG = np.random.default_rng(1)
 CODES = RNG.integers(0, 256, (400, 100, 4), dtype=np.uint8)

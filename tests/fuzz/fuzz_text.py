@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["seqodds"]):
     from seqodds.boltzmann.scoring import Scoring
     from seqodds.calls.barcodes.library import read_library
     from seqodds.errors import InputError
-    from seqodds.io.letters import parse_frequencies
+    from seqodds.io.frequencies import parse_frequencies
     from seqodds.io.sequences import Record
     from seqodds.qc.vendor import vendor_reads
 

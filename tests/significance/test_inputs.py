@@ -6,7 +6,7 @@ import pytest
 from seqodds.boltzmann.pairing import read_comparisons
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
-from seqodds.io.letters import parse_frequencies
+from seqodds.io.frequencies import parse_frequencies
 from seqodds.io.sequences import Record, guess_alphabet, read_sequences
 
 DNA = "ACGTTGCAAGCTTAGGCTAACGGTATCCGATGCA"

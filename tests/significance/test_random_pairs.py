@@ -24,7 +24,8 @@ from seqodds.boltzmann.significance.sampling import Run, Streams
 from seqodds.boltzmann.significance.smoothing import smooth_run
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 from seqodds.boltzmann.significance.tuning import tune
-from seqodds.io.letters import parse_frequencies, reverse_complement
+from seqodds.io.frequencies import parse_frequencies
+from seqodds.io.letters import reverse_complement
 
 SKEWED, OTHER = (parse_frequencies(text, "dna") for text in ("A=5,C=3,G=0,T=2", "A=1,C=2,G=0,T=4"))
 ONE_THREAD = Effort(threads=1)

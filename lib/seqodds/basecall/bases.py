@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.calls.records import NO_CALL
+from seqodds.io.letters import NO_CALL
 from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans
 

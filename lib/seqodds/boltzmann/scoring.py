@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 
 from seqodds.errors import InputError, UsageError, option
-from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, background, encode
-from seqodds.io.sequences import Alphabet, Record, guess_alphabet, open_text
+from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, Alphabet, background, encode
+from seqodds.io.sequences import Record, guess_alphabet, open_text
 from seqodds.outputs import PathLike
 
 Mode = Literal["local", "global", "semiglobal"]

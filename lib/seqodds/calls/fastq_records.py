@@ -10,8 +10,9 @@ import numpy as np
 from seqodds.calls.filtering import judge, within
 from seqodds.calls.quality import entropies, entropy_phred, error_probabilities, phred
 from seqodds.calls.read_filter import REASONS, ReadFilter
-from seqodds.calls.records import NO_CALL, ReadCalls
-from seqodds.calls.text_rows import Column, escaped, letters, side_by_side, unpadded
+from seqodds.calls.records import ReadCalls
+from seqodds.calls.text_rows import Column, escaped, side_by_side, unpadded
+from seqodds.io.letters import NO_CALL, base_letters
 
 _SANGER_OFFSET = 33
 
@@ -34,7 +35,7 @@ class RecordMaker:
             read = labelled[label]
             errors = error_probabilities(read.bases, read.odds)
             scores = phred(errors)
-            sequence = letters(read.bases)
+            sequence = base_letters(read.bases)
             quality = (_entropy_scores(read) if self.by_entropy else scores) + _SANGER_OFFSET
             lengths[label] = np.full(len(names), read.cycles)
             if self.limits and not is_index(label):
@@ -73,7 +74,7 @@ def _comment(index_reads: Sequence[ReadCalls], annotations: Mapping[str, np.ndar
     """The end of a header: the index sequences, or else Illumina's sample number, then the annotations."""
     columns: list[Column] = []
     for read in index_reads:
-        columns += [b"+", letters(read.bases)]
+        columns += [b"+", base_letters(read.bases)]
     columns = columns[1:] or [b"1"]
     for name, values in annotations.items():
         columns += [f" {quote(name, safe='')}=".encode(), escaped(values)]

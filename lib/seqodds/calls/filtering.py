@@ -3,7 +3,8 @@
 import numpy as np
 
 from seqodds.calls.read_filter import ENOUGH_BASES, REASONS, ReadFilter
-from seqodds.calls.records import NO_CALL, ReadCalls
+from seqodds.calls.records import ReadCalls
+from seqodds.io.letters import NO_CALL
 
 
 def judge(read: ReadCalls, errors: np.ndarray, scores: np.ndarray, limits: ReadFilter) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from seqodds.calls.odds import ODDS_OF_CODE, STEPS_PER_NAT
-from seqodds.calls.records import NO_CALL
+from seqodds.io.letters import NO_CALL
 from seqodds.threads import spans
 
 MAX_PHRED = 60

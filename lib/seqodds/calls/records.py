@@ -7,8 +7,6 @@ import numpy as np
 from seqodds.calls import odds
 from seqodds.intensities.tile import TileIdentity
 
-NO_CALL = 4  # in `bases`, after A, C, G, T: a missing cycle, printed as N
-
 
 @dataclass
 class ReadCalls:

@@ -5,13 +5,10 @@ from urllib.parse import quote_from_bytes
 
 import numpy as np
 
-from seqodds.calls.records import NO_CALL
 from seqodds.calls.store import utf8
-from seqodds.intensities.tile import BASES
 
 Column = bytes | np.ndarray  # the same text in every row, or (rows, width) uint8
 
-_LETTERS = bytes.maketrans(bytes([*range(len(BASES)), NO_CALL]), f"{BASES}N".encode())
 _ESCAPES = np.array([b"", *(quote_from_bytes(bytes([byte])).encode() for byte in range(1, 256))], "S3")
 
 
@@ -22,11 +19,6 @@ def side_by_side(columns: Sequence[Column], rows: int) -> np.ndarray:
 
 def unpadded(rows: np.ndarray) -> bytes:
     return rows.tobytes().replace(b"\0", b"")
-
-
-def letters(bases: np.ndarray) -> np.ndarray:
-    """Base codes -> the bytes of A, C, G, T and N, in the same shape."""
-    return np.frombuffer(bases.tobytes().translate(_LETTERS), np.uint8).reshape(bases.shape)
 
 
 def decimal(numbers: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["Profil
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
     from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
     from seqodds.boltzmann.significance.tails import default_budget
-    from seqodds.io.letters import parse_frequencies
+    from seqodds.io.frequencies import parse_frequencies
 
     if args.lengths and len(args.lengths) != 1:
         args.parser.error("with --profile, --lengths takes only the target's length")

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 
 from seqodds.errors import InputError
+from seqodds.intensities.limits import check_tile_size
 from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, atomic_output
 
@@ -48,7 +49,7 @@ def read_header(file: InputFile) -> Cif:
         raise file.error(f"damaged: the CIF header gives {width} bytes a value, not 1, 2 or 4")
     if not cycles:
         raise file.error("empty: the CIF header gives no cycles")
-    file.check_size(clusters, 4 * cycles)
+    check_tile_size(file, clusters, 4 * cycles)
     cif = Cif(file, width, first_cycle, cycles, clusters)
     if file.stored_bytes < _HEADER.size + 4 * width * cycles * clusters and not file.is_compressed():
         raise cif.misfit("truncated: too short for")
@@ -62,7 +63,7 @@ def read_cifs(parts: Sequence[Cif]) -> np.ndarray:
         if part.clusters != first.clusters:
             raise part.file.error(f"has {part.clusters:,} clusters, but {first.file.path} has {first.clusters:,}")
     cycles = sum(part.cycles for part in parts)
-    first.file.check_size(first.clusters, 4 * cycles)
+    check_tile_size(first.file, first.clusters, 4 * cycles)
     # A compressed file's length cannot be checked beforehand, but pages cost nothing until they are filled.
     dtype = np.float32 if any(part.width == 4 for part in parts) else np.int16
     intensities = np.empty((cycles, 4, first.clusters), dtype)

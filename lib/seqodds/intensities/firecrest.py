@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from seqodds.intensities.limits import check_tile_size
 from seqodds.intensities.positions import check_positions
 from seqodds.intensities.tile import Tile, TileIdentity
 from seqodds.io.files import InputFile
@@ -33,7 +34,7 @@ def read_firecrest(file: InputFile) -> Iterator[Tile]:
             for key, rows in _by_tile(block.numbers(columns), file):
                 pieces[key].append((aside.tell(), len(rows)))
                 clusters[key] += len(rows)
-                file.check_size(clusters[key], columns)
+                check_tile_size(file, clusters[key], columns)
                 aside.write(rows.tobytes())
         for (lane, tile), places in pieces.items():
             table = np.empty((columns, clusters[lane, tile]), np.float32)

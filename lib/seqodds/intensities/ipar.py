@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from seqodds.intensities.limits import check_tile_size
 from seqodds.io.files import InputFile
 from seqodds.io.text import Block, blocks
 
@@ -25,14 +26,14 @@ def read_ipar(file: InputFile) -> np.ndarray:
     channels, claimed = _header(file) or (0, 0)
     if channels != 4:
         raise file.error(f"has {channels} channels, not 4")
-    file.check_size(claimed, 4)
+    check_tile_size(file, claimed, 4)
     cycles: list[np.ndarray] = []
     for cycle in _cycles(file, claimed):
         if cycles and cycle.shape != cycles[0].shape:
             counts = f"{cycle.shape[1]:,} clusters, but cycle 1 has {cycles[0].shape[1]:,}"
             raise file.error(f"cycle {len(cycles) + 1} has {counts}")
         cycles.append(cycle)
-        file.check_size(cycle.shape[1], 4 * len(cycles))
+        check_tile_size(file, cycle.shape[1], 4 * len(cycles))
     if not cycles:
         raise file.error("truncated: no cycle follows the header")
     if (clusters := cycles[0].shape[1]) < claimed:

@@ -59,11 +59,6 @@ def position_folders(path: PurePath) -> list[PurePath]:
     return [path.parent, home, lane]
 
 
-def is_hidden(path: PurePath) -> bool:
-    """Within a folder or archive: unfinished outputs, and macOS's `._*` and `__MACOSX`."""
-    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in path.parts)
-
-
 def natural_order(path: PurePath) -> list[str]:
     """A sort key that puts 10 after 9."""
     return [natural_key(part) for part in path.parts]

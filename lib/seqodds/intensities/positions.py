@@ -6,7 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from seqodds.io.files import MAX_CLUSTERS, InputFile
+from seqodds.intensities.limits import MAX_CLUSTERS, check_tile_size
+from seqodds.io.files import InputFile
 from seqodds.io.text import are_numbers, blocks
 from seqodds.outputs import PathLike, atomic_output
 
@@ -56,13 +57,13 @@ def _read_text(file: InputFile) -> np.ndarray:
     for block in blocks(file):
         pieces.append(block.numbers(2))
         clusters += len(pieces[-1])
-        file.check_size(clusters, 2)
+        check_tile_size(file, clusters, 2)
     return np.concatenate(pieces)
 
 
 def _read_locs(file: InputFile) -> np.ndarray:
     clusters = int.from_bytes(file.head[len(_LOCS_MAGIC) : _LOCS_HEADER_BYTES], "little")
-    file.check_size(clusters, 2)
+    check_tile_size(file, clusters, 2)
     data = file.read(_LOCS_HEADER_BYTES + 8 * MAX_CLUSTERS)
     if len(data) != _LOCS_HEADER_BYTES + 8 * clusters:
         raise file.error(f"truncated or damaged: {len(data):,} bytes for the header's {clusters:,} positions")

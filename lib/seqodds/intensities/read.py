@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
-from seqodds.errors import InputError
+from seqodds.errors import InputError, option
 from seqodds.intensities import names
 from seqodds.intensities.cif import Cif, read_cifs
 from seqodds.intensities.firecrest import read_firecrest
@@ -107,7 +107,8 @@ def _read_source(
 ) -> Iterator[_Found]:
     file = source.file
     if table != NAMED_CHANNELS and source.format not in (Format.SPOT_TABLE, Format.ARCHIVE):
-        raise file.error("not a spot table, so --channels, --dyes and --measure do not apply to it")
+        given = f"{option('channels')}, {option('dyes')} and {option('measure')}"
+        raise file.error(f"not a spot table, so {given} do not apply to it")
     match source.format:
         case Format.CIF if file in cycles:  # the file of the first cycle stands for its tile
             yield Tile(read_cifs(cycles[file]), names.identity(file.path)), file, finder.find(file)

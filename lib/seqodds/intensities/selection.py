@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple, NoReturn
 
-from seqodds.errors import InputError
+from seqodds.errors import InputError, option
 from seqodds.intensities import names
 from seqodds.intensities.formats import Format, recognise
 from seqodds.intensities.positions import holds_positions
-from seqodds.io.files import InputFile
+from seqodds.io.files import InputFile, is_hidden
 
 log = logging.getLogger("seqodds")
 
@@ -31,8 +31,8 @@ def folder_files(folder: Path, without: Path | None = None) -> list[InputFile]:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not names.is_hidden(PurePath(name)))
-        paths = [Path(parent, name) for name in entries if not names.is_hidden(PurePath(name))]
+        folders[:] = sorted(name for name in folders if not is_hidden(PurePath(name)))
+        paths = [Path(parent, name) for name in entries if not is_hidden(PurePath(name))]
         files += [
             InputFile.on_disk(path) for path in paths if path.is_file() or names.role(path) in names.INTENSITY_ROLES
         ]
@@ -53,7 +53,7 @@ def named_source(file: InputFile) -> Source:
     if not file.head.strip():
         raise file.error("empty")
     if holds_positions(file):
-        raise file.error("holds positions, not intensities; give it with --positions")
+        raise file.error(f"holds positions, not intensities; give it with {option('positions')}")
     raise file.error(f"not an intensity file; {_EXPECTED}")
 
 

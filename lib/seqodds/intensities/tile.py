@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-BASES = "ACGT"
-
 
 @dataclass(frozen=True)
 class TileIdentity:

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from seqodds.intensities.cif import read_cifs, read_header, write_cif
+from seqodds.intensities.limits import MAX_TILE_BYTES
 from seqodds.intensities.positions import read_positions, write_locs
 from seqodds.intensities.tile import Tile, TileIdentity
 from seqodds.io import archives
-from seqodds.io.files import MAX_TILE_BYTES, InputFile
+from seqodds.io.files import InputFile
 
 _DESCRIPTION = "seqodds-tile.json"  # the first member, so its name opens the file
 _VERSION = 1

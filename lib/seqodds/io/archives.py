@@ -10,10 +10,9 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from seqodds.errors import InputError
-from seqodds.intensities import names
-from seqodds.io.files import InputFile
+from seqodds.io.files import InputFile, is_hidden
 
-MAX_EXPANSION = 100  # times the archive's size; real intensities shrink about threefold
+MAX_EXPANSION = 100  # times the archive's size; real data shrinks about threefold
 FREE_EXPANSION_BYTES = 1 << 30  # any archive may reach this
 MAX_MEMBERS = 2_000_000
 
@@ -30,7 +29,7 @@ def members(archive: InputFile) -> Iterator[list[InputFile]]:
             stream = stack.enter_context(_seekable(archive))
             files = _zip_members(archive, stream) if _is_zip(archive) else _tar_members(archive, stream)
         _check_expansion(archive, sum(file.stored_bytes for file in files))
-        yield [file for file in files if not names.is_hidden(file.path.relative_to(archive.path))]
+        yield [file for file in files if not is_hidden(file.path.relative_to(archive.path))]
 
 
 def _is_zip(file: InputFile) -> bool:

@@ -14,10 +14,8 @@ from xopen import xopen
 
 from seqodds.errors import InputError
 
-MAX_CLUSTERS = 50_000_000  # in a tile
-MAX_TILE_BYTES = 16 << 30  # of a tile's intensities in memory
-
-_HEAD_LETTERS = 1 << 16  # holds a whole Firecrest row of 2,000 cycles
+MAX_READ_BYTES = 16 << 30  # of a file that is expanded in memory
+_HEAD_LETTERS = 1 << 16  # holds a whole row of 8,000 numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +100,10 @@ class InputFile:
                     raise self.error(f"longer than the limit of {limit:,} bytes")
         return b"".join(pieces)
 
-    def check_size(self, clusters: int, values_each: int) -> None:
-        if clusters > MAX_CLUSTERS:
-            raise self.error(f"claims {clusters:,} clusters; the limit is {MAX_CLUSTERS:,} in a tile")
-        if 4 * clusters * values_each > MAX_TILE_BYTES:
-            raise self.error(
-                f"claims {clusters * values_each:,} values; the limit is {MAX_TILE_BYTES // 4:,} in a tile"
-            )
+
+def is_hidden(path: PurePath) -> bool:
+    """Within a folder or archive: unfinished outputs, and macOS's `._*` and `__MACOSX`."""
+    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in path.parts)
 
 
 class _Nameless(io.BufferedReader):

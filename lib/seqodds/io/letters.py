@@ -1,14 +1,16 @@
 """The letters of DNA and protein, what the ambiguous ones stand for, and how often the plain ones occur."""
 
-import re
-from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from seqodds.errors import InputError
-from seqodds.io.sequences import Alphabet, open_text
 
-PLAIN = {"dna": "ACGT", "protein": "ARNDCQEGHILKMFPSTWYV"}
+Alphabet = Literal["dna", "protein"]
+
+BASES = "ACGT"
+NO_CALL = len(BASES)  # the code of N among base calls, which have no other ambiguous letter
+PLAIN = {"dna": BASES, "protein": "ARNDCQEGHILKMFPSTWYV"}
 AMBIGUOUS = {
     "dna": {
         **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"},
@@ -25,15 +27,14 @@ _BACKGROUNDS = {
     alphabet: np.pad(weights / weights.sum(), (0, len(AMBIGUOUS[alphabet])))
     for alphabet, weights in (("dna", np.ones(4)), ("protein", np.array(_ROBINSON.split(), float)))
 }
-_LETTER_AND_SHARE = re.compile(
-    r"""(?<![\w*])([A-Za-z*]) ["']? [\s=:,;]+ ["']? (-?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?) (?![^\s,;"'}%])""",
-    re.VERBOSE,
-)
 _SYNONYMS = {"dna": {"U": "T", "X": "N"}, "protein": {}}
 _TO_CODES = {
     alphabet: bytes(coded.find(_SYNONYMS[alphabet].get(chr(byte), chr(byte))) % 256 for byte in range(256))
     for alphabet, coded in CODED.items()
 }
+LETTERS = {alphabet: (coded + "".join(_SYNONYMS[alphabet])).encode() for alphabet, coded in CODED.items()}
+_TO_BASE_CODES = np.frombuffer(bytes(range(256)).upper().translate(_TO_CODES["dna"]), np.uint8).clip(max=NO_CALL)
+_TO_BASE_LETTERS = BASES.encode().ljust(256, b"N")
 _COMPLEMENT = np.array([CODED["dna"].index(letter) for letter in "TGCAYRSWMKVHDBN"], np.uint8)
 
 
@@ -44,6 +45,16 @@ def encode(letters: bytes | str, alphabet: Alphabet) -> np.ndarray:
     if 255 in codes:
         raise InputError(f"{chr(raw[codes.index(255)])!r} is not a letter of the {alphabet} alphabet")
     return np.frombuffer(codes, np.uint8)
+
+
+def base_codes(letters: bytes | np.ndarray) -> np.ndarray:
+    """One uint8 a letter: 0 to 3 for A, C, G and T or U, in either case, and NO_CALL for anything else."""
+    return _TO_BASE_CODES[np.frombuffer(letters, np.uint8) if isinstance(letters, bytes) else letters]
+
+
+def base_letters(codes: np.ndarray) -> np.ndarray:
+    """Base codes -> the bytes of A, C, G, T and N, in the same shape."""
+    return np.frombuffer(codes.astype(np.uint8).tobytes().translate(_TO_BASE_LETTERS), np.uint8).reshape(codes.shape)
 
 
 def reverse_complement(codes: np.ndarray) -> np.ndarray:
@@ -62,26 +73,3 @@ def composition(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:
 def background(alphabet: Alphabet) -> np.ndarray:
     """The standard share of each code: uniform for DNA, Robinson-Robinson for protein, and no ambiguous letters."""
     return _BACKGROUNDS[alphabet].copy()
-
-
-def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:
-    """The share of each code from 'uniform', from text such as 'A=3,C=2,G=2,T=3', or from a file of such pairs."""
-    weights = np.zeros(len(CODED[alphabet]))
-    if given.lower() == "uniform":
-        weights[: len(PLAIN[alphabet])] = 1
-        return weights / weights.sum()
-    text = given
-    if "=" not in given or Path(given[:200]).exists():
-        with open_text(given) as lines:
-            text = re.sub("#.*", "", lines.read())
-    pairs = _LETTER_AND_SHARE.findall(text)
-    try:
-        codes = encode("".join(letter for letter, _ in pairs), alphabet)
-    except InputError as error:
-        raise InputError(f"{given}: not frequencies of letters: {error}") from None
-    weights[codes] = [float(number.replace(",", ".")) for _, number in pairs]
-    if missing := [letter for code, letter in enumerate(PLAIN[alphabet]) if code not in codes]:
-        raise InputError(f"{given}: no frequency for {', '.join(missing)}; give each letter and its share, as in A=0.3")
-    if len(set(codes)) < len(codes) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
-        raise InputError(f"{given}: give each letter once, with no frequency negative and not all zero")
-    return weights / weights.sum()

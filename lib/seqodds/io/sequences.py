@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 
 from seqodds.errors import InputError, option
 from seqodds.io.files import InputFile
+from seqodds.io.letters import LETTERS, Alphabet
 from seqodds.outputs import PathLike
 
 if TYPE_CHECKING:
@@ -24,9 +25,6 @@ log = logging.getLogger("seqodds")
 
 MAX_LETTERS = 4_000_000_000  # in one file, which is held in memory
 
-Alphabet = Literal["dna", "protein"]
-
-LETTERS = {"dna": b"ACGTURYSWKMBDHVNX", "protein": string.ascii_uppercase.encode() + b"*"}
 _NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
 _NAMED_WHEN_SKIPPED = 5
 _TYPED_LETTERS = re.compile(r"[A-Za-z*\s-]*|.*\n.*\S.*", re.DOTALL)  # no path runs over two lines

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from seqodds.io.files import MAX_TILE_BYTES, InputFile
+from seqodds.io.files import MAX_READ_BYTES, InputFile
 
 _SEPARATORS = "\t;,| "  # the surest first
 _TOP_LINES = 100
@@ -49,7 +49,7 @@ def open_parquet(file: InputFile) -> Iterator[Any]:
 
     with file.blamed(), file.open_stored() as stored:
         # Parquet is read from its end, which a stream of compressed data cannot do.
-        source = io.BytesIO(file.read(MAX_TILE_BYTES)) if file.is_compressed() else stored
+        source = io.BytesIO(file.read(MAX_READ_BYTES)) if file.is_compressed() else stored
         yield ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
 
 

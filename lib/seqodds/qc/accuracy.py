@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from seqodds.calls.quality import MAX_PHRED, phred
-from seqodds.calls.records import NO_CALL
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES, NO_CALL
 from seqodds.qc.totals import Numbers, Totals, histogram, ratio
 
 FALSE_POSITIVE_RATE = 0.1  # at which the paper compares the metrics

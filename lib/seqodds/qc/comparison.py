@@ -9,7 +9,8 @@ import numpy as np
 from seqodds.calls import odds as coded
 from seqodds.calls.fastq_records import read_labels
 from seqodds.calls.quality import error_probabilities, phred
-from seqodds.calls.records import NO_CALL, ReadCalls
+from seqodds.calls.records import ReadCalls
+from seqodds.io.letters import NO_CALL
 from seqodds.outputs import PathLike
 from seqodds.qc.accuracy import Control, Placement, accuracy, tally_accuracy
 from seqodds.qc.sites import Pileup

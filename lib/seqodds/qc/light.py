@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.calls.records import NO_CALL, TileCalls
+from seqodds.calls.records import TileCalls
+from seqodds.io.letters import NO_CALL
 from seqodds.qc.totals import Totals, median, ratio
 
 _DIM = 0.6  # of what a cluster gives in its other cycles

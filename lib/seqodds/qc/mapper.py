@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seqodds.calls.records import NO_CALL
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences, usable
 from seqodds.kernels.jit import kernel
 from seqodds.outputs import PathLike
@@ -15,7 +14,6 @@ from seqodds.qc.accuracy import Placement
 
 MAX_GENOME = 20_000_000
 _UNKNOWN, _END = 5, 6  # neither equals a read's N
-_CODES = bytes({**dict(zip(BASES.encode(), range(4), strict=True)), ord("U"): 3}.get(x, _UNKNOWN) for x in range(256))
 _COMPLEMENT = np.array([3, 2, 1, 0, NO_CALL, _UNKNOWN, _END], np.uint8)
 _LONGEST_SEED = 12
 _MOST_CHANCE = 0.1  # that a random read maps
@@ -34,7 +32,8 @@ class Genome:
     def read(cls, path: PathLike) -> "Genome":
         records = usable(read_sequences(path, MAX_GENOME), "dna", path)
         bounds = np.cumsum([0, *(len(record.letters) for record in records)])
-        bases = np.frombuffer(b"".join(record.letters for record in records).translate(_CODES), np.uint8)
+        bases = base_codes(b"".join(record.letters for record in records))
+        bases[bases == NO_CALL] = _UNKNOWN
         return cls([record.name for record in records], bounds, bases)
 
     def locate(self, site: int) -> tuple[str, int]:

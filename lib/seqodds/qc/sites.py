@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seqodds.calls.records import NO_CALL
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES, NO_CALL
 from seqodds.qc.accuracy import Placement
 from seqodds.qc.totals import Numbers
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from seqodds.calls.quality import entropies, error_probabilities
-from seqodds.calls.records import NO_CALL, ReadCalls
-from seqodds.intensities.tile import BASES
+from seqodds.calls.records import ReadCalls
+from seqodds.io.letters import BASES, NO_CALL
 from seqodds.qc.totals import Numbers, Totals, histogram, median, quantile, ratio
 from seqodds.threads import ordered_map, spans
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from seqodds.calls.fastq_records import read_labels
 from seqodds.calls.quality import NO_CALL_ERROR, entropies
-from seqodds.calls.records import NO_CALL, ReadCalls, TileCalls
+from seqodds.calls.records import ReadCalls, TileCalls
+from seqodds.io.letters import NO_CALL
 from seqodds.qc.bad_cycles import BadCycle, find_bad_cycles
 from seqodds.qc.light import Light
 from seqodds.qc.regions import Grid, Region

@@ -9,14 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from seqodds.calls.quality import NO_CALL_ERROR
-from seqodds.calls.records import NO_CALL
 from seqodds.errors import InputError
-from seqodds.intensities.tile import BASES
 from seqodds.io.files import InputFile
+from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.outputs import PathLike
 from seqodds.qc.tally import PIECE
 
-_CODES = np.array([BASES.find(chr(byte).upper()[0]) % (NO_CALL + 1) for byte in range(256)], np.uint8)
 _MATE = re.compile(r"\S*/([12])(?:\s|$)|\S+ ([12]):")
 _QSEQ_FIELDS, _SEQ_FIELDS = 11, 5
 _SANGER, _ILLUMINA = 33, 64
@@ -110,14 +108,14 @@ def _batches(file: InputFile, records: Iterator[tuple[str, str, str]], offset: i
                 groups[label, len(letters)].append((letters, qualities))
         for (label, _), group in groups.items():
             letters_codes, quality_codes = map(_matrix, zip(*group, strict=True))
-            yield label, _CODES[letters_codes], 10 ** ((offset - quality_codes.astype(np.float32)) / 10)
+            yield label, base_codes(letters_codes), 10 ** ((offset - quality_codes.astype(np.float32)) / 10)
 
 
 def _seq_and_prb(seq: InputFile, prb: InputFile) -> Iterator[_Batch]:
     pairs = zip_longest(_lines(seq), _lines(prb), fillvalue="?")
     while piece := list(islice(pairs, PIECE)):
         try:
-            bases = _CODES[_matrix([line.split()[_SEQ_FIELDS - 1] for line, _ in piece])]
+            bases = base_codes(_matrix([line.split()[_SEQ_FIELDS - 1] for line, _ in piece]))
             scores = np.loadtxt([line for _, line in piece], np.float32, ndmin=2).reshape(*bases.shape, 4)
         except (IndexError, ValueError):
             raise seq.error(f"truncated, or differs from {prb.path.name} in its reads or cycles") from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from seqodds.calls.fastq_records import is_index
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 from seqodds.qc.totals import Numbers, median
 from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 
 ABSENT = "–"
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 from seqodds.simulate.settings import Settings
 
 _STICKY_DYE = BASES.index("T")

@@ -6,14 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from seqodds.errors import UsageError
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES, NO_CALL, base_codes, base_letters
 from seqodds.io.sequences import read_sequences, usable
 from seqodds.outputs import PathLike
 from seqodds.simulate.settings import MAX_CYCLES, MAX_GENOME, Settings
 from seqodds.simulate.streams import stream
 
-_UNKNOWN = 4
-_CODES = bytes({"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte), _UNKNOWN) for byte in range(256))
 _LONGEST_TEMPLATE = 2 * MAX_CYCLES
 _INSERT_SPREAD = 0.1
 
@@ -44,7 +42,7 @@ class Library:
 
 
 def letters(bases: np.ndarray) -> str:
-    return np.frombuffer(BASES.encode(), np.uint8)[bases].tobytes().decode()
+    return base_letters(bases).tobytes().decode()
 
 
 def draw_library(settings: Settings, seed: int = 1) -> Library:
@@ -61,7 +59,7 @@ def draw_library(settings: Settings, seed: int = 1) -> Library:
         records = [record[: settings.insert_size] for record in records]
     bounds = np.cumsum([0, *map(len, records)])
     reference = np.concatenate(records)
-    unknown = reference == _UNKNOWN
+    unknown = reference == NO_CALL
     reference[unknown] = rng.integers(4, size=np.count_nonzero(unknown), dtype=np.uint8)
     haplotypes = np.stack([reference, reference])
     sites = _variant_sites(settings, bounds, rng)
@@ -119,7 +117,7 @@ def _variant_sites(settings: Settings, bounds: np.ndarray, rng: np.random.Genera
 
 
 def _read_reference(path: PathLike) -> tuple[list[str], list[np.ndarray]]:
-    """Names and coded bases, with `_UNKNOWN` for N and the other ambiguity codes."""
+    """Names and coded bases, with `NO_CALL` for N and the other ambiguity codes."""
     records = usable(read_sequences(path, MAX_GENOME), "dna", path)
-    coded = [np.frombuffer(record.letters.translate(_CODES), np.uint8) for record in records]
+    coded = [base_codes(record.letters) for record in records]
     return [record.name for record in records], coded

@@ -7,7 +7,8 @@ import numpy as np
 
 from seqodds.errors import UsageError
 from seqodds.intensities.spots.channels import parse_dyes
-from seqodds.intensities.tile import BASES, Tile, TileIdentity
+from seqodds.intensities.tile import Tile, TileIdentity
+from seqodds.io.letters import BASES
 from seqodds.simulate import chemistry, optics
 from seqodds.simulate.library import letters
 from seqodds.simulate.settings import MAX_CLUSTER_CYCLES, Settings

@@ -1,12 +1,15 @@
 """Which targets are compared with which profiles."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from seqodds.boltzmann.models.profile.hmmer_file import Profile, read_profiles
 from seqodds.boltzmann.pairing import Pairing, pair_up
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError
-from seqodds.io.sequences import Alphabet, Record, guess_alphabet, read_sequences, usable
+from seqodds.errors import InputError, option
+from seqodds.io.letters import Alphabet
+from seqodds.io.sequences import Record, Sequences, as_records, guess_alphabet, source_name, usable
 from seqodds.outputs import PathLike
 
 _NAMES = {"dna": "DNA", "protein": "protein"}
@@ -25,15 +28,25 @@ class Search:
 
 
 def read_search(
-    profile_path: PathLike, target_path: PathLike, alphabet: Alphabet | None = None, pairing: Pairing = "all"
+    profile: PathLike | Profile | Iterable[Profile],
+    target: Sequences,
+    alphabet: Alphabet | None = None,
+    pairing: Pairing = "all",
 ) -> Search:
     """The profiles and the usable targets. `alphabet` says what the targets are, if their letters mislead."""
-    profiles, records = read_profiles(profile_path), read_sequences(target_path)
+    if isinstance(profile, str | os.PathLike):
+        profile_source, profiles = str(profile), read_profiles(profile)
+    else:
+        profile_source, profiles = "profiles", [profile] if isinstance(profile, Profile) else list(profile)
+    if not profiles:
+        raise InputError("there is no profile to compare with")
+    records, target_source = as_records(target, "target"), source_name(target, "target")
     wanted = profiles[0].alphabet
-    if other := next((profile for profile in profiles if profile.alphabet != wanted), None):
-        raise InputError(f"{profile_path}: {profiles[0].name!r} is for {_NAMES[wanted]} and {other.name!r} is not")
+    if other := next((each for each in profiles if each.alphabet != wanted), None):
+        raise InputError(f"{profile_source}: {profiles[0].name!r} is for {_NAMES[wanted]} and {other.name!r} is not")
     if (found := alphabet or guess_alphabet(records, wanted)) != wanted:
-        raise InputError(f"{target_path} holds {_NAMES[found]}, but the profiles are for {_NAMES[wanted]}")
+        raise InputError(f"{target_source} holds {_NAMES[found]}, but the profiles are for {_NAMES[wanted]}")
     if pairing == "zip" and len(profiles) != len(records):
-        raise InputError(f"--pairing zip needs as many profiles as targets, not {len(profiles)} and {len(records)}")
-    return Search(profiles, usable(records, wanted, target_path))
+        counts = f"{len(profiles)} and {len(records)}"
+        raise InputError(f"{option('pairing', 'zip')} needs as many profiles as targets, not {counts}")
+    return Search(profiles, usable(records, wanted, target_source))

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqodds.io.files import InputFile
+from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences
 from seqodds.io.table_header import Header, plain, possible_headers
 from seqodds.io.table_rows import as_text, map_batches
@@ -17,14 +18,13 @@ from seqodds.outputs import PathLike
 
 log = logging.getLogger("seqodds")
 
-ANY_BASE = 4  # after A, C, G, T: an N, or a cycle past the barcode's end
+ANY_BASE = NO_CALL  # an N, or a cycle past the barcode's end
 MAX_BARCODES = 20_000_000
 MAX_CYCLES = 200  # of a barcode are compared; the odds of more would pass the range of a double
 
 _DNA = r"(?i)^[ACGTUN]*[ACGTU][ACGTUN]*$"
 _SURE_NAMES = ("barcode", "barcodes", "prefix")
 _MOST_UNUSABLE = 0.1
-_CODES = np.array(["ACGT".find(chr(byte)) % 5 for byte in range(256)], np.uint8)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Library:
     def codes(self, cycles: int) -> np.ndarray:
         """(barcodes, cycles) uint8: 0 to 3 for A, C, G, T, or ANY_BASE."""
         text = pc.utf8_rpad(pc.utf8_slice_codeunits(self.barcodes, 0, cycles), cycles, "N")
-        return _CODES[np.frombuffer(text.buffers()[2], np.uint8, len(text) * cycles)].reshape(-1, cycles)
+        return base_codes(text.buffers()[2][: len(text) * cycles].to_pybytes()).reshape(-1, cycles)
 
 
 def read_library(path: PathLike, column: str | None = None) -> Library:

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from seqodds.calls.barcodes.assigner import Assignments
 from seqodds.calls.barcodes.cells import CellCounts
 from seqodds.calls.barcodes.library import Library
-from seqodds.calls.text_rows import letters, unpadded
+from seqodds.calls.text_rows import unpadded
 from seqodds.intensities.tile import TileIdentity
+from seqodds.io.letters import base_letters
 from seqodds.tables import FORMULA, NUMBER_OR_SIGN, cell
 
 READ_COLUMNS = (
@@ -54,7 +55,7 @@ class RowMaker:
             self._barcodes.take(found.runner_up + 1),
             self._probability(found.runner_up_probability),
             self._probability(found.no_library_probability),
-            _padded_text(letters(bases)),
+            _padded_text(base_letters(bases)),
             *(cell(identity.lane), plate, cell(identity.well), cell(identity.tile), spot, in_cell),
             *(("", "") if positions is None else map(_text, positions.T)),
         ]

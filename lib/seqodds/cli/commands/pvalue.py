@@ -136,7 +136,7 @@ def _of_profiles(args: argparse.Namespace, effort: "Effort") -> _Answer:
 
 def _significance(args: argparse.Namespace, scoring: "Scoring", effort: "Effort") -> "Significance":
     from seqodds.boltzmann.pvalues import Significance
-    from seqodds.io.letters import parse_frequencies
+    from seqodds.io.frequencies import parse_frequencies
 
     frequencies = args.frequencies and parse_frequencies(str(args.frequencies), scoring.alphabet)
     judge = Significance(scoring, args.null, frequencies, args.both_strands, effort)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqodds.intensities.limits import check_tile_size
 from seqodds.intensities.spots.layout import Slot
 from seqodds.intensities.spots.pieces import Piece
 from seqodds.intensities.tile import Tile, TileIdentity, is_missing
@@ -46,7 +47,7 @@ def assemble(
     where = "" if str(identity) == identity.source else f" of {identity}"
     ids, spot_of_run, total = _number_spots(pieces(), file)
     shape = (len(grid.rows) + 1, len(ids))
-    file.check_size(len(ids), len(grid.rows))
+    check_tile_size(file, len(ids), len(grid.rows))
     if total < (1 - _MOST_ABSENT) * len(grid.rows) * len(ids):
         raise file.error(f"truncated or damaged: most rows of the spots{where} are absent")
     values, tally = np.full(shape, np.nan, np.float32), np.zeros(shape, np.uint8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 from seqodds.plotting import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, PURPLE, label
 from seqodds.qc.accuracy import FALSE_POSITIVE_RATE
 from seqodds.qc.figures.page import MARGIN, TOP, Box, Page, absent, grid, legend

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 from seqodds.plotting import BASE_COLOURS, BLUE, GREY, ORANGE, PURPLE, label
 from seqodds.qc.exhibits import Specimen
 from seqodds.qc.figures.page import MARGIN, TOP, Box, Page, absent, grid, legend, log_x

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from seqodds.io.letters import BASES
 from seqodds.plotting import BASE_COLOURS, GREY, PALE, PALETTE, RED, label
 from seqodds.qc.totals import Numbers
 from seqodds.qc.wording import runs
@@ -80,7 +81,7 @@ class Page:
     def by_channel(self, axes: Axes, values: np.ndarray) -> None:
         """A line for each column of (cycles, channels)."""
         for channel, series in enumerate(values.T):
-            base = "ACGT"[channel]
+            base = BASES[channel]
             name = base if values.shape[1] == 4 else f"channel {channel + 1}"
             style = {"color": BASE_COLOURS[base], "linestyle": _BASE_DASHES[base]}
             self.by_cycle(axes, series, label=name, **style)

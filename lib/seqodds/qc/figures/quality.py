@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from seqodds.intensities.tile import BASES
+from seqodds.io.letters import BASES
 from seqodds.plotting import GREY, ORANGE, PALE, label
 from seqodds.qc.exhibits import TileMap
 from seqodds.qc.figures.page import HEIGHT, MARGIN, TOP, WIDTH, Box, Page, absent, cycle_axis, grid, legend

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from seqodds.errors import InputError
-from seqodds.io.letters import PLAIN, encode
-from seqodds.io.sequences import Alphabet, Record, open_text
+from seqodds.io.letters import PLAIN, Alphabet, encode
+from seqodds.io.sequences import Record, open_text
 from seqodds.outputs import PathLike
 
 MAX_COLUMNS = 5_000

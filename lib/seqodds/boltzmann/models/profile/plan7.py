@@ -11,8 +11,7 @@ from typing import Literal
 import numpy as np
 
 from seqodds.boltzmann.models.profile.hmmer_file import FAINTEST, Profile
-from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, encode
-from seqodds.io.sequences import Alphabet
+from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, Alphabet, encode
 
 Statistic = Literal["forward", "viterbi"]
 
