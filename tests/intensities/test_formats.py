@@ -104,7 +104,7 @@ BROKEN = {
     "no clusters": (cif(values(clusters=0)), "empty"),
     "FASTQ": (b"@read\nACGT\n+\nIIII\n", "not an intensity file"),
     "Bustard scores": (b" 40 -40 -40 -40\t-40 40 -40 -40\n", "not an intensity file"),
-    "positions": (pos(XY), "--positions"),
+    "positions": (pos(XY), "positions="),
     "CIF header": (CIF[:9], "truncated"),
     "CIF body": (CIF[:-1], "truncated"),
     "CIF body, then compressed": (gzip.compress(CIF[:-1]), "truncated"),
