@@ -11,9 +11,9 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from seqodds.boltzmann.credibility.pairwise import credibility
-from seqodds.boltzmann.credibility.result import centroid_of
 from seqodds.boltzmann.models.pairwise.ensemble.ensemble import PairEnsemble
 from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights, balanced_weights
+from seqodds.boltzmann.posteriors import centroid_of
 from seqodds.boltzmann.scoring import Scoring
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -14,9 +14,9 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["seqodds"]):
-    from seqodds.boltzmann.models.pairwise.given import read_given, read_given_within
-    from seqodds.boltzmann.models.pairwise.jobs import Catalogue
-    from seqodds.boltzmann.models.pairwise.listed import read_listed
+    from seqodds.boltzmann.jobs.pvalue_table import read_listed
+    from seqodds.boltzmann.jobs.record_index import RecordIndex
+    from seqodds.boltzmann.jobs.user_alignments import read_given, read_given_within
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
     from seqodds.boltzmann.pairing import read_comparisons
     from seqodds.boltzmann.scoring import Scoring
@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["seqodds"]):
     from seqodds.io.sequences import Record
     from seqodds.qc.vendor import vendor_reads
 
-KNOWN = Catalogue([Record("a", b"ACGTTGCA", 1), Record("b", b"ACTTGCA", 2), Record("b", b"GGG", 3)])
+KNOWN = RecordIndex([Record("a", b"ACGTTGCA", 1), Record("b", b"ACTTGCA", 2), Record("b", b"GGG", 3)])
 ALIGNED = [
     ">a/1-8\nACGTTGCA\n>b\nAC-TTGCA\n",
     "CLUSTAL W\n\na    ACGTTGCA 8\nb    AC-TTGCA 7\n     ** *****\n",

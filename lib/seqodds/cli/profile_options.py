@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from seqodds.cli.arguments import input_path
 
 if TYPE_CHECKING:
+    from seqodds.boltzmann.credibility.batch import Job
     from seqodds.boltzmann.credibility.result import Credibility
-    from seqodds.boltzmann.models.pairwise.jobs import Job
     from seqodds.boltzmann.profiles.inputs import Search
     from seqodds.boltzmann.profiles.pvalues import Answer, ProfileSignificance
     from seqodds.boltzmann.significance.tails import Effort
@@ -70,18 +70,19 @@ def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["Profil
 def profile_limits(
     args: argparse.Namespace, levels: Sequence[float]
 ) -> tuple[list["Job"], Iterator[tuple["Job", "Credibility"]]]:
-    from seqodds.boltzmann.models.pairwise.jobs import Catalogue, Job
-    from seqodds.boltzmann.models.pairwise.listed import read_listed
-    from seqodds.boltzmann.profiles.credibility import judge_targets
+    from seqodds.boltzmann.credibility.batch import Job
+    from seqodds.boltzmann.jobs.pvalue_table import read_listed
+    from seqodds.boltzmann.jobs.record_index import RecordIndex
+    from seqodds.boltzmann.profiles.credibility import profile_credibility_of_jobs
 
     search = _search(args)
     if args.significance:
-        queries = Catalogue([profile.consensus for profile in search.profiles])
-        jobs = read_listed(args.significance, queries, Catalogue(search.targets), False)
+        queries = RecordIndex([profile.consensus for profile in search.profiles])
+        jobs = read_listed(args.significance, queries, RecordIndex(search.targets), False)
     else:
         jobs = [Job(profile.consensus, target) for profile, target in search.pairs(args.pairing)]
     options = {name: getattr(args, name) for name in ("statistic", "temperature", "threads")}
-    return jobs, judge_targets(jobs, search.profiles, levels=levels, **options)
+    return jobs, profile_credibility_of_jobs(jobs, search.profiles, levels=levels, **options)
 
 
 def _search(args: argparse.Namespace) -> "Search":

@@ -6,8 +6,9 @@ import numpy as np
 
 from seqodds.errors import UsageError
 
-_LEAST_TAIL = 1e-8
-_ROUNDING = 1e-12
+DEFAULT_LEVEL = 0.95
+_LEAST_TAIL = 1e-8  # a thousandth of it is still well above rounding noise
+_ROUNDING = 1e-12  # a cumulative probability this close to the level counts as reaching it
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Distribution:
     def mean(self) -> float:
         return float(self.differences @ self.probabilities)
 
-    def limit(self, level: float = 0.95) -> int:
+    def limit(self, level: float = DEFAULT_LEVEL) -> int:
         """The least d with P(differences ≤ d) ≥ level."""
         check_level(level)
         return self.first + int(np.searchsorted(np.cumsum(self.probabilities)[:-1], level - _ROUNDING))

@@ -15,11 +15,12 @@ from seqodds.boltzmann.credibility.protocol import Differences
 from seqodds.errors import InputError
 from seqodds.threads import ordered_map, spans
 
-TOLERANCE = 2e-7
+TOLERANCE = 2e-7  # with twice as much left out by a model, the error stays below one in a million
 MOST_WORK = 4e12  # cells × angles
 _SMALL_WORK = 500_000  # below this, choosing a window costs more than it saves
 _FIRST_WIDTH = 12  # standard deviations
-_NOISE = 1e-13
+_NOISE = 1e-13  # the rounding error of a transformed probability
+_TAIL_SHARE = 1000  # the error is at most one part in this many of the tail that a level cuts off
 
 
 def tolerance_for(levels: Iterable[float]) -> float:
@@ -27,7 +28,7 @@ def tolerance_for(levels: Iterable[float]) -> float:
     levels = list(levels)
     for level in levels:
         check_level(level)
-    return min([TOLERANCE, *(min(level, 1 - level) / 1000 for level in levels)])
+    return min([TOLERANCE, *(min(level, 1 - level) / _TAIL_SHARE for level in levels)])
 
 
 def difference_distribution(

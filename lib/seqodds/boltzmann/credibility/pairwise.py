@@ -1,17 +1,24 @@
 """The credibility of the alignments of two sequences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from seqodds.boltzmann.credibility.batch import Job, run_jobs
+from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL
 from seqodds.boltzmann.credibility.fourier import tolerance_for
-from seqodds.boltzmann.credibility.result import Credibility, centroid_of, measure_references
+from seqodds.boltzmann.credibility.result import Credibility, measure_references
 from seqodds.boltzmann.models.pairwise.alignment import align
 from seqodds.boltzmann.models.pairwise.ensemble.ensemble import PairEnsemble, check_size
-from seqodds.boltzmann.models.pairwise.ensemble.weights import choose_weights
+from seqodds.boltzmann.models.pairwise.ensemble.weights import check_temperature, choose_weights
+from seqodds.boltzmann.models.pairwise.hits import best_hit
+from seqodds.boltzmann.posteriors import centroid_of
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError
+from seqodds.errors import InputError, UsageError
 from seqodds.io.sequences import Record
+from seqodds.threads import ordered_map
 
 MAX_SAMPLED_PAIRS = 50_000_000  # samples × letters of the shorter sequence
 
@@ -22,7 +29,7 @@ def credibility(
     scoring: Scoring | None = None,
     *,
     temperature: float | None = None,
-    levels: Sequence[float] = (0.95,),
+    levels: Sequence[float] = (DEFAULT_LEVEL,),
     given: np.ndarray | None = None,
     samples: int = 0,
     seed: int | Sequence[int] = 1,
@@ -37,12 +44,12 @@ def credibility(
     scoring = scoring or Scoring.of(records=records)
     query = scoring.encode(records[0].letters) if isinstance(query, str) else query
     target = scoring.encode(records[-1].letters) if isinstance(target, str) else target
-    check_pair(len(query), len(target), samples)
+    _check_pair(len(query), len(target), samples)
     tolerance, weights = tolerance_for(levels), choose_weights(query, target, scoring, temperature)
     others = {} if given is None else {"given": _as_alignment(given, len(query), len(target))}
 
     optimal = align(query, target, scoring)
-    ensemble = PairEnsemble(query, target, scoring, weights, [optimal.pairs, *others.values()], tolerance)
+    ensemble = PairEnsemble(query, target, scoring, weights, [optimal.pairs, *others.values()], 2 * tolerance)
     alignments = {"optimal": ensemble.watched[0], "centroid": centroid_of(ensemble.dots)}
     alignments |= zip(others, ensemble.watched[1:], strict=True)
     return Credibility(
@@ -56,7 +63,51 @@ def credibility(
     )
 
 
-def check_pair(query_length: int, target_length: int, samples: int) -> None:
+def credibility_of_jobs(
+    jobs: Sequence[Job],
+    scoring: Scoring,
+    *,
+    temperature: float | None = None,
+    levels: Sequence[float] = (DEFAULT_LEVEL,),
+    both_strands: bool = False,
+    samples: int = 0,
+    seed: int = 1,
+    threads: int | None = None,
+) -> Iterator[tuple[Job, Credibility]]:
+    """Each job with its result, in order. Options and sizes are checked before any work.
+
+    With `both_strands`, a job that is neither listed nor given takes the strand that scores higher.
+    """
+    if both_strands and scoring.alphabet != "dna":
+        raise UsageError("--both-strands is for DNA, not protein")
+    tolerance_for(levels)
+    for lengths in {(len(job.query.letters), len(job.target.letters)) for job in jobs}:
+        _check_pair(*lengths, samples)
+        check_temperature(scoring, temperature, *lengths)
+    encode = lru_cache(4)(scoring.encode)
+
+    def on_best_strand(job: Job) -> Job:
+        if job.given is not None or job.log10_p is not None:
+            return job
+        return replace(job, strand=best_hit(job.query, job.target, encode(job.target.letters), scoring, True).strand)
+
+    def measure(job: Job, threads: int | None) -> Credibility:
+        return credibility(
+            encode(job.query_letters),
+            encode(job.target.letters),
+            scoring,
+            temperature=temperature,
+            levels=levels,
+            given=job.given,
+            samples=samples,
+            seed=(seed, job.query.number, job.target.number),
+            threads=threads,
+        )
+
+    return run_jobs(measure, list(ordered_map(on_best_strand, jobs, threads)) if both_strands else jobs, threads)
+
+
+def _check_pair(query_length: int, target_length: int, samples: int) -> None:
     check_size(query_length, target_length)
     if not (query_length and target_length):
         raise InputError("an empty sequence cannot be aligned")

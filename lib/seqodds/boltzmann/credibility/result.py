@@ -5,21 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seqodds.boltzmann.credibility.distribution import Distribution
+from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL, Distribution
 from seqodds.boltzmann.credibility.fourier import difference_distribution
 from seqodds.boltzmann.credibility.protocol import Differences
-
-FAINTEST_DOT = 0.01
-_ABOVE_HALF = 0.5 + 1e-9  # two rivals of exactly one half must not both get in by rounding
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    positions: np.ndarray  # (pairs, 2): in the query and in the target, from 0
-    posteriors: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.positions)
+from seqodds.boltzmann.posteriors import Pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +19,17 @@ class Reference:
     distribution: Distribution
     expected_pairs: float  # in the ensemble
 
-    def limit(self, level: float = 0.95) -> int:
+    def limit(self, level: float = DEFAULT_LEVEL) -> int:
         return self.distribution.limit(level)
 
-    def relative_limit(self, level: float = 0.95) -> float:
+    def relative_limit(self, level: float = DEFAULT_LEVEL) -> float:
         """The limit over the pairs in the reference and those expected in the ensemble. It can pass 1."""
         limit = self.limit(level)
         return limit / (len(self.pairs) + self.expected_pairs) if limit else 0.0
+
+    def __repr__(self) -> str:
+        limits = f"limit={self.limit()}, relative_limit={self.relative_limit():.3f}"
+        return f"Reference({len(self.pairs)} pairs, {limits})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +38,7 @@ class Credibility:
     temperature: float
     correction: float  # taken off the score of each pair
     expected_pairs: float
-    dots: Pairs  # all with a posterior above FAINTEST_DOT
+    dots: Pairs  # all with a posterior above posteriors.MIN_POSTERIOR
     references: dict[str, Reference]  # optimal, centroid, and perhaps given
     samples: list[np.ndarray] = field(default_factory=list)  # the positions of alignments drawn from the ensemble
 
@@ -57,10 +50,9 @@ class Credibility:
     def centroid(self) -> Reference:
         return self.references["centroid"]
 
-
-def centroid_of(dots: Pairs) -> Pairs:
-    likely = dots.posteriors > _ABOVE_HALF
-    return Pairs(dots.positions[likely], dots.posteriors[likely])
+    def __repr__(self) -> str:
+        references = ", ".join(f"{name}={reference!r}" for name, reference in self.references.items())
+        return f"Credibility(score={self.score:g}, {references})"
 
 
 def measure_references(

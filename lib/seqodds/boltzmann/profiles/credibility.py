@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from seqodds.boltzmann.credibility.batch import Job, run_jobs
 from seqodds.boltzmann.credibility.fourier import tolerance_for
-from seqodds.boltzmann.credibility.result import Credibility, centroid_of, measure_references
-from seqodds.boltzmann.models.pairwise.credibility_batch import run_jobs
-from seqodds.boltzmann.models.pairwise.jobs import Job
+from seqodds.boltzmann.credibility.result import Credibility, measure_references
 from seqodds.boltzmann.models.profile.ensemble import ProfileEnsemble, check_size
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import LN2, Statistic, configure
 from seqodds.boltzmann.models.profile.sweep import bit_score
+from seqodds.boltzmann.posteriors import centroid_of
 from seqodds.errors import InputError, UsageError
 from seqodds.io.letters import encode
 from seqodds.io.sequences import Record
@@ -43,7 +43,7 @@ def profile_credibility(
     return Credibility(round(bit_score(profile, letters, statistic), 4), temperature, 0.0, expected, dots, references)
 
 
-def judge_targets(
+def profile_credibility_of_jobs(
     jobs: Sequence[Job],
     profiles: Sequence[Profile],
     *,
@@ -58,11 +58,11 @@ def judge_targets(
         check_size(len(job.query.letters), len(job.target.letters))
     numbered = {profile.number: profile for profile in profiles}
 
-    def judge(job: Job, threads: int | None) -> Credibility:
+    def measure(job: Job, threads: int | None) -> Credibility:
         profile = numbered[job.query.number]
         letters = encode(job.target.letters, profile.alphabet)
         return profile_credibility(
             profile, letters, statistic=statistic, temperature=temperature, levels=levels, threads=threads
         )
 
-    return run_jobs(judge, jobs, threads)
+    return run_jobs(measure, jobs, threads)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL
 from seqodds.boltzmann.credibility.result import Credibility
-from seqodds.boltzmann.models.pairwise.jobs import Job
-from seqodds.boltzmann.reports.aligned_fasta import aligned_fasta
+from seqodds.boltzmann.models.pairwise.gapped import ends_of, rows_between
 from seqodds.outputs import PathLike, atomic_output
 from seqodds.tables import cell, text_output, write_rows
 
@@ -26,7 +27,7 @@ class Report:
     fasta: PathLike | None = None
     pdf: PathLike | None = None
     pdf_pairs: int = 10  # pairs that get pages of their own
-    levels: Sequence[float] = (0.95,)
+    levels: Sequence[float] = (DEFAULT_LEVEL,)
     scheme: str = ""  # the scoring, in words
     mode: str = "local"
     with_given: bool = False
@@ -59,13 +60,13 @@ class Report:
                 if fasta:
                     alignments = [(name, found.pairs.positions) for name, found in result.references.items()]
                     alignments += [(f"sample_{number}", drawn) for number, drawn in enumerate(result.samples, 1)]
-                    fasta.writelines(aligned_fasta(job, positions, name, self.mode) for name, positions in alignments)
+                    fasta.writelines(_aligned_fasta(job, positions, name, self.mode) for name, positions in alignments)
                 if pdf:
                     shown += [(job, result)] * (len(shown) < self.pdf_pairs)
                     limits = (found.relative_limit(self.levels[0]) for found in (result.optimal, result.centroid))
                     points.append((result.score, np.nan if job.log10_p is None else job.log10_p, *limits))
             if pdf:
-                from seqodds.boltzmann.reports.credibility_figures import draw_pdf
+                from seqodds.boltzmann.reports.credibility_pdf import draw_pdf
 
                 draw_pdf(pdf, shown, np.reshape(points, (-1, 4)), self.levels[0], self.scheme)
 
@@ -136,3 +137,16 @@ def _pair_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
         positions = job.counted_from_one(found.pairs.positions).tolist()
         for (i, j), posterior in zip(positions, found.pairs.posteriors.tolist(), strict=True):
             yield f"{start}\t{i}\t{j}\t{posterior:.6f}{ending}"
+
+
+def _aligned_fasta(job: Job, positions: np.ndarray, description: str, mode: str) -> str:
+    """Two records named `name/start-end`, with the ends that the mode charges for; nothing if either would be empty."""
+    if not len(positions) and mode != "global":
+        return ""
+    start, stop = ends_of(positions, (len(job.query.letters), len(job.target.letters)), mode)
+    ranges = job.counted_from_one(np.array([start, np.subtract(stop, 1)])).T
+    rows = rows_between(positions, job.query_letters, job.target.letters, start, stop)
+    return "".join(
+        f">{record.name}/{first}-{last} {description}\n{row}\n"
+        for record, (first, last), row in zip((job.query, job.target), ranges, rows, strict=True)
+    )

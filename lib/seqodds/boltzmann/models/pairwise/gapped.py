@@ -33,6 +33,11 @@ def rows_of(cigar: str, query: bytes, target: bytes) -> tuple[str, str]:
     return _gapped(query.decode(), cigar, "D"), _gapped(target.decode(), cigar, "I")
 
 
+def rows_between(pairs: np.ndarray, query: bytes, target: bytes, start: list[int], stop: list[int]) -> tuple[str, str]:
+    """The letters from `start` up to `stop` in each whole sequence, with gaps so that `pairs` share columns."""
+    return rows_of(cigar_of(pairs, start, stop), query[start[0] : stop[0]], target[start[1] : stop[1]])
+
+
 def _gapped(letters: str, cigar: str, absent: str) -> str:
     pieces, used = [], 0
     for length, kind in _RUNS.findall(cigar):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Pairs
 from seqodds.boltzmann.models.profile import ensemble_kernels as kernels
 from seqodds.boltzmann.models.profile.plan7 import Weights
 from seqodds.boltzmann.models.profile.sweep import LANES, narrowest_type
+from seqodds.boltzmann.posteriors import MIN_POSTERIOR, Pairs
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.errors import InputError
 from seqodds.kernels.memory import aligned
@@ -45,7 +45,7 @@ class ProfileEnsemble:
 
     def dots(self) -> Pairs:
         """In the target's order."""
-        return self._pairs(*np.nonzero(self._posteriors > FAINTEST_DOT))
+        return self._pairs(*np.nonzero(self._posteriors > MIN_POSTERIOR))
 
     def optimal(self) -> Pairs:
         columns = kernels.best_path(self.letters, self._weights.matches, self._weights.steps)

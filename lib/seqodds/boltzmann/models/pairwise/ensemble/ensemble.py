@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.boltzmann.credibility.fourier import TOLERANCE
-from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Pairs
 from seqodds.boltzmann.models.pairwise.ensemble.band_kernels import (
     CLEAR,
     OFFSET,
@@ -23,6 +21,7 @@ from seqodds.boltzmann.models.pairwise.ensemble.fourier_kernels import ROOTS, tr
 from seqodds.boltzmann.models.pairwise.ensemble.lattice import lay_out, tile_counts
 from seqodds.boltzmann.models.pairwise.ensemble.sample_kernels import DONE, PAIR, walk
 from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
+from seqodds.boltzmann.posteriors import MIN_POSTERIOR, Pairs
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
 from seqodds.kernels.memory import aligned
@@ -48,7 +47,7 @@ def check_size(query_length: int, target_length: int) -> None:
 class PairEnsemble:
     """Alignments are (pairs, 2) arrays of query and target positions from 0. Those `watched` get their posteriors.
 
-    Alignments with a probability of at most twice the `tolerance` in all are left out.
+    Alignments with a probability of at most `left_out` in all are ignored.
     """
 
     def __init__(
@@ -58,7 +57,7 @@ class PairEnsemble:
         scoring: Scoring,
         weights: Weights,
         watched: Sequence[np.ndarray] = (),
-        tolerance: float = TOLERANCE,
+        left_out: float = 4e-7,
     ) -> None:
         check_size(len(query), len(target))
         self._row_axis = int(len(target) > len(query))
@@ -78,13 +77,13 @@ class PairEnsemble:
         self._found = found = Found(
             np.zeros((blocks, tiles, 2, height), np.int16),
             np.zeros((blocks, tiles), np.int64),
-            np.empty((columns * math.ceil(1 / FAINTEST_DOT + 1), 3)),
+            np.empty((columns * math.ceil(1 / MIN_POSTERIOR + 1), 3)),
             partners,
             np.zeros(partners.shape),
         )
         flow = Flow(np.zeros((2, columns + 2 * LANES)), np.zeros((4, height)), aligned((width, 2, LANES)))
         count, self.expected_pairs = trace_back(
-            self._lattice, self._borders, scratch, self._total, endings, flow, 2 * tolerance, FAINTEST_DOT, found
+            self._lattice, self._borders, scratch, self._total, endings, flow, left_out, MIN_POSTERIOR, found
         )
         self.cells = int(found.cells.sum())
         self._kept = list(self._pack()) if self.cells <= _KEPT_CELLS else []

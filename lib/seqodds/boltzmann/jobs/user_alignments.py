@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from seqodds.boltzmann.models.pairwise.jobs import Catalogue, Job, check_count
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.jobs.record_index import RecordIndex, check_count
 from seqodds.boltzmann.pairing import Pairing
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
@@ -50,7 +51,7 @@ def read_given(path: PathLike, pairing: Pairing = "all", **scoring: Any) -> tupl
 
 
 def read_given_within(
-    path: PathLike, queries: Catalogue, targets: Catalogue, stranded: bool, pairing: Pairing = "all"
+    path: PathLike, queries: RecordIndex, targets: RecordIndex, stranded: bool, pairing: Pairing = "all"
 ) -> list[Job]:
     """Jobs on whole sequences, found by name, of which the alignments may hold only a stretch or the other strand."""
     jobs = []
@@ -141,13 +142,13 @@ def _aligned(query: _Row, target: _Row, path: PathLike) -> np.ndarray:
     return np.column_stack([np.flatnonzero(both[query.filled]), np.flatnonzero(both[target.filled])])
 
 
-def _namesakes(row: _Row, catalogue: Catalogue) -> list[Record]:
+def _namesakes(row: _Row, index: RecordIndex) -> list[Record]:
     ranged = _RANGE.fullmatch(row.record.name)
-    records = catalogue.named(row.record.name) or catalogue.named(ranged[1] if ranged else "")
+    records = index.named(row.record.name) or index.named(ranged[1] if ranged else "")
     return list(records.values()) if row.record.letters else []
 
 
-def _locate(row: _Row, catalogue: Catalogue, stranded: bool, path: PathLike) -> tuple[Record, np.ndarray]:
+def _locate(row: _Row, index: RecordIndex, stranded: bool, path: PathLike) -> tuple[Record, np.ndarray]:
     """The record that a row is from, and the place there of each of its letters."""
     name, letters = row.record.name, row.record.letters
     plain = bytes.maketrans(b"UX", b"TN") if stranded else None
@@ -156,7 +157,7 @@ def _locate(row: _Row, catalogue: Catalogue, stranded: bool, path: PathLike) -> 
         usable([row.record], "dna", path)
         strands[-1] = other_strand(letters)
     ranged, found = _RANGE.fullmatch(name), []
-    for record in _namesakes(row, catalogue):
+    for record in _namesakes(row, index):
         whole = record.letters.translate(plain)
         if ranged and record.name != name:
             first, last = int(ranged[2]), int(ranged[3])

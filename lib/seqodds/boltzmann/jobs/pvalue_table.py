@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from seqodds.boltzmann.models.pairwise.jobs import Catalogue, Job, check_count
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.jobs.record_index import RecordIndex, check_count
 from seqodds.errors import InputError
 from seqodds.io.sequences import Record, open_text
 from seqodds.outputs import PathLike
@@ -14,7 +15,7 @@ from seqodds.tables import text_of
 _NEEDED = {"query", "target", "log10_p"}
 
 
-def read_listed(path: PathLike, queries: Catalogue, targets: Catalogue, stranded: bool) -> list[Job]:
+def read_listed(path: PathLike, queries: RecordIndex, targets: RecordIndex, stranded: bool) -> list[Job]:
     """A job for each row, in order. A header alone lists none. Only `stranded` sequences have a minus strand."""
     jobs = []
     for line, row in _rows(path):
@@ -78,9 +79,9 @@ def _names(cells: list[str]) -> list[str]:
     return [cell.lstrip("# \ufeff").lower() for cell in cells]
 
 
-def _record(row: dict[str, str], role: str, catalogue: Catalogue) -> Record:
+def _record(row: dict[str, str], role: str, index: RecordIndex) -> Record:
     name = row[role]
-    records = catalogue.named(text_of(name)) or catalogue.named(name) or catalogue.named(f'"{name}"')
+    records = index.named(text_of(name)) or index.named(name) or index.named(f'"{name}"')
     if not records:
         raise InputError(f"no usable {role} is named {name!r}; give the files that 'pvalue' was given, in that order")
     if len(records) == 1:

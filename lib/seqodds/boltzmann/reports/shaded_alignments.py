@@ -9,8 +9,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from seqodds.boltzmann.credibility.result import Credibility, Pairs
-from seqodds.boltzmann.models.pairwise.jobs import Job
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.boltzmann.models.pairwise.gapped import rows_between
+from seqodds.boltzmann.posteriors import Pairs
 from seqodds.plotting import GREY, ORANGE, SKY, label
 from seqodds.threads import spans
 
@@ -89,7 +91,8 @@ def _lines(job: Job, pairs: Pairs) -> Iterator[_Line]:
         np.split(pairs.positions, breaks), np.split(pairs.posteriors, breaks), strict=True
     ):
         if len(positions):
-            rows = job.rows(positions, positions[0].tolist(), (positions[-1] + 1).tolist())
+            start, stop = positions[0].tolist(), (positions[-1] + 1).tolist()
+            rows = rows_between(positions, job.query_letters, job.target.letters, start, stop)
             filled = np.array([list(row) for row in rows]).T != "-"
             places = job.counted_from_one(positions[0] + filled.cumsum(axis=0) - 1)
             shades = np.full(len(filled), _UNSHADED)

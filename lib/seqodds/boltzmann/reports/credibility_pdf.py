@@ -11,9 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from seqodds.boltzmann.credibility.result import FAINTEST_DOT, Credibility
-from seqodds.boltzmann.models.pairwise.jobs import Job
-from seqodds.boltzmann.reports.shaded import PAGE, draw_alignments
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.boltzmann.posteriors import MIN_POSTERIOR
+from seqodds.boltzmann.reports.shaded_alignments import PAGE, draw_alignments
 from seqodds.outputs import PathLike
 from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, SKY, label, write_pdf
 
@@ -162,7 +163,12 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), markerscale=4 / (size + 1.6))
     if not len(dots):
         axes.text(
-            0.5, 0.5, f"No pair has a posterior above {FAINTEST_DOT}", ha="center", color=GREY, transform=axes.transAxes
+            0.5,
+            0.5,
+            f"No pair has a posterior above {MIN_POSTERIOR}",
+            ha="center",
+            color=GREY,
+            transform=axes.transAxes,
         )
     bar.figure.colorbar(ScalarMappable(Normalize(0, 1), _POSTERIOR), cax=bar).set_label(
         "Posterior probability of the pair", color=INK

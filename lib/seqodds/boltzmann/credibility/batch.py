@@ -1,0 +1,82 @@
+"""Many pairs of sequences, in order and on threads, whichever model aligns them."""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.errors import InputError
+from seqodds.io.letters import other_strand
+from seqodds.io.sequences import Record
+from seqodds.threads import ordered_map, spans
+
+log = logging.getLogger("seqodds")
+
+_LARGE_CELLS = 10**7  # larger pairs are taken one at a time, which bounds memory, and share out their frequencies
+_CELLS_AT_ONCE, _JOBS_AT_ONCE = 10**6, 32  # what one thread is handed
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Job:
+    """One pair of sequences, and what is known about it beforehand."""
+
+    query: Record
+    target: Record
+    strand: str = "+"  # with "-", results count along the query's reverse complement
+    given: np.ndarray | None = None  # the user's alignment: (pairs, 2) positions from 0
+    log10_p: float | None = None
+    listed_score: float | None = None  # the score that `log10_p` belongs to
+
+    @property
+    def query_letters(self) -> bytes:
+        """As they are aligned."""
+        return self.query.letters if self.strand == "+" else other_strand(self.query.letters)
+
+    @property
+    def cells(self) -> int:
+        return len(self.query.letters) * len(self.target.letters)
+
+    def counted_from_one(self, positions: np.ndarray) -> np.ndarray:
+        """Positions in a result, as positions in the user's own two sequences."""
+        counted = positions + 1
+        if self.strand == "-":
+            counted[:, 0] = len(self.query.letters) - positions[:, 0]
+        return counted
+
+
+def run_jobs(
+    measure: Callable[[Job, int | None], Credibility], jobs: Sequence[Job], threads: int | None
+) -> Iterator[tuple[Job, Credibility]]:
+    """`measure(job, threads)` for each job, in order, with the threads across jobs or within them."""
+
+    def named(job: Job, threads: int | None) -> Credibility:
+        try:
+            return measure(job, threads)
+        except InputError as error:
+            raise InputError(f"{job.query.name!r} with {job.target.name!r}: {error}") from None
+
+    def results() -> Iterator[Credibility]:
+        for is_large, members in itertools.groupby(jobs, lambda job: job.cells > _LARGE_CELLS):
+            group = list(members)
+            if is_large or len(group) == 1:
+                yield from (named(job, threads) for job in group)
+            else:
+                size = min(_CELLS_AT_ONCE // max(job.cells for job in group) + 1, _JOBS_AT_ONCE)
+                pieces = (group[span] for span in spans(len(group), size))
+                for piece in ordered_map(lambda piece: [named(job, 1) for job in piece], pieces, threads):
+                    yield from piece
+
+    warned = False
+    for job, result in zip(jobs, results(), strict=True):
+        listed = job.listed_score
+        if not warned and listed is not None and not math.isclose(listed, result.score, rel_tol=1e-4, abs_tol=0.01):
+            warned = True
+            log.warning(
+                "%r with %r scores %g here but %g in the table of p-values, whose log10_p is for its own scoring",
+                *(job.query.name, job.target.name, result.score, listed),
+            )
+        yield job, result

@@ -1,0 +1,45 @@
+"""The jobs that follow from files of sequences, a table of p-values and a user's alignments, in any combination."""
+
+from typing import Any
+
+from seqodds.boltzmann.credibility.batch import Job
+from seqodds.boltzmann.jobs.pvalue_table import read_listed
+from seqodds.boltzmann.jobs.record_index import RecordIndex
+from seqodds.boltzmann.jobs.user_alignments import read_given_within, with_given
+from seqodds.boltzmann.pairing import Pairing, read_comparisons
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.io.sequences import read_sequences, usable
+from seqodds.outputs import PathLike
+
+
+def read_jobs(
+    query: PathLike,
+    target: PathLike | None = None,
+    pairing: Pairing = "all",
+    *,
+    significance: PathLike | None = None,
+    alignment: PathLike | None = None,
+    **scoring: Any,
+) -> tuple[list[Job], Scoring]:
+    """The pairs that `significance` lists, or else that `alignment` aligns, or else that `pairing` makes.
+
+    `scoring` goes to `Scoring.of`.
+    """
+    if not (alignment or significance):
+        comparisons = read_comparisons(query, target, pairing, **scoring)
+        return [Job(*pair) for pair in comparisons], comparisons.scoring
+    queries, targets, scheme = _read_indexes(query, target, **scoring)
+    stranded = scheme.alphabet == "dna"
+    given = read_given_within(alignment, queries, targets, stranded, pairing) if alignment else []
+    if not significance:
+        return given, scheme
+    listed = read_listed(significance, queries, targets, stranded)
+    return with_given(listed, given, alignment) if alignment else listed, scheme
+
+
+def _read_indexes(query: PathLike, target: PathLike | None, **scoring: Any) -> tuple[RecordIndex, RecordIndex, Scoring]:
+    """The queries and the targets, unpaired."""
+    files = {path: read_sequences(path, may_be_empty=target not in (None, path)) for path in (query, target) if path}
+    scheme = Scoring.of(records=[record for records in files.values() for record in records], **scoring)
+    indexes = [RecordIndex(usable(records, scheme.alphabet, path)) for path, records in files.items()]
+    return indexes[0], indexes[-1], scheme
