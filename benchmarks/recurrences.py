@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqodds.boltzmann.models.recurrence import tail
+from seqodds.boltzmann.models.recurrence import model as recurrence_model
 from seqodds.boltzmann.models.recurrence.random_inputs import RandomInputs
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
@@ -88,9 +88,8 @@ def judge(name, model, score, truth, seeds, temperature=None, slack=0.0):
 
 
 def coverage(seeds=10):
-    tail.LISTING_SECONDS = (
-        0  # these have few enough inputs to be summed exactly, but it is the sampler that is on trial
-    )
+    # These have few enough inputs to be summed exactly, but it is the sampler that is on trial.
+    recurrence_model.ENUMERATION_SECONDS = 0
     print("| Model | True p | Importance sampled | Covered | Mean estimate / truth |\n" + "| --- " * 5 + "|")
     shares = []
     for seed in range(330, 350):
@@ -121,7 +120,7 @@ def counts(seeds=10, draws=1_000_000):
     ]
     print("| Model | Counted p | Importance sampled | Covered | Mean estimate / count |\n" + "| --- " * 5 + "|")
     for name, model, temperature in cases:
-        null, rng = RandomInputs(model._lanes, temperature), np.random.default_rng(0)
+        null, rng = RandomInputs(model._scorer, temperature), np.random.default_rng(0)
         scores = np.sort(np.concatenate([null.score(null.draw_null(10_000, rng)) for _ in range(draws // 10_000)]))
         hits = np.count_nonzero(scores >= scores[-300] - 1e-9)
         judge(name, model, scores[-300], math.log(hits / draws), int(seeds), temperature, hits**-0.5)

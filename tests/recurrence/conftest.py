@@ -4,4 +4,4 @@ import pytest
 @pytest.fixture
 def sampled(monkeypatch):
     """Estimate p-values even where there are few enough inputs to sum over."""
-    monkeypatch.setattr("seqodds.boltzmann.models.recurrence.tail.LISTING_SECONDS", 0)
+    monkeypatch.setattr("seqodds.boltzmann.models.recurrence.model.ENUMERATION_SECONDS", 0)

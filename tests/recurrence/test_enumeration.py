@@ -44,7 +44,7 @@ def test_solutions_are_drawn_by_their_weight(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_proposal_draws_each_input_as_often_as_its_weight_says(seed):
     case, rng = case_of(seed), np.random.default_rng(seed)
-    model = RandomInputs(case.recurrence._lanes, None)
+    model = RandomInputs(case.recurrence._scorer, None)
     codes = np.array([model.expansion.null.encode(symbols) for symbols in case.inputs])
     np.testing.assert_allclose(model.score(codes), case.scores.max(axis=1), atol=1e-12)
     assert model.highest == pytest.approx(case.scores.max())

@@ -75,13 +75,15 @@ class Graph:
         """The expected number of times that a solution takes each edge."""
         return kernels.outside(self.first, self.children, shares)
 
-    def ladder(self, shares: np.ndarray) -> np.ndarray:
+    def cumulative(self, shares: np.ndarray) -> np.ndarray:
         return kernels.accumulate(self.first, shares)
 
-    def walk(self, ladder: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def walk(
+        self, cumulative: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Random solutions, in batches: a row of edges for each, parents first, and how many of each row are in use."""
         for span in spans(count, max(_MOST_WALKED // self.longest, 1)):
-            yield kernels.walk(self.first, self.children, ladder, self.longest, span.stop - span.start, rng)
+            yield kernels.walk(self.first, self.children, cumulative, self.longest, span.stop - span.start, rng)
 
     def usable(self, allowed: np.ndarray) -> np.ndarray:
         """The edges that are in some solution made of `allowed` edges."""

@@ -52,20 +52,20 @@ def outside(first: np.ndarray, children: np.ndarray, shares: np.ndarray) -> np.n
 @kernel
 def accumulate(first: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Running sums within each node, which reach exactly 1 at its last possible edge."""
-    ladder = np.empty(len(shares))
+    cumulative = np.empty(len(shares))
     for node in range(1, len(first) - 1):
         total = 0.0
         for edge in range(first[node], first[node + 1]):
             total += shares[edge]
-            ladder[edge] = total
+            cumulative[edge] = total
         for edge in range(first[node], first[node + 1]):
-            ladder[edge] /= total
-    return ladder
+            cumulative[edge] /= total
+    return cumulative
 
 
 @kernel
 def walk(
-    first: np.ndarray, children: np.ndarray, ladder: np.ndarray, longest: int, count: int, rng: np.random.Generator
+    first: np.ndarray, children: np.ndarray, cumulative: np.ndarray, longest: int, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Several walkers take turns, so that each one's wait for memory overlaps with the others' work."""
     edges, lengths = np.empty((count, longest), np.uint32), np.zeros(count, np.uint32)
@@ -85,7 +85,7 @@ def walk(
                 uniform = rng.random() if choices > 1 else 0.0
                 while choices > 1:
                     half = np.uint32(choices >> 1)
-                    edge = np.uint32(edge + half * np.uint32(ladder[np.uint32(edge + half - 1)] <= uniform))
+                    edge = np.uint32(edge + half * np.uint32(cumulative[np.uint32(edge + half - 1)] <= uniform))
                     choices = np.uint32(choices - half)
                 edges[base + walker, step] = edge
                 for place in (2, 1, 0):

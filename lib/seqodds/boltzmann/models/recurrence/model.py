@@ -11,17 +11,23 @@ import numpy as np
 
 from seqodds.boltzmann.credibility.distribution import Distribution
 from seqodds.boltzmann.credibility.fourier import difference_distribution, tolerance_for
-from seqodds.boltzmann.models.recurrence.differences import MAX_RANGE, Counts
 from seqodds.boltzmann.models.recurrence.expansion import Expansion, Rules
+from seqodds.boltzmann.models.recurrence.graph import NOTHING, Graph
+from seqodds.boltzmann.models.recurrence.lane_kernels import ROOTS, transform
 from seqodds.boltzmann.models.recurrence.null import Frequencies, Null
-from seqodds.boltzmann.models.recurrence.random_inputs import MAX_LOG_WEIGHT, Lanes, LowScores, RandomInputs
-from seqodds.boltzmann.models.recurrence.rules import ModelError, describe
-from seqodds.boltzmann.models.recurrence.tail import tail_probability
+from seqodds.boltzmann.models.recurrence.random_inputs import MAX_LOG_WEIGHT, BatchScorer, LowerTail, RandomInputs
+from seqodds.boltzmann.models.recurrence.rules import ModelError, check_limit, describe
 from seqodds.boltzmann.significance.estimate import Estimate
-from seqodds.boltzmann.significance.tails import Effort
+from seqodds.boltzmann.significance.tails import Effort, estimate_tail
 from seqodds.errors import InputError, UsageError
+from seqodds.threads import spans
 
 MAX_SAMPLED = 200_000_000  # samples × rules in the longest solution
+MAX_RANGE = 2_000_000  # of a measure's values
+ENUMERATION_SECONDS = 0.25  # nominal; if every input can be scored in less, the p-value is summed exactly
+_ENUMERATED_AT_ONCE = 1 << 18  # symbols
+_NEGLIGIBLE = 1e-20  # over all the edges that a graph can have, less than 1e-13
+_NORMAL_95 = 1.96  # standard errors on each side of a 95% interval
 
 Tail = Literal["upper", "lower"]
 
@@ -59,12 +65,12 @@ class Recurrence:
             raise UsageError(f"the score must be finite, not {score}")
         if temperature is not None:
             _check_temperature(temperature)
-        model = (RandomInputs if tail == "upper" else LowScores)(self._lanes, temperature)
-        return tail_probability(model, score if tail == "upper" else -score, effort or Effort())
+        model = (RandomInputs if tail == "upper" else LowerTail)(self._scorer, temperature)
+        return _tail_probability(model, score if tail == "upper" else -score, effort or Effort())
 
     @cached_property
-    def _lanes(self) -> Lanes:
-        return Lanes(self._expansion)
+    def _scorer(self) -> BatchScorer:
+        return BatchScorer(self._expansion)
 
 
 class Ensemble:
@@ -156,13 +162,62 @@ class Ensemble:
         return self._graph.uses(self._summed[1])
 
     def _solutions(self, shares: np.ndarray, count: int, seed: int) -> list[Solution]:
-        batches = self._graph.walk(self._graph.ladder(shares), count, np.random.default_rng(seed))
+        batches = self._graph.walk(self._graph.cumulative(shares), count, np.random.default_rng(seed))
         marks, found = self._expansion.marks, []
         for taken in (row[:length] for batch in batches for row, length in zip(*batch, strict=True)):
             places = self._expansion.mark[taken]
             own = tuple(map(marks.__getitem__, places[places >= 0].tolist()))
             found.append(Solution(float(self._scores[taken].sum()), own))
         return found
+
+
+class Counts:
+    """A model for the Fourier method: D is the sum of `steps` over a solution's edges, less `least`."""
+
+    batch = ROOTS
+
+    def __init__(self, graph: Graph, shares: np.ndarray, uses: np.ndarray, steps: np.ndarray) -> None:
+        # Once the input is known, readings are part of the shares.
+        graph = Graph(graph.first, graph.children * np.array([NOTHING, 1, 1], np.uint32))
+        edges = graph.usable(uses > _NEGLIGIBLE)
+        self._graph, self._shares, steps = graph.only(edges), shares[edges], steps[edges]
+        self.least = -int(self._graph.best(-steps.astype(float))[0])
+        self.largest = int(self._graph.best(steps.astype(float))[0]) - self.least
+        check_limit(self.largest, MAX_RANGE, "between the least and the greatest count")
+        self.cells = 2 * len(edges)
+        self._distinct, self._steps = np.unique(steps, return_inverse=True)
+        self._operands = self._graph.slots[self._graph.children]
+
+    def characteristic(self, angles: np.ndarray) -> np.ndarray:
+        phases, slots = np.outer(self._distinct, np.resize(angles, ROOTS)), self._graph.slots
+        powers, memory = np.stack([np.cos(phases), np.sin(phases)], axis=1), np.empty((slots.max() + 1, 2, ROOTS))
+        transform(self._graph.first, slots, self._operands, self._shares, self._steps, powers, memory)
+        real, imaginary = memory[slots[-1], :, : len(angles)]
+        return (real + 1j * imaginary) * np.exp(-1j * angles * self.least)
+
+
+def _tail_probability(model: RandomInputs, score: float, effort: Effort) -> Estimate:
+    """Summed over all inputs where they are few, and otherwise estimated."""
+    threshold, null = model.threshold(score), model.expansion.null
+    sizes = [len(null.alphabets[kind]) for kind in null.kinds]
+    if np.exp(min(np.log(sizes).sum(), 100)) * model.null_cost < ENUMERATION_SECONDS:
+        return Estimate.exact(_enumerated(model, threshold, sizes))
+    estimate = estimate_tail(model, threshold, effort)
+    if estimate.method != "importance":
+        return estimate
+    # Draws beyond what the precision needs are a search for rare kinds of input. They cannot vouch for the rarest.
+    half_width = _NORMAL_95 * effort.precision
+    low, high = min(estimate.log_low, estimate.log_p - half_width), max(estimate.log_high, estimate.log_p + half_width)
+    return replace(estimate, log_low=low, log_high=high).at_most(0.0) if estimate.precise else estimate
+
+
+def _enumerated(model: RandomInputs, threshold: float, sizes: list[int]) -> float:
+    strides, log_p = np.cumprod([1, *sizes]), -math.inf
+    for span in spans(strides[-1], max(_ENUMERATED_AT_ONCE // len(sizes), 1)):
+        inputs = (np.arange(span.start, span.stop)[:, None] // strides[:-1] % sizes).astype(np.uint8)
+        log_chances = model.expansion.null.log_chances(inputs[model.score(inputs) >= threshold])
+        log_p = np.logaddexp.reduce(log_chances, initial=log_p)
+    return min(float(log_p), 0.0)
 
 
 def _check_temperature(temperature: float) -> None:

@@ -38,7 +38,7 @@ class _Shape(NamedTuple):
 class Planting:
     def __init__(self, expansion: Expansion) -> None:
         self._expansion, self._null = expansion, expansion.null
-        self._tails: dict[tuple[int, int, int | None, int], int] = {}
+        self._links: dict[tuple[int, int, int | None, int], int] = {}
         shapes, shape_of, cursors = self._find_shapes()
         check_limit(sum(map(self._combinations, shapes)), MAX_COMBINATIONS, "combinations of remembered symbols")
         variants = [list(self._variants(shape)) for shape in shapes]
@@ -58,10 +58,10 @@ class Planting:
         matters = np.bincount(self.graph.heads, writes, self.graph.nodes) > 0
         self.walked = Graph(self.graph.first, self.graph.children * matters[self.graph.children])
 
-    def draw(self, ladder: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, cumulative: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Null inputs, each overwritten by the symbols of a random solution."""
         inputs = unwritten = self._null.draw(count, rng)
-        for edges, lengths in self.walked.walk(ladder, count, rng):
+        for edges, lengths in self.walked.walk(cumulative, count, rng):
             write_symbols(edges, lengths, self._actions, self._written, unwritten)
             unwritten = unwritten[len(edges) :]
         return inputs
@@ -117,7 +117,7 @@ class Planting:
                     copies[place] = copies[place] * sizes[variable] + codes[variable]
             for variable in reversed(range(shape.remembered, len(shape.kinds))):
                 link = shape.kinds[variable], shape.strides[variable], codes.get(variable), tail
-                tail = self._tails.setdefault(link, len(self._tails) + 1)
+                tail = self._links.setdefault(link, len(self._links) + 1)
             cell = sum(shape.strides[v] * self._digit(shape.table, shape.kinds[v], codes[v]) for v in known)
             yield copies[0], copies[1], copies[2], (shape.table, cell, tail) if shape.table or tail else None
 
@@ -129,7 +129,7 @@ class Planting:
 
         An edge's label is its term, the ln chance of its symbol, and its action.
         """
-        links, zero = list(self._tails), self._expansion.zero
+        links, zero = list(self._links), self._expansion.zero
         last_cells = {t: max(np.flatnonzero(np.isfinite(t.cells)), default=-1) for t in self._expansion.tables}
 
         def steps(state: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:

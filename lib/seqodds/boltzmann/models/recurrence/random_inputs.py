@@ -2,13 +2,13 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from seqodds.boltzmann.models.recurrence.expansion import Expansion
 from seqodds.boltzmann.models.recurrence.lane_kernels import Program, best_scores, summed_weights
-from seqodds.boltzmann.models.recurrence.mixture import Mixture
 from seqodds.boltzmann.models.recurrence.planting import Planting
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError, Proposal
 from seqodds.boltzmann.significance.tuning import chernoff
@@ -16,13 +16,14 @@ from seqodds.errors import UsageError
 from seqodds.kernels.wide import LANES, NEVER, from_log2
 
 MAX_LOG_WEIGHT = 1e9  # past this, a double no longer tells weights apart to six digits
-_CONSTANT_CLASSES = _TABLE_CLASSES = 4
-_GUARD_SHARE = 0.25
-_STEP, _MOST_STEPS, _MOST_RUNGS = 1.4, 16, 6  # of the guard's ladder of temperatures
-_PILOT_SECONDS = 0.002
+_CONSTANT_CLASSES = _TABLE_CLASSES = 4  # free parameters for each; more would be tuned on too few draws
+_DEFENSIVE_SHARE = 0.25  # of the draws, so no weight is over four times what the untuned proposals give
+# The defensive mixture's temperatures: the ratio of neighbours, how many are tried, and how many are kept.
+_TEMPERATURE_RATIO, _MOST_TRIED, _MOST_COMPONENTS = 1.4, 16, 6
+_PILOT_SECONDS = 0.002  # nominal, to learn whether a temperature reaches the threshold
 
 
-class Lanes:
+class BatchScorer:
     """Scores many inputs at once."""
 
     def __init__(self, expansion: Expansion) -> None:
@@ -56,16 +57,43 @@ class Lanes:
         return np.ascontiguousarray(digits.reshape(-1, LANES, digits.shape[1]).transpose(0, 2, 1), np.uint32)
 
 
+class Mixture(Proposal):
+    """Proposals mixed, so that a kind of input that one of them starves is still drawn by another.
+
+    Its F is the first part's, plus the others' scaled to their shares; so a bound on the first holds for it too.
+    """
+
+    def __init__(self, parts: Sequence[Proposal], shares: Sequence[float]) -> None:
+        self.parts, self._shares = parts, np.array(shares) / sum(shares)
+        self.log_total = parts[0].log_total - math.log(self._shares[0])
+        self.cost = parts[0].cost
+        self._latest = np.empty(0), np.empty(0)
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, None]:
+        counts = rng.multinomial(count, self._shares).tolist()
+        drawn = [part.draw(number, rng)[0] for part, number in zip(self.parts, counts, strict=True)]
+        return np.concatenate(drawn)[rng.permutation(count)], None
+
+    def log_forward(self, inputs: np.ndarray) -> np.ndarray:
+        # Tuning weighs one batch under many mixtures that share this one as a part.
+        latest = self._latest
+        if latest[0] is not inputs:
+            ratios = np.array([part.log_forward(inputs) - part.log_total for part in self.parts])
+            ratios += np.log(self._shares)[:, None]
+            latest = self._latest = inputs, np.logaddexp.reduce(ratios) + self.log_total
+        return latest[1]
+
+
 class RandomInputs(Model):
     """The statistic is the optimal score, or with a `temperature` T, T × ln of the partition function."""
 
     least_seconds = 0.05  # an unknown model may have rare ways to reach a score, which a short run would not meet
-    _guard: Mixture | None = None
+    _defensive: Mixture | None = None
 
-    def __init__(self, lanes: Lanes, temperature: float | None) -> None:
-        self.lanes, self.temperature, self.expansion = lanes, temperature, lanes.expansion
+    def __init__(self, scorer: BatchScorer, temperature: float | None) -> None:
+        self.scorer, self.temperature, self.expansion = scorer, temperature, scorer.expansion
         terms = self.expansion.terms
-        self.null_cost = lanes.cost * (1 if temperature is None else 2.5) + 6e-9 * self.expansion.null.length
+        self.null_cost = scorer.cost * (1 if temperature is None else 2.5) + 6e-9 * self.expansion.null.length
         if temperature is not None:
             if terms.max() > MAX_LOG_WEIGHT * temperature:
                 raise UsageError(f"the temperature {temperature:g} is too low for scores of {terms.max():g}")
@@ -86,7 +114,7 @@ class RandomInputs(Model):
 
     @cached_property
     def _best_planted(self) -> float:
-        planting = self.lanes.planting
+        planting = self.scorer.planting
         return planting.graph.best(self.expansion.terms[planting.term])[0]
 
     @cached_property
@@ -100,24 +128,28 @@ class RandomInputs(Model):
 
     @property
     def tilted_cost(self) -> float:
-        weighings = 2 + (len(self._guard.parts) if self._guard else 0)
-        return 1e-8 * self.lanes.planting.walked.longest + 2 * self.null_cost + weighings * self.lanes.cost
+        weighings = 2 + (len(self._defensive.parts) if self._defensive else 0)
+        return 1e-8 * self.scorer.planting.walked.longest + 2 * self.null_cost + weighings * self.scorer.cost
 
     def draw_null(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.expansion.null.draw(count, rng)
 
     def score(self, inputs: np.ndarray) -> np.ndarray:
         if self.temperature is None:
-            return self.lanes.best(inputs)
-        return self.temperature * self.lanes.log_sums(inputs, _bounded(self.expansion.terms / self.temperature))
+            return self.scorer.best(inputs)
+        return self.temperature * self.scorer.log_sums(inputs, _bounded(self.expansion.terms / self.temperature))
 
     def tilt(self, parameters: np.ndarray) -> Proposal:
         extra = np.array([0, *parameters[1:]])[self.classes]
         tilted = Tilted(self, _bounded(parameters[0] * self.expansion.terms + extra))
-        return tilted if self._guard is None else Mixture([tilted, self._guard], [1 - _GUARD_SHARE, _GUARD_SHARE])
+        return (
+            tilted
+            if self._defensive is None
+            else Mixture([tilted, self._defensive], [1 - _DEFENSIVE_SHARE, _DEFENSIVE_SHARE])
+        )
 
     def suited_to(self, threshold: float) -> "RandomInputs":
-        """Guard the tuned proposal with the slides' own, and with hotter ones for as long as they reach the threshold.
+        """Add a defensive mixture: the slides' own proposal, and hotter ones for as long as they reach the threshold.
 
         Tuning sees only the kinds of input that its pilot meets, and can starve the others.
         """
@@ -125,44 +157,47 @@ class RandomInputs(Model):
         theta, bound = chernoff(self, min(threshold, self._best_planted), free)
         if bound == math.inf:
             raise OutOfRangeError
-        rungs, pilot = [self.tilt(np.array([theta, *free]))], int(np.clip(_PILOT_SECONDS / self.tilted_cost, 32, 4096))
-        for step in range(1, _MOST_STEPS):
-            hotter = self.tilt(np.array([theta / _STEP**step, *free]))
+        components, pilot = (
+            [self.tilt(np.array([theta, *free]))],
+            int(np.clip(_PILOT_SECONDS / self.tilted_cost, 32, 4096)),
+        )
+        for step in range(1, _MOST_TRIED):
+            hotter = self.tilt(np.array([theta / _TEMPERATURE_RATIO**step, *free]))
             if not math.isfinite(hotter.log_total) or self.score(hotter.draw(pilot, rng)[0]).max() < threshold:
                 break
-            rungs = [rungs[0], *rungs[1:][2 - _MOST_RUNGS :], hotter]
-        guarded = copy.copy(self)
-        guarded._guard = Mixture(rungs, [1] * len(rungs))
-        return guarded
+            components = [components[0], *components[1:][2 - _MOST_COMPONENTS :], hotter]
+        defended = copy.copy(self)
+        defended._defensive = Mixture(components, [1] * len(components))
+        return defended
 
 
 class Tilted(Proposal):
     def __init__(self, model: RandomInputs, log_weights: np.ndarray) -> None:
-        self._lanes, self._log_weights, planting = model.lanes, log_weights, model.lanes.planting
+        self._scorer, self._log_weights, planting = model.scorer, log_weights, model.scorer.planting
         self.cost = model.tilted_cost
         self.log_total, self._shares = planting.graph.summed(log_weights[planting.term] + planting.log_chance)
         if max(abs(self.log_total), log_weights.max()) > MAX_LOG_WEIGHT:
             self.log_total = math.inf
 
     @cached_property
-    def _ladder(self) -> np.ndarray:
-        return self._lanes.planting.graph.ladder(self._shares)
+    def _cumulative(self) -> np.ndarray:
+        return self._scorer.planting.graph.cumulative(self._shares)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, None]:
-        return self._lanes.planting.draw(self._ladder, count, rng), None
+        return self._scorer.planting.draw(self._cumulative, count, rng), None
 
     def log_forward(self, inputs: np.ndarray) -> np.ndarray:
-        return self._lanes.log_sums(inputs, self._log_weights)
+        return self._scorer.log_sums(inputs, self._log_weights)
 
 
-class LowScores(RandomInputs):
+class LowerTail(RandomInputs):
     """The statistic's negative. Planting a bad solution leaves the good ones in place, so sampling is plain."""
 
     highest = tilted_cost = math.inf
     inverse_temperature = 1.0
 
-    def __init__(self, lanes: Lanes, temperature: float | None) -> None:
-        super().__init__(lanes, temperature)
+    def __init__(self, scorer: BatchScorer, temperature: float | None) -> None:
+        super().__init__(scorer, temperature)
         self.coldest_bound = 0.0
 
     def score(self, inputs: np.ndarray) -> np.ndarray:
