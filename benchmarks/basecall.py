@@ -16,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 from Bio import SeqIO
-from processes import cost, seqodds
+from peers import add_peer_options, run_peers
+from processes import seqodds
 
 from seqodds import open_calls
 from seqodds.basecall.lanes import by_cluster
@@ -59,13 +60,7 @@ def callers(folder: Path, args: argparse.Namespace) -> Iterator[tuple[str, float
     for model in ("full", "seraphim"):
         seconds = [call_and_export(folder, "--model", model) for _ in range(3 if model == "full" else 1)]
         yield f"SeqOdds {model}", float(np.median(seconds)), folder / "reads.fastq"
-    peers = {"AYB2": [args.ayb], "3Dec": [args.three_dec, "-q", "-L", *(["-m", args.model] if args.model else [])]}
-    for name, command in peers.items():
-        if command[0]:
-            (folder / name).mkdir()
-            one_thread = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
-            spent = cost(*command, "-i", folder, "-o", folder / name, "s_1_0001", folder=folder, variables=one_thread)
-            yield name, spent.cpu, next((folder / name).glob("*.fastq"))
+    yield from run_peers(folder / "s_1_0001.cif", args)
 
 
 def peers(scratch: Path, args: argparse.Namespace) -> None:
@@ -130,16 +125,10 @@ def real(scratch: Path, args: argparse.Namespace) -> None:
 def main() -> None:
     parts = {"peers": peers, "faults": faults, "scale": scale, "real": real}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-
-    def absolute(text: str) -> Path:
-        return Path(text).resolve()
-
     parser.add_argument("bench", help="the folder of make_tile.py and score_calls.py")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--ayb", type=absolute)
-    parser.add_argument("--3dec", type=absolute, dest="three_dec")
-    parser.add_argument("--3dec-model", type=absolute, dest="model")
+    add_peer_options(parser)
     args = parser.parse_args()
     sys.path.append(args.bench)
     for part in args.only:

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from peers import absolute, add_peer_options, run_peers
+
 from seqodds.cli.main import main as run_command
 
 MODELS = ("full", "seraphim")
@@ -102,26 +104,16 @@ def exports(experiment: Experiment, args: argparse.Namespace) -> Iterator[tuple[
         for options in [*(FILTERS if args.filters else FILTERS[-1:]), *as_published]:
             seqodds("fastq", calls, *options.split(), "-o", fastq)
             yield f"SeqOdds {model} {options}".strip(), fastq
-    peers = {"AYB2": [args.ayb], "3Dec": [args.three_dec, "-q", "-L", *(["-m", args.model] if args.model else [])]}
-    for name, command in peers.items():
-        if command[0] and experiment.yardstick:
-            (folder / name).mkdir()
-            shell('"$@"', *command, "-i", folder, "-o", folder / name, experiment.tile.stem, folder=folder)
-            yield name, next((folder / name).glob("*.fastq"))
+    if experiment.yardstick:
+        yield from ((name, reads) for name, _, reads in run_peers(experiment.tile, args))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-
-    def absolute(text: str) -> Path:
-        return Path(text).resolve()
-
     parser.add_argument("bench", type=absolute, help="the folder of make_tile.py and count_snps.sh")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--filters", action="store_true", help="also try other filters than the default")
-    parser.add_argument("--ayb", type=absolute)
-    parser.add_argument("--3dec", type=absolute, dest="three_dec")
-    parser.add_argument("--3dec-model", type=absolute, dest="model")
+    add_peer_options(parser)
     args = parser.parse_args()
 
     print("| Tile | Reads from | Kept, % | Mapped, % | Perfect, % | Mismatches, % | Planted SNPs | False SNPs |")
