@@ -1,10 +1,11 @@
 PYTHON ?= python3
+FUZZ_SECONDS ?= 60
 BIN := .venv/bin
 SEQODDS := $(BIN)/seqodds
 READY := .venv/ready
 LOWEST := .venv/lowest
 
-.PHONY: demo test test-lowest test-galaxy serve test-data benchmarks
+.PHONY: demo test test-lowest test-galaxy fuzz serve test-data benchmarks
 
 demo: $(READY)
 	mkdir -p demo
@@ -36,6 +37,12 @@ test-lowest: $(READY)
 
 test-galaxy:
 	scripts/galaxy.sh lint shed test pulsar
+
+fuzz: $(READY)
+	$(BIN)/uv pip install --quiet --python .venv atheris
+	for fuzzer in tests/fuzz/fuzz_*.py; do \
+		$(BIN)/python $$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=5 -rss_limit_mb=1024 || exit; \
+	done
 
 serve:
 	scripts/galaxy.sh serve

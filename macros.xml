@@ -281,6 +281,15 @@
     <xml name="seed">
         <param argument="--seed" type="integer" value="1" min="0" max="2147483647" label="Random seed" help="The same seed gives the same result."/>
     </xml>
+    <!-- For tests: a complete PDF with this title and number of pages (both patterns), and text drawn on them. -->
+    <xml name="is_pdf" tokens="title" token_pages="[1-9][0-9]*">
+        <assert_contents>
+            <has_text_matching expression="/Title \(@TITLE@\)"/>
+            <has_text_matching expression="/Count @PAGES@\s"/>
+            <has_text text="/Type /Font"/>
+            <has_text text="%%EOF"/>
+        </assert_contents>
+    </xml>
     <xml name="citations">
         <citations>
             <citation type="bibtex">@misc{seqodds,

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,9 @@ def shared():
     """Public data and yardsticks, kept beside the checkout because they belong to others."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not (folder / "data").is_dir():
-        pytest.skip("../shared, with the public data, is absent")
+        # A skip in CI would pass for a check that never ran.
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("../shared, with the public data, is absent")
     return folder
 
 

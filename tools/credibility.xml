@@ -122,9 +122,7 @@
                 </assert_contents>
             </output>
             <output name="report" ftype="pdf">
-                <assert_contents>
-                    <has_size min="5000"/>
-                </assert_contents>
+                <expand macro="is_pdf" title="Alignment credibility"/>
             </output>
             <output name="pairs" ftype="tabular">
                 <assert_contents>

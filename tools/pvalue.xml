@@ -135,9 +135,7 @@
                 </assert_contents>
             </output>
             <output name="plot" ftype="pdf">
-                <assert_contents>
-                    <has_size min="5000"/>
-                </assert_contents>
+                <expand macro="is_pdf" title="Tail curves" pages="1"/>
             </output>
             <output name="curve" ftype="tabular">
                 <assert_contents>

@@ -123,9 +123,7 @@ $paths('calls', $calls)
                 <param name="vendor" value="tile_reads.fastq.gz" ftype="fastqsanger.gz"/>
             </section>
             <output name="report" ftype="pdf">
-                <assert_contents>
-                    <has_size min="10000"/>
-                </assert_contents>
+                <expand macro="is_pdf" title="SeqOdds quality report: Ann.s .run; #1"/>
             </output>
             <output name="tiles" ftype="tabular">
                 <assert_contents>

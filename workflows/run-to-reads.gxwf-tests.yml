@@ -12,7 +12,9 @@
           - {that: has_h5_keys, keys: "tiles/0/positions,tiles/0/reads/2"}
     QC report:
       asserts:
-      - {that: has_size, min: 10000}
+      - {that: has_text, text: "/Title (SeqOdds quality report"}
+      - {that: has_text, text: "/Type /Font"}
+      - {that: has_text, text: "%%EOF"}
     QC numbers:
       asserts:
       - {that: has_text, text: Two tiles}

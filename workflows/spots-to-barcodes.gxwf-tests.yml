@@ -16,4 +16,6 @@
       - {that: has_text, text: decoy_false_rate}
     QC report:
       asserts:
-      - {that: has_size, min: 10000}
+      - {that: has_text, text: "/Title (SeqOdds quality report"}
+      - {that: has_text, text: "/Type /Font"}
+      - {that: has_text, text: "%%EOF"}

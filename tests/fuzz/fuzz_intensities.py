@@ -1,7 +1,6 @@
 """Fuzz the intensity and position readers: any bytes must give sound tiles or an InputError.
 
-pip install atheris
-python tests/fuzz/fuzz_intensities.py -max_total_time=60 -timeout=5 -rss_limit_mb=1024
+Run it with `make fuzz`.
 """
 
 import gzip

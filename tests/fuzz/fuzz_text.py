@@ -1,7 +1,6 @@
 """Fuzz the readers of text: any bytes must give a result or an InputError. The first byte chooses the reader.
 
-pip install atheris
-python tests/fuzz/fuzz_text.py -max_total_time=60 -timeout=5 -rss_limit_mb=1024
+Run it with `make fuzz`.
 """
 
 import logging
