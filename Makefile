@@ -26,6 +26,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest -n 2
 
 # The oldest release of each dependency that setup.cfg allows: the compiler's tests, and one run of the main commands.

@@ -5,10 +5,13 @@ the answer is the same on any number of them.
 """
 
 import os
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+import numpy as np
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -40,3 +43,8 @@ def ordered_map(work: Callable[[Piece], Result], pieces: Iterable[Piece], thread
 def spans(count: int, size: int) -> list[slice]:
     """Cut `count` items into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def random_stream(seed: int, purpose: str, *piece: int) -> np.random.Generator:
+    """An independent stream, so that no draw depends on the threads or on what else was drawn."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(zlib.crc32(purpose.encode()), *piece)))

@@ -31,7 +31,7 @@ class Cif:
     def last_cycle(self) -> int:
         return self.first_cycle + self.cycles - 1
 
-    def misfit(self, cause: str) -> InputError:
+    def size_error(self, cause: str) -> InputError:
         return self.file.error(f"{cause} the header's {self.clusters:,} clusters × {self.cycles} cycles")
 
 
@@ -52,7 +52,7 @@ def read_header(file: InputFile) -> Cif:
     check_tile_size(file, clusters, 4 * cycles)
     cif = Cif(file, width, first_cycle, cycles, clusters)
     if file.stored_bytes < _HEADER.size + 4 * width * cycles * clusters and not file.is_compressed():
-        raise cif.misfit("truncated: too short for")
+        raise cif.size_error("truncated: too short for")
     return cif
 
 
@@ -81,11 +81,11 @@ def _fill(intensities: np.ndarray, part: Cif) -> None:
         for cycle in intensities:
             values = cycle if cycle.dtype == stored else np.empty(cycle.shape, stored)
             if stream.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
-                raise part.misfit("truncated: too short for")
+                raise part.size_error("truncated: too short for")
             if values is not cycle:
                 cycle[:] = values
         if stream.read(1):
-            raise part.misfit("damaged: data goes on after")
+            raise part.size_error("damaged: data goes on after")
 
 
 def write_cif(target: PathLike | IO[bytes], intensities: np.ndarray, first_cycle: int = 1) -> None:

@@ -29,23 +29,23 @@ def read_firecrest(file: InputFile) -> Iterator[Tile]:
     columns = _count_columns(file)
     pieces: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # lane, tile -> offset, rows
     clusters: dict[tuple[int, int], int] = defaultdict(int)
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as aside:
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
         for block in blocks(file):
             for key, rows in _by_tile(block.numbers(columns), file):
-                pieces[key].append((aside.tell(), len(rows)))
+                pieces[key].append((spool.tell(), len(rows)))
                 clusters[key] += len(rows)
                 check_tile_size(file, clusters[key], columns)
-                aside.write(rows.tobytes())
+                spool.write(rows.tobytes())
         for (lane, tile), places in pieces.items():
             table = np.empty((columns, clusters[lane, tile]), np.float32)
             start = 0
             for offset, count in places:
-                aside.seek(offset)
-                rows = np.frombuffer(aside.read(4 * columns * count), np.float32).reshape(count, columns)
+                spool.seek(offset)
+                rows = np.frombuffer(spool.read(4 * columns * count), np.float32).reshape(count, columns)
                 table[:, start : start + count] = rows.T
                 start += count
             if len(pieces) == 1:
-                aside.close()  # frees its memory while the tile is worked on
+                spool.close()  # frees its memory while the tile is worked on
             positions = table[2:_LEADING].T.copy()
             check_positions(positions, file)
             identity = TileIdentity(lane=str(lane), tile=str(tile), source=file.path.name)

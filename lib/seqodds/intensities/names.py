@@ -57,12 +57,3 @@ def position_folders(path: PurePath) -> list[PurePath]:
     home = tile_folder(path)
     lane = home.parent if _LANE_FOLDER.fullmatch(home.name) else home / f"L{identity(path).lane:0>3}"
     return [path.parent, home, lane]
-
-
-def natural_order(path: PurePath) -> list[str]:
-    """A sort key that puts 10 after 9."""
-    return [natural_key(part) for part in path.parts]
-
-
-def natural_key(text: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), text)

@@ -45,20 +45,21 @@ def read_tiles(
     given = None if positions is None else InputFile.on_disk(Path(positions))
     seen: dict[Hashable, InputFile] = {}
     empty = []
-    for tile, file, beside in _read_sources(*_survey(paths, without), table, threads):
+    for tile, file, beside in _read_sources(*_list_inputs(paths, without), table, threads):
         if not tile.clusters:
             empty.append(file)
             continue
-        if (key := _fingerprint(tile)) in seen:
+        if (key := _tile_identity_key(tile)) in seen:
             raise file.error(f"the same tile twice: {tile.identity} is also in {seen[key].path}")
         if given and seen:
             raise given.error("gives the positions of one tile, but the input holds several")
         seen[key] = file
-        if places := given or beside:
-            _protect(places)
-            tile.positions = read_positions(places)
+        if position_file := given or beside:
+            _protect(position_file)
+            tile.positions = read_positions(position_file)
             if (count := len(tile.positions)) != tile.clusters:
-                raise places.error(f"has {count:,} positions, but {file.path} has {tile.clusters:,} clusters")
+                counts = f"{count:,} positions, but {file.path} has {tile.clusters:,} clusters"
+                raise position_file.error(f"has {counts}")
         yield tile
         del tile  # before the next is read
     if not seen:
@@ -67,7 +68,7 @@ def read_tiles(
         log.warning("%s: passed over, as the tile has no clusters", file.path)
 
 
-def _survey(paths: Sequence[PathLike], without: Path | None) -> tuple[list[Source], list[InputFile]]:
+def _list_inputs(paths: Sequence[PathLike], without: Path | None) -> tuple[list[Source], list[InputFile]]:
     """The files with intensities, and all the files met."""
     sources, files = [], []
     inputs = [Path(path) for path in paths]
@@ -129,7 +130,7 @@ def _read_source(
                 yield from _read_sources(found_sources(file.path, members), members, table, threads)
 
 
-def _fingerprint(tile: Tile) -> Hashable:
+def _tile_identity_key(tile: Tile) -> Hashable:
     """A tile is known by its place in the run or, once renamed, by its content."""
     place = (tile.identity.lane, tile.identity.well, tile.identity.tile)
     plate = tuple(tile.annotations.get("plate", ())[:1])

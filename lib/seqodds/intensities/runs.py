@@ -16,7 +16,7 @@ def group_cycles(files: Sequence[InputFile]) -> list[list[Cif]]:
     """For each tile, its CIFs in cycle order."""
     tiles: dict[Hashable, list[Cif]] = defaultdict(list)
     unnamed = []
-    for cif in map(_placed, files):
+    for cif in map(_header_with_folder_cycle, files):
         if names.identity(cif.file.path).tile or names.folder_cycle(cif.file.path) is not None:
             tiles[names.tile_key(cif.file.path)].append(cif)
         else:
@@ -28,7 +28,7 @@ def group_cycles(files: Sequence[InputFile]) -> list[list[Cif]]:
     return groups
 
 
-def _placed(file: InputFile) -> Cif:
+def _header_with_folder_cycle(file: InputFile) -> Cif:
     cif, folder = read_header(file), names.folder_cycle(file.path)
     if folder is None or folder == cif.first_cycle:
         return cif

@@ -1,16 +1,16 @@
 """Which of the files that were named, or found in a folder or archive, hold the intensities to read."""
 
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from seqodds.errors import InputError, option
 from seqodds.intensities import names
 from seqodds.intensities.formats import Format, recognise
 from seqodds.intensities.positions import holds_positions
-from seqodds.io.files import InputFile, is_hidden
+from seqodds.io.files import InputFile
+from seqodds.io.paths import files_below, natural_order
 
 log = logging.getLogger("seqodds")
 
@@ -23,24 +23,9 @@ class Source(NamedTuple):
 
 
 def folder_files(folder: Path, without: Path | None = None) -> list[InputFile]:
-    """Every file below, but hidden ones and those in `without`. Links are followed, each folder once."""
-    files = []
-    visited = {os.path.realpath(without or folder)} - {os.path.realpath(folder)}
-    for parent, folders, entries in os.walk(folder, onerror=_raise, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not is_hidden(PurePath(name)))
-        paths = [Path(parent, name) for name in entries if not is_hidden(PurePath(name))]
-        files += [
-            InputFile.on_disk(path) for path in paths if path.is_file() or names.role(path) in names.INTENSITY_ROLES
-        ]
-    return files
-
-
-def _raise(error: OSError) -> NoReturn:
-    raise error
+    """The files below. A broken link named like intensities is an error, not a tile silently lost."""
+    paths = files_below(folder, without)
+    return [InputFile.on_disk(path) for path in paths if path.is_file() or names.role(path) in names.INTENSITY_ROLES]
 
 
 def named_source(file: InputFile) -> Source:
@@ -59,13 +44,13 @@ def named_source(file: InputFile) -> Source:
 
 def found_sources(container: PurePath, files: Sequence[InputFile]) -> list[Source]:
     """The intensities among the files of a folder or archive, in natural order."""
-    ordered = sorted(files, key=lambda file: names.natural_order(file.path))
-    sources = _least_processed([source for file in ordered if (source := _unless_stray(file))])
+    ordered = sorted(files, key=lambda file: natural_order(file.path))
+    sources = _least_processed([source for file in ordered if (source := _as_source(file))])
     if not sources:
         raise InputError(f"{container}: holds no intensity files; {_EXPECTED}")
     # A run also holds packed logs, and tables of offsets that have the shape of intensities.
-    sure = [source for source in sources if not _is_doubtful(source)]
-    for source in filter(_is_doubtful, sources if sure else []):
+    sure = [source for source in sources if not _may_be_other_data(source)]
+    for source in filter(_may_be_other_data, sources if sure else []):
         log.warning("%s: passed over; name it as an input if it holds intensities", source.file.path)
     return sure or sources
 
@@ -79,7 +64,7 @@ def without_copies(sources: Sequence[Source]) -> list[Source]:
     return [source for source in sources if source.file.path in kept]
 
 
-def _unless_stray(file: InputFile) -> Source | None:
+def _as_source(file: InputFile) -> Source | None:
     role = names.role(file.path)
     if role in names.INTENSITY_ROLES:
         return named_source(file)  # so that a broken one is an error, not a tile silently lost
@@ -93,7 +78,7 @@ def _unless_stray(file: InputFile) -> Source | None:
     return Source(file, kind) if kind else None
 
 
-def _is_doubtful(source: Source) -> bool:
+def _may_be_other_data(source: Source) -> bool:
     certain = source.format in (Format.CIF, Format.IPAR, Format.TILE_FILE)
     return not certain and names.role(source.file.path) is None
 

@@ -19,6 +19,7 @@ from seqodds.io.files import InputFile
 
 _DESCRIPTION = "seqodds-tile.json"  # the first member, so its name opens the file
 _VERSION = 1
+_LONGEST_STEM = 80  # with its suffix, it fits the name field of a tar header
 
 
 def is_tile_file(file: InputFile) -> bool:
@@ -33,7 +34,7 @@ def tile_name(identity: TileIdentity) -> str:
         name = str(identity)
     else:
         name = identity.source.partition(".")[0]
-    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:80] or "tile"
+    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_STEM] or "tile"
 
 
 def write_tile_file(path: Path, tile: Tile) -> None:

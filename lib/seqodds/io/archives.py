@@ -10,7 +10,8 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from seqodds.errors import InputError
-from seqodds.io.files import InputFile, is_hidden
+from seqodds.io.files import InputFile
+from seqodds.io.paths import is_hidden
 
 MAX_EXPANSION = 100  # times the archive's size; real data shrinks about threefold
 FREE_EXPANSION_BYTES = 1 << 30  # any archive may reach this

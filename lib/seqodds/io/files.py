@@ -101,10 +101,5 @@ class InputFile:
         return b"".join(pieces)
 
 
-def is_hidden(path: PurePath) -> bool:
-    """Within a folder or archive: unfinished outputs, and macOS's `._*` and `__MACOSX`."""
-    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in path.parts)
-
-
 class _Nameless(io.BufferedReader):
     name = None

@@ -8,12 +8,15 @@ from seqodds.io.letters import BASES
 from seqodds.simulate.settings import Settings
 
 _STICKY_DYE = BASES.index("T")
+_LEAD_DEVIATIONS = 5  # hardly any strand runs further ahead than this
+_OVERHANG_MARGIN = 2  # bases, for small leads, whose tail is heavier than a normal one
+_NEGLIGIBLE_SHARE = 1e-9  # subnormal numbers would slow the product
 
 
 def overhang(settings: Settings) -> int:
     """How far past a read's last cycle all but a negligible share of the strands stay."""
     ahead = settings.lead * settings.cycles
-    return math.ceil(ahead + 5 * math.sqrt(ahead)) + 2
+    return math.ceil(ahead + _LEAD_DEVIATIONS * math.sqrt(ahead)) + _OVERHANG_MARGIN
 
 
 def phasing_matrix(cycles: int, positions: int, lag: float, lead: float) -> np.ndarray:
@@ -23,7 +26,7 @@ def phasing_matrix(cycles: int, positions: int, lag: float, lead: float) -> np.n
     for row in matrix:
         shares = np.convolve(shares, [lag, 1 - lag - lead, lead])[: positions + 1]
         row[: len(shares) - 1] = shares[1:]
-    matrix[matrix < 1e-9] = 0  # subnormal numbers would slow the product
+    matrix[matrix < _NEGLIGIBLE_SHARE] = 0
     return matrix
 
 

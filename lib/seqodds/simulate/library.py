@@ -10,10 +10,10 @@ from seqodds.io.letters import BASES, NO_CALL, base_codes, base_letters
 from seqodds.io.sequences import read_sequences, usable
 from seqodds.outputs import PathLike
 from seqodds.simulate.settings import MAX_CYCLES, MAX_GENOME, Settings
-from seqodds.simulate.streams import stream
+from seqodds.threads import random_stream
 
 _LONGEST_TEMPLATE = 2 * MAX_CYCLES
-_INSERT_SPREAD = 0.1
+_INSERT_SPREAD = 0.1  # standard deviation, relative to the mean length
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def letters(bases: np.ndarray) -> str:
 
 def draw_library(settings: Settings, seed: int = 1) -> Library:
     """The library that every tile with this seed shares."""
-    rng = stream(seed, "library")
+    rng = random_stream(seed, "library")
     if settings.reference is None:
         length = settings.genome_length
         is_weak = rng.random(length, np.float32) < settings.at_share

@@ -18,10 +18,10 @@ _OVERLAP = np.array(
         [0.02, 0.02, 0.48, 0.00],
     ]
 )
-_DYE_YIELD = np.array([1.0, 0.9, 1.1, 0.85])
+_DYE_YIELD = np.array([1.0, 0.9, 1.1, 0.85])  # dyes differ a little in brightness
 _ADJACENT_LEAK = 0.15  # under a dye map: into the next channel, and half as much into the one before
 _PAIR_SPREAD = 0.2  # of the log of a pair's bleed: clusters differ in shape
-_BLEED_REACH = 3.5  # widths
+_BLEED_REACH = 3.5  # widths, beyond which a neighbour gives under 1/400 of its bleed
 _PATCH_EDGE = 0.02  # of the tile's side
 
 

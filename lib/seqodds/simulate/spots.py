@@ -1,4 +1,4 @@
-"""A simulated field of in-situ spots: barcodes in cells, each spot with a glow and a flicker of its own."""
+"""A simulated field of in-situ spots: barcodes in cells, with background and brightness noise for each spot."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -12,13 +12,14 @@ from seqodds.io.letters import BASES
 from seqodds.simulate import chemistry, optics
 from seqodds.simulate.library import letters
 from seqodds.simulate.settings import MAX_CLUSTER_CYCLES, Settings
-from seqodds.simulate.streams import stream
-from seqodds.simulate.tile import photograph, saturate, sequence
+from seqodds.simulate.tile import apply_chemistry, apply_optics, clip_to_int16
+from seqodds.threads import random_stream
 
 _OUTSIDE_CELLS = 0.15  # of the spots
 _EMPTY_VECTOR = 0.4  # of the unlisted spots share one sequence; the others are random
 _CELL_RADIUS = 10  # pixels, as a standard deviation
 _BARCODES_PER_GENE = 4
+_MAX_UNIQUE_CYCLES = 30  # at two bits a base, their number fits in 64 bits
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Barcodes:
 
 def draw_barcodes(settings: Settings, seed: int = 1) -> Barcodes:
     """The library that every tile with this seed shares."""
-    count, cycles, rng = settings.barcodes, settings.cycles, stream(seed, "barcodes")
+    count, cycles, rng = settings.barcodes, settings.cycles, random_stream(seed, "barcodes")
     if count >= 4**cycles or count * cycles > MAX_CLUSTER_CYCLES:
         raise UsageError(f"{count:,} barcodes are too many for {cycles} cycles")
     bases = rng.integers(4, size=(count + 1, cycles), dtype=np.uint8)
-    unique_cycles = min(cycles, 30)
+    unique_cycles = min(cycles, _MAX_UNIQUE_CYCLES)
     numbers = rng.choice(4**unique_cycles, count + 1, replace=False)
     for cycle in range(unique_cycles):
         bases[:, cycle] = numbers >> 2 * cycle & 3
@@ -54,7 +55,7 @@ def simulate_spots(
     settings: Settings, seed: int = 1, *, number: int = 1, barcodes: Barcodes | None = None, threads: int | None = None
 ) -> tuple[Tile, np.ndarray]:
     """Tile `number` of a well, and its true bases, as `simulate_tile` gives them."""
-    rng = stream(seed, "spots", number)
+    rng = random_stream(seed, "spots", number)
     cells, positions, owners = _draw_cells(settings, rng)
     templates = _draw_templates(barcodes or draw_barcodes(settings, seed), owners, settings, rng)
     dyes = None if settings.dyes is None else parse_dyes(settings.dyes)[1]
@@ -75,12 +76,13 @@ def simulate_spots(
         others = rng.integers(settings.clusters, size=block.stop - block.start)
         return [[templates[read, spots] for read in reads] for spots in (block, others)]
 
-    bases = sequence(tile.intensities, draw, mixing, settings, seed, number, threads)
-    glow = settings.background * settings.brightness * rng.standard_exponential(tile.intensities.shape[1:], np.float32)
+    bases = apply_chemistry(tile.intensities, draw, mixing, settings, seed, number, threads)
+    mean_background = settings.background * settings.brightness
+    background = mean_background * rng.standard_exponential(tile.intensities.shape[1:], np.float32)
     for light in tile.intensities:
         gain = np.exp(settings.brightness_jumps * rng.standard_normal(settings.clusters, np.float32))
-        light[:] = saturate(light * gain + glow)
-    photograph(tile, settings, seed, number, threads)
+        light[:] = clip_to_int16(light * gain + background)
+    apply_optics(tile, settings, seed, number, threads)
     return tile, bases
 
 

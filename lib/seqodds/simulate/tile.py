@@ -9,13 +9,12 @@ from seqodds.intensities.tile import Tile, TileIdentity
 from seqodds.simulate import chemistry, optics
 from seqodds.simulate.library import Library, draw_library, draw_templates
 from seqodds.simulate.settings import Settings
-from seqodds.simulate.streams import stream
-from seqodds.threads import ordered_map, spans
+from seqodds.threads import ordered_map, random_stream, spans
 
 # For a block of clusters: their templates, and the second ones of mixed clusters, as `draw_templates` gives them.
 Templates = Callable[[slice, np.random.Generator], list[list[np.ndarray]]]
 
-_BLOCK = 2048
+_BLOCK = 2048  # clusters that share a random stream
 _DECAY_SPREAD = 0.25  # of the log of a cluster's rate
 _SECOND_SHARE = (0.15, 0.5)  # of the strands in a mixed cluster
 
@@ -30,21 +29,21 @@ def simulate_tile(
     tile = Tile(
         np.empty((settings.cycles, 4, settings.clusters), np.int16),
         TileIdentity(lane="1", tile=str(number), source="simulated"),
-        optics.draw_positions(settings, stream(seed, "positions", number)),
+        optics.draw_positions(settings, random_stream(seed, "positions", number)),
     )
     dna, overhang = library or draw_library(settings, seed), chemistry.overhang(settings)
 
     def draw(block: slice, rng: np.random.Generator) -> list[list[np.ndarray]]:
         return [draw_templates(dna, settings, block.stop - block.start, overhang, rng) for _ in range(2)]
 
-    bases = sequence(
+    bases = apply_chemistry(
         tile.intensities, draw, optics.crosstalk_matrix(settings.crosstalk), settings, seed, number, threads
     )
-    photograph(tile, settings, seed, number, threads)
+    apply_optics(tile, settings, seed, number, threads)
     return tile, bases
 
 
-def sequence(
+def apply_chemistry(
     light: np.ndarray,
     draw: Templates,
     crosstalk: np.ndarray,
@@ -62,7 +61,7 @@ def sequence(
     bases = np.empty((settings.clusters, settings.cycles), np.uint8)
 
     def sequence_block(block: slice) -> None:
-        rng, clusters = stream(seed, "clusters", number, block.start), block.stop - block.start
+        rng, clusters = random_stream(seed, "clusters", number, block.start), block.stop - block.start
         templates, seconds = draw(block, rng)
         second_share = (rng.uniform(*_SECOND_SHARE, clusters) * (rng.random(clusters) < settings.mixed)).astype("f4")
         brightness = (settings.brightness * rng.lognormal(0, settings.brightness_spread, clusters)).astype("f4")
@@ -72,7 +71,7 @@ def sequence(
             amounts = chemistry.dye_amounts(template, second, second_share, decay, phasing)
             chemistry.add_build_up(amounts, settings.build_up)
             cycles = slice(first, first + len(phasing))
-            light[cycles, :, block] = saturate(crosstalk @ amounts * brightness)
+            light[cycles, :, block] = clip_to_int16(crosstalk @ amounts * brightness)
             bases[block, cycles] = template[: len(phasing)].T
             first = cycles.stop
 
@@ -80,27 +79,27 @@ def sequence(
     return bases
 
 
-def photograph(tile: Tile, settings: Settings, seed: int, number: int, threads: int | None) -> None:
+def apply_optics(tile: Tile, settings: Settings, seed: int, number: int, threads: int | None) -> None:
     """Replace each cluster's own light by what is measured."""
     positions = tile.positions
     assert positions is not None
-    bleed = optics.draw_bleed(positions, settings, stream(seed, "bleed", number))
+    bleed = optics.draw_bleed(positions, settings, random_stream(seed, "bleed", number))
 
-    def photograph_cycle(cycle: int) -> None:
-        rng = stream(seed, "camera", number, cycle)
+    def measure_cycle(cycle: int) -> None:
+        rng = random_stream(seed, "camera", number, cycle)
         light = tile.intensities[cycle].astype(np.float32)
         light += (bleed @ light.T).T
         log_gain, offset = settings.cycle_jitter * rng.standard_normal((2, tile.channels, 1), np.float32)
         light *= np.exp(log_gain)
         if cycle + 1 in settings.bad_cycles:
-            light *= optics.draw_dim_patch(positions, settings, stream(seed, "patch", number, cycle))
+            light *= optics.draw_dim_patch(positions, settings, random_stream(seed, "patch", number, cycle))
         light += optics.draw_noise(light, settings, rng) + offset * settings.brightness
         light[:, rng.random(tile.clusters) < settings.missing] = 0
-        tile.intensities[cycle] = saturate(light)
+        tile.intensities[cycle] = clip_to_int16(light)
 
-    deque(ordered_map(photograph_cycle, range(tile.cycles), threads), maxlen=0)
+    deque(ordered_map(measure_cycle, range(tile.cycles), threads), maxlen=0)
 
 
-def saturate(light: np.ndarray) -> np.ndarray:
+def clip_to_int16(light: np.ndarray) -> np.ndarray:
     limits = np.iinfo(np.int16)
     return np.rint(light, out=light).clip(limits.min, limits.max, out=light)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.errors import InputError, UsageError
-from seqodds.intensities.names import natural_key
 from seqodds.io.letters import BASES
+from seqodds.io.paths import natural_key
 from seqodds.io.table_header import plain
 
 _DYE = re.compile(r"(?:(\d+\.?\d*|\.\d+)\s*\*)?(.+)")

@@ -12,13 +12,13 @@ from typing import IO
 import numpy as np
 
 from seqodds.errors import InputError
-from seqodds.intensities.names import natural_key
 from seqodds.intensities.spots.assemble import Grid, assemble
 from seqodds.intensities.spots.channels import TableOptions, choose_channels
 from seqodds.intensities.spots.layout import Layout, Slot, find_layout
 from seqodds.intensities.spots.pieces import Piece, Place, condense
 from seqodds.intensities.tile import Tile, TileIdentity
 from seqodds.io.files import InputFile
+from seqodds.io.paths import natural_key
 from seqodds.io.table_rows import map_batches
 
 log = logging.getLogger("seqodds")
