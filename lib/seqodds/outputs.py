@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,6 +17,11 @@ PathLike = str | os.PathLike[str]
 
 _HIDDEN = ".partial-"
 _FileId = tuple[int, int]  # device and inode, which links share
+
+
+def path_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    """One path or many, as a list."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 @dataclass

@@ -4,17 +4,21 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from seqodds.outputs import PathLike, atomic_output
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 # A spreadsheet runs a cell that starts like a formula, and a quotation mark makes a CSV reader swallow rows.
 # Such text gets an apostrophe in front, as does text that would look as if it had got one.
-FORMULA = r"""^'*[-+=@"]"""
-NUMBER_OR_SIGN = r"^[-+](([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf)?$"
+_FORMULA = r"""^'*[-+=@"]"""
+_NUMBER_OR_SIGN = r"^[-+](([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf)?$"
+_BREAKS = "\t\r\n"
 
-_BREAKS = str.maketrans(dict.fromkeys("\t\r\n", " "))
-_is_formula, _is_number_or_sign = re.compile(FORMULA).match, re.compile(NUMBER_OR_SIGN).match
+_BREAKS_TO_SPACES = str.maketrans(dict.fromkeys(_BREAKS, " "))
+_is_formula, _is_number_or_sign = re.compile(_FORMULA).match, re.compile(_NUMBER_OR_SIGN).match
 
 
 class Verbatim(str):
@@ -46,8 +50,21 @@ def cell(value: object) -> str:
         return str(value)
     text = str(value)
     if not text.isprintable():
-        text = text.translate(_BREAKS)
+        text = text.translate(_BREAKS_TO_SPACES)
     return f"'{text}" if _is_formula(text) and not _is_number_or_sign(text) else text
+
+
+def cells(texts: "pa.Array") -> "pa.Array":
+    """`cell` for a whole column of text."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    may_change = pc.match_substring_regex(texts, f"{_FORMULA}|[{_BREAKS}]")
+    if not may_change.true_count:
+        return texts
+    suspects = texts.filter(may_change).dictionary_encode()
+    escaped = pa.array(map(cell, suspects.dictionary.to_pylist()), texts.type)
+    return pc.replace_with_mask(texts, may_change, escaped.take(suspects.indices))
 
 
 def text_of(written: str) -> str:

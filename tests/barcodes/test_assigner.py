@@ -7,7 +7,7 @@ from seqodds.calls.barcodes import search_kernels
 from seqodds.calls.barcodes.assigner import Assigner, Sample
 from seqodds.calls.barcodes.decoys import decoy_false_rate
 from seqodds.calls.barcodes.library import ANY_BASE
-from seqodds.calls.barcodes.search import OwnWeights, Prior
+from seqodds.calls.barcodes.search import LeaveOneOut, Prior
 
 
 def random_codes(rng, count, cycles):
@@ -49,7 +49,7 @@ def test_the_search_keeps_its_bounds_against_enumeration(draw):
     coded = noisy_odds(codes[rng.integers(len(codes), size=500)] % 4, rng.uniform(0.5, 5, 500), rng)
     coded[rng.random(coded.shape[:2]) < 0.05] = 0
     exact = enumerated_posteriors(prior, coded)
-    found, _, posteriors, _ = prior.search(coded, OwnWeights.none(500), np.ones(len(codes)), 0.5)
+    found, _, posteriors, _ = prior.search(coded, LeaveOneOut.none(500), np.ones(len(codes)), 0.5)
 
     sure = posteriors[:, 0] >= 0.5
     assert 100 < sure.sum() < 450

@@ -67,7 +67,7 @@ def test_one_unusable_barcode_is_reported(read, caplog):
 
 def test_two_columns_of_dna_need_a_choice(read):
     content = "guide,ibar\nACGTAC,TTTTGG\nCCATGA,GGGGAA\n"
-    with pytest.raises(InputError, match=r"guide, ibar.*--column"):
+    with pytest.raises(InputError, match=r"guide, ibar.*column="):
         read(content)
     assert read(content, "iBAR").barcodes == read(content, "2").barcodes == pa.array(["GGGGAA", "TTTTGG"])
     with pytest.raises(InputError, match="no column 'code'"):

@@ -120,18 +120,18 @@ def test_the_layouts_of_other_tools(read):
 
 def test_channels_that_name_no_base_are_asked_for(read):
     numbered = shuffled(wide_rows("cycle_{1}_ch_{2}", channels="2143"))
-    with pytest.raises(InputError, match=r"ch1, ch2, ch3, ch4.*--channels"):
+    with pytest.raises(InputError, match=r"ch1, ch2, ch3, ch4.*channels="):
         read(numbered)
     assert_clean(read(numbered, channels="c,a,t,g"))
     dyes = wide_rows(channels=["Cy5", "Cy7", "Cy3", "A594"])
-    with pytest.raises(InputError, match="--channels by name"):
+    with pytest.raises(InputError, match="channels= by name"):
         read(dyes, channels="G,T,A,C")
     assert_clean(read(dyes, channels="Cy3=G,A594=T,Cy5=A,Cy7=C"))
 
 
 def test_a_dye_map_chooses_the_channels_and_survives_splitting(read, tmp_path):
     rows = wide_rows(channels=["Red", "Green"])
-    with pytest.raises(InputError, match="--dyes"):
+    with pytest.raises(InputError, match="dyes="):
         read(rows)
     split_tiles(read(rows, dyes="T=green, G=dark, a=Red+0.5*green, C=red"), tmp_path / "tiles")
     tile = next(read_tiles([tmp_path / "tiles"]))

@@ -3,9 +3,10 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from xopen import xopen
@@ -15,9 +16,10 @@ from seqodds.calls.names import Namer
 from seqodds.calls.read_filter import REASONS, ReadFilter
 from seqodds.calls.reader import stored_tiles
 from seqodds.calls.records import ReadCalls
-from seqodds.errors import InputError, UsageError
+from seqodds.errors import InputError, UsageError, option
 from seqodds.intensities.tile import TileIdentity
-from seqodds.outputs import PathLike, atomic_output
+from seqodds.outputs import PathLike, atomic_output, path_list
+from seqodds.tables import text_output, write_rows
 from seqodds.threads import ordered_map
 
 READ_FIELD = "{read}"
@@ -26,6 +28,70 @@ DEFAULT_FILTER = ReadFilter()
 
 TileCounts = list[tuple[TileIdentity, Counter[str]]]
 _Piece = tuple[Counter[str], np.ndarray, list[ReadCalls], dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class FastqSummary:
+    """What an export kept and dropped."""
+
+    tiles: TileCounts  # each tile's COUNTS
+
+    @property
+    def totals(self) -> Counter[str]:
+        return sum((counts for _, counts in self.tiles), Counter[str]())
+
+    @property
+    def clusters(self) -> int:
+        return self.totals["clusters"]
+
+    @property
+    def kept(self) -> int:
+        return self.totals["kept"]
+
+    def __str__(self) -> str:
+        totals = self.totals
+        parts = [f"kept {self.kept:,} of {self.clusters:,} clusters ({self.kept / max(self.clusters, 1):.1%})"]
+        if dropped := [f"{totals[reason]:,} {words}" for reason, words in REASONS.items() if totals[reason]]:
+            parts.append(f"dropped {', '.join(dropped)}")
+        parts.append(f"wrote {totals['bases_written']:,} bases and trimmed {totals['bases_trimmed']:,}")
+        return "; ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<FastqSummary: {self}>"
+
+
+def write_fastq(
+    calls: PathLike | Sequence[PathLike],
+    output: PathLike | None,
+    *,
+    keep_all: bool = False,
+    quality: str = "calibrated",
+    index_reads: bool | None = None,
+    gzip: bool = False,
+    counts: PathLike | None = None,
+    threads: int | None = None,
+    **limits: Any,
+) -> FastqSummary:
+    """Export calls files as FASTQ, filtered and trimmed, to `output` (None: standard output).
+
+    The arguments are the options of `seqodds fastq`. `limits` are the fields of `ReadFilter`, such as `min_length`.
+
+    >>> exported = write_fastq("test-data/tile_calls.h5", "reads.fastq.gz", max_error_rate=0.01)
+    >>> 0 < exported.kept < exported.clusters
+    True
+    """
+    if keep_all and limits:
+        raise UsageError(f"{option('keep_all', True)} cannot be combined with {option(next(iter(limits)))}")
+    read_filter = None if keep_all else ReadFilter(**limits)
+    export = FastqExport(
+        path_list(calls), output, limits=read_filter, quality=quality, index_reads=index_reads, gzip=gzip
+    )
+    with text_output(counts) if counts else nullcontext() as table:
+        tiles = export.write(threads)
+        if table:
+            write_rows(table, [[*(part.name for part in fields(TileIdentity)), *COUNTS]])
+            write_rows(table, ([*astuple(tile), *(totals[name] for name in COUNTS)] for tile, totals in tiles))
+    return FastqSummary(tiles)
 
 
 class FastqExport:

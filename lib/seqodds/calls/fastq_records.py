@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from seqodds.calls.filtering import judge, within
+from seqodds.calls.filtering import trim_and_filter, within
 from seqodds.calls.quality import entropies, entropy_phred, error_probabilities, phred
 from seqodds.calls.read_filter import REASONS, ReadFilter
 from seqodds.calls.records import ReadCalls
@@ -39,7 +39,7 @@ class RecordMaker:
             quality = (_entropy_scores(read) if self.by_entropy else scores) + _SANGER_OFFSET
             lengths[label] = np.full(len(names), read.cycles)
             if self.limits and not is_index(label):
-                lengths[label], failures = judge(read, errors, scores, self.limits)
+                lengths[label], failures = trim_and_filter(read, errors, scores, self.limits)
                 failed |= failures
                 left = within(lengths[label], read.cycles)
                 sequence, quality = sequence * left, quality * left

@@ -7,7 +7,9 @@ from seqodds.calls.records import ReadCalls
 from seqodds.io.letters import NO_CALL
 
 
-def judge(read: ReadCalls, errors: np.ndarray, scores: np.ndarray, limits: ReadFilter) -> tuple[np.ndarray, np.ndarray]:
+def trim_and_filter(
+    read: ReadCalls, errors: np.ndarray, scores: np.ndarray, limits: ReadFilter
+) -> tuple[np.ndarray, np.ndarray]:
     """Given each base's error probability and Phred score: (clusters,) lengths, and (REASONS, clusters) failures."""
     lengths = trimmed_lengths(scores, limits.trim_quality)
     # An N claims nothing, so it is no error: a cycle lost from a whole tile must not cost every read.

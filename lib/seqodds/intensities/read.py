@@ -1,7 +1,6 @@
 """Files, run folders and archives, read as tiles."""
 
 import logging
-import os
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +19,7 @@ from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import read_tile_file
 from seqodds.io import archives
 from seqodds.io.files import InputFile
-from seqodds.outputs import PathLike, protect_input
+from seqodds.outputs import PathLike, path_list, protect_input
 
 log = logging.getLogger("seqodds")
 
@@ -40,12 +39,10 @@ def read_tiles(
     `positions` serves a single tile, in place of any found with it. `table` says what the header of a spot table
     does not. `without` is an inner folder not to search. Bad input raises `InputError`.
     """
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
     given = None if positions is None else InputFile.on_disk(Path(positions))
     seen: dict[Hashable, InputFile] = {}
     empty = []
-    for tile, file, beside in _read_sources(*_list_inputs(paths, without), table, threads):
+    for tile, file, beside in _read_sources(*_list_inputs(path_list(paths), without), table, threads):
         if not tile.clusters:
             empty.append(file)
             continue

@@ -1,18 +1,14 @@
-"""Find the header of a table: CSV, TSV or Parquet, perhaps under a title. `table` reads the rows below it."""
+"""Find the header of a table: CSV, TSV or Parquet, perhaps under a title. `table_rows` reads on from there."""
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from seqodds.io.delimited import TOP_LINES, guess_separator, split_cells
 from seqodds.io.files import MAX_READ_BYTES, InputFile
-
-_SEPARATORS = "\t;,| "  # the surest first
-_TOP_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -25,22 +21,36 @@ class Header:
 
 def possible_headers(file: InputFile) -> Iterator[Header]:
     """Each line near the top that is not blank."""
-    if file.head.startswith(b"PAR1"):
+    if is_parquet(file):
         with open_parquet(file) as parquet:
             names = parquet.schema_arrow.names
         yield Header(file, names)
         return
-    lines = file.first_lines()[:_TOP_LINES]
+    lines = file.first_lines()[:TOP_LINES]
     rows = [line for line in lines[:-1] if line.strip()] or lines  # the last may be cut short
-    separator = max(_SEPARATORS, key=lambda separator: _agreement(rows[len(rows) // 2 :], separator))
+    separator = guess_separator(rows)
     for number, line in enumerate(lines, 1):
-        if any(names := _cells(line, separator)):
+        if any(names := split_cells(line, separator)):
             yield Header(file, names, separator, number)
+
+
+def header_above(lines: Sequence[Header], first_row: int) -> Header:
+    """For a table that is known by its values: the line above them with as many cells, or else one of no names."""
+    row = lines[first_row]
+    above = [line for line in lines[:first_row] if len(line.names) == len(row.names)]
+    if not above:
+        return Header(row.file, [""] * len(row.names), row.separator, row.line - 1)
+    # A spreadsheet pads its title with blank cells.
+    return max(above, key=lambda line: sum(map(bool, line.names))) if row.names[1:] else above[-1]
 
 
 def plain(name: str) -> str:
     """A column's name without its case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.lower())
+
+
+def is_parquet(file: InputFile) -> bool:
+    return file.head.startswith(b"PAR1")
 
 
 @contextmanager
@@ -51,13 +61,3 @@ def open_parquet(file: InputFile) -> Iterator[Any]:
         # Parquet is read from its end, which a stream of compressed data cannot do.
         source = io.BytesIO(file.read(MAX_READ_BYTES)) if file.is_compressed() else stored
         yield ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-
-
-def _agreement(lines: list[str], separator: str) -> int:
-    """How many lines the separator splits alike. csv.Sniffer is misled by titles, and by decimal commas."""
-    ((cells, count),) = Counter(len(_cells(line.strip(" "), separator)) for line in lines).most_common(1)
-    return count * (cells > 1)

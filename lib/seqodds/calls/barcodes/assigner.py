@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seqodds.calls.barcodes import MIN_PROBABILITY
 from seqodds.calls.barcodes.learn import learn
 from seqodds.calls.barcodes.library import ANY_BASE
-from seqodds.calls.barcodes.search import OwnWeights, distinct_rows
-from seqodds.errors import UsageError
-
-MIN_PROBABILITY = 0.9
+from seqodds.calls.barcodes.search import LeaveOneOut, distinct_rows
+from seqodds.errors import UsageError, option
 
 
 @dataclass(frozen=True)
@@ -39,17 +38,17 @@ class Assigner:
         self, codes: np.ndarray, sample: Sample, min_probability: float = MIN_PROBABILITY, threads: int | None = None
     ) -> None:
         if not 0 <= min_probability <= 1:
-            raise UsageError(f"the least probability must be from 0 to 1, not {min_probability}")
+            raise UsageError(f"{option('min_probability')} must be from 0 to 1, not {min_probability}")
         self.codes, self.sample, self.min_probability = codes, sample, min_probability
         first, which = distinct_rows(codes)
-        self.sharers = np.bincount(which)
-        self.fit = learn(codes[first], self.sharers, sample.odds, threads)
+        self.multiplicity = np.bincount(which)
+        self.fit = learn(codes[first], self.multiplicity, sample.odds, threads)
         last = np.zeros_like(first)
         np.maximum.at(last, which, np.arange(len(codes)))
-        # A place after the strays serves -1.
+        # A place after the unlisted sequences serves -1.
         padding = (0, len(self.fit.prior.weights) + 1 - len(first))
         self._first, self._last = (np.pad(places, padding, constant_values=-1) for places in (first, last))
-        self._each = np.pad(1 / self.sharers, padding)
+        self._each = np.pad(1 / self.multiplicity, padding)
 
     def assign(self, odds: np.ndarray, numbers: np.ndarray) -> Assignments:
         """For the coded (reads, cycles, 4) `odds` of the reads at these places among all. Threads may share this."""
@@ -69,7 +68,7 @@ class Assigner:
         )
 
     def held_out_bases(self, odds: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(reads, cycles) truth to judge calls by, and the probability of each.
+        """(reads, cycles) truth to check calls against, and the probability of each.
 
         A base is that of the barcode assigned with its own cycle hidden, or ANY_BASE if none is.
         """
@@ -82,8 +81,8 @@ class Assigner:
             probabilities[:, cycle] = found.probability
         return bases, probabilities
 
-    def _own(self, numbers: np.ndarray) -> OwnWeights:
-        own = OwnWeights.none(len(numbers))
+    def _own(self, numbers: np.ndarray) -> LeaveOneOut:
+        own = LeaveOneOut.none(len(numbers))
         places = np.searchsorted(self.sample.numbers, numbers)
         sampled = np.flatnonzero(np.searchsorted(self.sample.numbers, numbers, "right") > places)
         own.sequences[sampled], own.weights[sampled] = self.fit.own.of(places[sampled])

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqodds.calls.barcodes.assigner import Assigner
 from seqodds.calls.barcodes.library import ANY_BASE
-from seqodds.calls.barcodes.search import distinct_rows
+from seqodds.calls.barcodes.search import SEARCH_BATCH, distinct_rows
 from seqodds.threads import ordered_map, spans
 
 
@@ -21,13 +21,13 @@ def decoy_false_rate(assigner: Assigner, seed: int = 1, threads: int | None = No
     kept, _ = distinct_rows(sequences)
     twins = np.where(kept < known, kept, kept - known)
     rival = replace(prior, sequences=np.ascontiguousarray(sequences[kept]), weights=prior.weights[twins])
-    assignable = np.pad(prior.sharers == 1, (0, known - prior.listed))[twins].astype(float)
+    assignable = np.pad(prior.multiplicity == 1, (0, known - prior.listed))[twins].astype(float)
 
     def assigned(piece: slice) -> np.ndarray:
         matches = rival.search(sample.odds[piece], assigner.fit.own.of(piece), assignable)
         return matches.found[matches.posteriors[:, 0] >= assigner.min_probability, 0]
 
-    found = np.concatenate([np.empty(0, int), *ordered_map(assigned, spans(len(sample.odds), 4096), threads)])
+    found = np.concatenate([np.empty(0, int), *ordered_map(assigned, spans(len(sample.odds), SEARCH_BATCH), threads)])
     to_barcodes, to_decoys = np.count_nonzero((found >= 0) & (found < known)), np.count_nonzero(found >= known)
     coverage = rival.weights[known:].sum() / prior.weights[: prior.listed].sum()
     return float(min(to_decoys / coverage / to_barcodes, 1)) if coverage and to_barcodes else None

@@ -1,24 +1,27 @@
 """Assign the reads of calls files, and write the tables."""
 
 import logging
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from seqodds.calls.barcodes.assigner import MIN_PROBABILITY, Assigner, Assignments
+from seqodds.calls.barcodes import MIN_PROBABILITY
+from seqodds.calls.barcodes.assigner import Assigner, Assignments
 from seqodds.calls.barcodes.cells import count_cells
 from seqodds.calls.barcodes.decoys import decoy_false_rate
-from seqodds.calls.barcodes.library import Library
+from seqodds.calls.barcodes.library import Library, read_library
 from seqodds.calls.barcodes.reads import BarcodeReads
 from seqodds.calls.barcodes.rows import CELL_COLUMNS, READ_COLUMNS, RowMaker
 from seqodds.calls.names import Namer
 from seqodds.intensities.tile import TileIdentity
-from seqodds.outputs import PathLike
+from seqodds.outputs import PathLike, path_list
 from seqodds.tables import text_output, write_rows
 from seqodds.threads import ordered_map
 
@@ -47,11 +50,12 @@ class _Piece(NamedTuple):
     odds: np.ndarray
 
 
-def assign_barcodes(
-    calls: Sequence[PathLike],
-    library: Library,
-    output: PathLike | None,
+def barcodes(
+    calls: PathLike | Sequence[PathLike],
+    library: PathLike | Library,
+    output: PathLike | TextIO | None = None,
     *,
+    column: str | None = None,
     cells: PathLike | None = None,
     summary: PathLike | None = None,
     read: str | None = None,
@@ -59,15 +63,24 @@ def assign_barcodes(
     seed: int = 1,
     threads: int | None = None,
 ) -> Summary:
-    """Write a row for each read to `output` (None: standard output), and the other tables if they are named."""
-    reads = BarcodeReads(calls, library, read)
+    """Give each read of some calls files its barcode in a library, and write the tables that are named.
+
+    The arguments are the options of `seqodds barcodes`; `output` is the table of reads.
+
+    >>> found = barcodes("test-data/spot_calls.h5", "test-data/barcode_library.tsv", "reads.tsv")
+    >>> found.assigned_reads > found.reads / 2
+    True
+    """
+    if not isinstance(library, Library):
+        library = read_library(library, column)
+    reads = BarcodeReads(path_list(calls), library, read)
     with ExitStack() as outputs:
-        read_table = outputs.enter_context(text_output(output))
+        read_table = outputs.enter_context(text_output(output)) if isinstance(output, str | os.PathLike) else output
         cell_table, summary_table = (outputs.enter_context(text_output(p)) if p else None for p in (cells, summary))
         assigner = Assigner(library.codes(reads.cycles), reads.sample(), min_probability, threads)
-        if tied := assigner.sharers[assigner.sharers > 1].sum():
+        if tied := assigner.multiplicity[assigner.multiplicity > 1].sum():
             log.warning("%d barcodes cannot be told from another in %d cycles, and get no reads", tied, reads.cycles)
-        counts, doubt = _write_tables(reads, assigner, RowMaker(library), read_table, cell_table, threads)
+        counts, expected_false = _write_tables(reads, assigner, RowMaker(library), read_table, cell_table, threads)
         assigned = int(counts.sum())
         result = Summary(
             reads=reads.count,
@@ -76,7 +89,7 @@ def assign_barcodes(
             barcodes_seen=int(np.count_nonzero(counts)),
             cycles=reads.cycles,
             no_library_share=assigner.fit.no_library_share,
-            expected_false_rate=doubt / assigned if assigned else None,
+            expected_false_rate=expected_false / assigned if assigned else None,
             decoy_false_rate=decoy_false_rate(assigner, seed, threads),
         )
         if summary_table:
@@ -84,27 +97,34 @@ def assign_barcodes(
     return result
 
 
+def assign_barcodes(calls: Sequence[PathLike], library: Library, output: PathLike | None, **options: Any) -> Summary:
+    """As `barcodes`, but without an `output` the reads go to standard output."""
+    return barcodes(calls, library, output or sys.stdout, **options)
+
+
 def _write_tables(
     reads: BarcodeReads,
     assigner: Assigner,
     rows: RowMaker,
-    read_table: TextIO,
+    read_table: TextIO | None,
     cell_table: TextIO | None,
     threads: int | None,
 ) -> tuple[np.ndarray, float]:
     """Return each barcode's count of reads, and the expected number of false assignments."""
-    write_rows(read_table, [rows.header(READ_COLUMNS)])
+    if read_table:
+        write_rows(read_table, [rows.header(READ_COLUMNS)])
     if cell_table:
         write_rows(cell_table, [rows.header(CELL_COLUMNS)])
-    counts, doubt = np.zeros(len(assigner.codes), np.int64), 0.0
+    counts, expected_false = np.zeros(len(assigner.codes), np.int64), 0.0
     done = ordered_map(partial(_assign, assigner, rows), _pieces(reads), threads)
     for (_, identity), results in groupby(done, lambda result: result[0].tile):
         in_cells = []
         for piece, found, text in results:
-            read_table.write(text)
+            if read_table:
+                read_table.write(text)
             assigned = found.barcode >= 0
             np.add.at(counts, found.barcode[assigned], 1)
-            doubt += float((1 - found.probability[assigned]).sum())
+            expected_false += float((1 - found.probability[assigned]).sum())
             if cell_table and "cell" in piece.annotations:
                 in_cells.append((piece.annotations["cell"], found.barcode, found.probability))
         if cell_table and in_cells:
@@ -112,7 +132,7 @@ def _write_tables(
             cell_table.write(rows.cells(identity, piece.annotations.get("plate", [""])[0], per_cell))
         elif cell_table:
             log.warning("%s has no column of cells, so it adds nothing to their table", identity)
-    return counts, doubt
+    return counts, expected_false
 
 
 def _pieces(reads: BarcodeReads) -> Iterator[_Piece]:

@@ -1,13 +1,16 @@
-"""Expectation-maximisation of the prior, in which each read is judged by the counts of the others."""
+"""Expectation-maximisation of the prior, in which each read is weighed by the counts of the others."""
 
 import numpy as np
 
 from seqodds.kernels.jit import kernel
 
-# A read comes from the library evenly, from the library or the strays as often as other reads did, or is random.
-EVEN, SEEN, STRAY, RANDOM = range(4)
-_PRIOR_READS = 0.5  # of the even and the random kind, so that neither is ever ruled out
+# The mixture's components: a barcode drawn uniformly; a barcode, or a recurrent unlisted sequence, drawn as often as
+# other reads show it; and a random sequence.
+UNIFORM, OBSERVED, RECURRENT, RANDOM = range(4)
+_PRIOR_READS = 0.5  # of the uniform and the random kind, so that neither is ever ruled out
 _MOST_ROUNDS = 60
+_CONVERGED = 0.002  # relative change of every share, which is far below its sampling error
+_SMALL_SHARE = 0.01  # below which a share's change counts absolutely
 
 
 @kernel(fast=True)
@@ -17,7 +20,7 @@ def maximise(
     if_other: np.ndarray,  # (reads,) the likelihood summed over the rest of the library, by share of the library
     if_random: np.ndarray,  # (reads,)
     if_empty: np.ndarray,  # (reads,) with its weight, which is not learned
-    even: np.ndarray,  # (sequences,) each one's share of the barcodes; 0 for a stray
+    even: np.ndarray,  # (sequences,) each one's share of the barcodes; 0 if unlisted
     posteriors: np.ndarray,  # in and out (reads, kept)
     counts: np.ndarray,  # in and out (sequences,): the sums of `posteriors`
     shares: np.ndarray,  # in and out (4,)
@@ -26,14 +29,18 @@ def maximise(
     reads, kept = found.shape
     joint = np.empty(kept)
     for _ in range(_MOST_ROUNDS):
-        in_library, in_strays = 1.0, 1.0
+        in_library, in_recurrent = 1.0, 1.0
         for each in range(len(counts)):
             in_library += counts[each] * (even[each] > 0)
-            in_strays += counts[each] * (even[each] == 0)
-        per_seen, per_stray = shares[SEEN] / in_library, shares[STRAY] / in_strays
-        as_even, as_seen, as_stray, as_random = _PRIOR_READS, 0.0, 0.0, _PRIOR_READS
+            in_recurrent += counts[each] * (even[each] == 0)
+        per_observed, per_recurrent = shares[OBSERVED] / in_library, shares[RECURRENT] / in_recurrent
+        as_uniform, as_observed, as_recurrent, as_random = _PRIOR_READS, 0.0, 0.0, _PRIOR_READS
         for read in range(reads):
-            by_even, by_seen, by_stray = shares[EVEN] * if_other[read], shares[SEEN] * if_other[read], 0.0
+            by_uniform, by_observed, by_recurrent = (
+                shares[UNIFORM] * if_other[read],
+                shares[OBSERVED] * if_other[read],
+                0.0,
+            )
             withheld = 0.0
             for place in range(kept):
                 sequence = found[read, place]
@@ -41,30 +48,30 @@ def maximise(
                     break
                 others = max(counts[sequence] - posteriors[read, place], 0.0) * likelihoods[read, place]
                 if even[sequence] > 0:
-                    evenly = shares[EVEN] * even[sequence] * likelihoods[read, place]
+                    evenly = shares[UNIFORM] * even[sequence] * likelihoods[read, place]
                     # Two reads must not lift each other, so a read's own count gains only from a second witness on.
                     witnesses = min(max(counts[sequence] - posteriors[read, place] - 1, 0.0), 1.0)
-                    joint[place] = evenly + per_seen * others * witnesses
-                    withheld += per_seen * others * (1 - witnesses)
-                    by_even, by_seen = by_even + evenly, by_seen + per_seen * others
+                    joint[place] = evenly + per_observed * others * witnesses
+                    withheld += per_observed * others * (1 - witnesses)
+                    by_uniform, by_observed = by_uniform + evenly, by_observed + per_observed * others
                 else:
-                    joint[place] = per_stray * others
-                    by_stray += joint[place]
+                    joint[place] = per_recurrent * others
+                    by_recurrent += joint[place]
             by_random = shares[RANDOM] * if_random[read]
-            evidence[read] = by_even + by_seen + by_stray + by_random + if_empty[read]
-            scale, own_scale = 1 / evidence[read], 1 / max(evidence[read] - withheld, by_even + by_random)
+            evidence[read] = by_uniform + by_observed + by_recurrent + by_random + if_empty[read]
+            scale, own_scale = 1 / evidence[read], 1 / max(evidence[read] - withheld, by_uniform + by_random)
             for place in range(kept):
                 sequence = found[read, place]
                 if sequence < 0:
                     break
                 counts[sequence] += joint[place] * own_scale - posteriors[read, place]
                 posteriors[read, place] = joint[place] * own_scale
-            as_even, as_seen = as_even + by_even * scale, as_seen + by_seen * scale
-            as_stray, as_random = as_stray + by_stray * scale, as_random + by_random * scale
+            as_uniform, as_observed = as_uniform + by_uniform * scale, as_observed + by_observed * scale
+            as_recurrent, as_random = as_recurrent + by_recurrent * scale, as_random + by_random * scale
         change = 0.0
-        for kind, amount in enumerate((as_even, as_seen, as_stray, as_random)):
-            share = amount / (as_even + as_seen + as_stray + as_random)
-            change = max(change, abs(share - shares[kind]) / (share + 0.01))
+        for kind, amount in enumerate((as_uniform, as_observed, as_recurrent, as_random)):
+            share = amount / (as_uniform + as_observed + as_recurrent + as_random)
+            change = max(change, abs(share - shares[kind]) / (share + _SMALL_SHARE))
             shares[kind] = share
-        if change < 0.002:
+        if change < _CONVERGED:
             break

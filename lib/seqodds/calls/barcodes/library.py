@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqodds.errors import option
 from seqodds.io.files import InputFile
 from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences
-from seqodds.io.table_header import Header, plain, possible_headers
+from seqodds.io.table_header import Header, header_above, is_parquet, plain, possible_headers
 from seqodds.io.table_rows import as_text, map_batches
 from seqodds.outputs import PathLike
 
@@ -24,7 +25,9 @@ MAX_CYCLES = 200  # of a barcode are compared; the odds of more would pass the r
 
 _DNA = r"(?i)^[ACGTUN]*[ACGTU][ACGTUN]*$"
 _SURE_NAMES = ("barcode", "barcodes", "prefix")
-_MOST_UNUSABLE = 0.1
+_MOST_UNUSABLE = 0.1  # of the entries; with more, the column is not one of barcodes
+_SHORTEST_TELLING = 4  # letters of DNA that mark a row; a column may well be named `tag`
+_FASTA_TITLE_LINES = 20  # may stand above the first record
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Library:
 def read_library(path: PathLike, column: str | None = None) -> Library:
     """`column` names the barcodes' column in a table, or counts it from 1; by default it is found."""
     file = InputFile.on_disk(Path(path))
-    if any(line.lstrip().startswith(">") for line in file.first_lines()[:20]) and not file.head.startswith(b"PAR1"):
+    if _is_fasta(file):
         records = read_sequences(path)
         barcodes = pa.array([record.letters.decode() for record in records])
         annotations = {"name": pa.array([record.name for record in records])}
@@ -67,6 +70,11 @@ def read_library(path: PathLike, column: str | None = None) -> Library:
     barcodes = pc.replace_substring(pc.ascii_upper(barcodes), "U", "T")
     order = pc.sort_indices(barcodes).to_numpy()
     return _merge_repeats(barcodes, annotations, order[usable[order]], file)
+
+
+def _is_fasta(file: InputFile) -> bool:
+    top = file.first_lines()[:_FASTA_TITLE_LINES]
+    return not is_parquet(file) and any(line.lstrip().startswith(">") for line in top)
 
 
 def _read_columns(file: InputFile) -> dict[str, pa.Array]:
@@ -88,22 +96,19 @@ def _read_columns(file: InputFile) -> dict[str, pa.Array]:
 
 
 def _find_header(file: InputFile) -> Header:
-    """The line above the first barcode, if it has as many cells; otherwise the columns have no names."""
+    """The line above the first barcode."""
     lines = list(possible_headers(file))
     if not lines:
         raise file.error("empty: it has no barcodes")
     if lines[0].separator is None:
         return lines[0]
     lengths = [_are_dna(pa.array(line.names)) * list(map(len, line.names)) for line in lines]
-    shortest = min(statistics.median_low(map(max, lengths[len(lines) // 2 :])), 4)  # a column may well be named `tag`
+    shortest = min(statistics.median_low(map(max, lengths[len(lines) // 2 :])), _SHORTEST_TELLING)
     holds_dna = [each >= max(shortest, 1) for each in lengths]
     width = statistics.mode(len(line.names) for line in lines[len(lines) // 2 :])
     for number, line in enumerate(lines):
         if len(line.names) == width and _starts_rows(holds_dna[number:]):
-            if above := [other for other in lines[:number] if len(other.names) == len(line.names)]:
-                # A spreadsheet pads its title with blank cells.
-                return max(above, key=lambda other: sum(map(bool, other.names))) if line.names[1:] else above[-1]
-            return Header(file, [""] * len(line.names), line.separator, line.line - 1)
+            return header_above(lines, number)
     raise file.error("not a barcode library; expected FASTA, a list of DNA sequences, or a table with a column of them")
 
 
@@ -128,7 +133,9 @@ def _choose_column(columns: dict[str, pa.Array], wanted: str | None, file: Input
         return (fitting or list(columns))[0]
     if not fitting:
         raise file.error("no column holds DNA in nearly every row")
-    raise file.error(f"several columns hold DNA ({', '.join(fitting[:20])}); name the barcodes' with --column")
+    raise file.error(
+        f"several columns hold DNA ({', '.join(fitting[:20])}); name the barcodes' with {option('column')}"
+    )
 
 
 def _are_dna(cells: pa.Array) -> np.ndarray:

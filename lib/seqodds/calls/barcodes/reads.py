@@ -9,11 +9,12 @@ from seqodds.calls.barcodes.library import MAX_CYCLES, Library
 from seqodds.calls.fastq_records import read_labels
 from seqodds.calls.odds import decode, encode
 from seqodds.calls.reader import StoredTile, stored_tiles
-from seqodds.errors import InputError
+from seqodds.errors import InputError, option
 from seqodds.outputs import PathLike
 from seqodds.threads import spans
 
-SAMPLE_READS = 100_000
+SAMPLE_READS = 100_000  # to learn from: more would cost time, and hardly change the shares
+_LEAST_FREQUENCY = 1e-6  # so that a base which the caller ruled out is not divided by zero
 _PIECE_READS = 1 << 15
 
 
@@ -63,13 +64,13 @@ class BarcodeReads:
         wanted = self._labels or (labels if len(labels) == 1 else [])
         if not wanted or not set(wanted) <= set(labels) or len(set(wanted)) < len(wanted):
             raise InputError(
-                f"the calls have reads {', '.join(labels)}; say which of them hold the barcode with --read"
+                f"the calls have reads {', '.join(labels)}; say which of them hold the barcode with {option('read')}"
             )
         return [labels.index(label) for label in wanted]
 
 
 def _without_prior(odds: np.ndarray, frequencies: np.ndarray | None) -> np.ndarray:
-    """The library is the prior here, so one from `--base-frequencies` must not count as evidence."""
+    """The library is the prior here, so one from the caller's `base_frequencies` must not count as evidence."""
     if frequencies is None or np.ptp(frequencies) == 0:
         return odds
-    return encode(decode(odds) / np.maximum(frequencies, 1e-6))
+    return encode(decode(odds) / np.maximum(frequencies, _LEAST_FREQUENCY))

@@ -12,7 +12,7 @@ from seqodds.calls.barcodes.library import Library
 from seqodds.calls.text_rows import unpadded
 from seqodds.intensities.tile import TileIdentity
 from seqodds.io.letters import base_letters
-from seqodds.tables import FORMULA, NUMBER_OR_SIGN, cell
+from seqodds.tables import cell, cells
 
 READ_COLUMNS = (
     *("read", "barcode", "probability", "candidate", "runner_up", "runner_up_probability", "no_library_probability"),
@@ -29,7 +29,7 @@ class RowMaker:
     def __init__(self, library: Library) -> None:
         self._label_names = list(library.annotations)
         self._barcodes = _or_blank(library.barcodes)
-        self._labels = [_or_blank(_as_cells(cells)) for cells in library.annotations.values()]
+        self._labels = [_or_blank(cells(labels)) for labels in library.annotations.values()]
         self._probabilities = pa.array([f"{min(step, _STEPS - 1) / _STEPS:.4f}" for step in range(_STEPS + 1)])
 
     def header(self, columns: Sequence[str]) -> list[str]:
@@ -80,24 +80,14 @@ class RowMaker:
         return str(text[: np.frombuffer(ends, np.int32)[len(lines)]], "utf-8")
 
 
-def _or_blank(cells: pa.Array) -> pa.Array:
+def _or_blank(column: pa.Array) -> pa.Array:
     """With an empty cell in front, for barcode -1."""
-    return pa.concat_arrays([pa.array([""]), cells])
-
-
-def _as_cells(texts: pa.Array) -> pa.Array:
-    """What `tables.cell` makes of each."""
-    texts = pc.replace_substring_regex(texts, r"[\t\r\n]", " ")
-    is_formula = pc.match_substring_regex(texts, FORMULA)
-    if not is_formula.true_count:
-        return texts
-    needs_mark = pc.and_not(is_formula, pc.match_substring_regex(texts, NUMBER_OR_SIGN))
-    return pc.if_else(needs_mark, pc.binary_join_element_wise("'", texts, ""), texts)
+    return pa.concat_arrays([pa.array([""]), column])
 
 
 def _text(values: np.ndarray) -> pa.Array:
     text = pc.fill_null(pa.array(values, from_pandas=True).cast(pa.string()), "")
-    return text if values.dtype.kind in "iuf" else _as_cells(text)
+    return text if values.dtype.kind in "iuf" else cells(text)
 
 
 def _padded_text(rows: np.ndarray) -> pa.Array:

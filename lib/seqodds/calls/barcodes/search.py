@@ -12,6 +12,7 @@ from seqodds.calls.barcodes.search_kernels import build_tree, search
 from seqodds.calls.odds import ODDS_OF_CODE
 
 KEPT = 4  # sequences for each read
+SEARCH_BATCH = 4096  # reads for a thread at a time
 
 
 class Matches(NamedTuple):
@@ -23,33 +24,33 @@ class Matches(NamedTuple):
     totals: np.ndarray
 
 
-class OwnWeights(NamedTuple):
+class LeaveOneOut(NamedTuple):
     """What reads added to the prior. It is taken off again for each, so that no read vouches for itself."""
 
     sequences: np.ndarray  # (reads, KEPT) int32, or -1
     weights: np.ndarray
 
     @classmethod
-    def none(cls, reads: int) -> "OwnWeights":
+    def none(cls, reads: int) -> "LeaveOneOut":
         return cls(np.full((reads, KEPT), -1, np.int32), np.zeros((reads, KEPT)))
 
-    def of(self, reads: slice | np.ndarray) -> "OwnWeights":
-        return OwnWeights(self.sequences[reads], self.weights[reads])
+    def of(self, reads: slice | np.ndarray) -> "LeaveOneOut":
+        return LeaveOneOut(self.sequences[reads], self.weights[reads])
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A read shows a sequence of the library, a stray (one that recurs but is not listed), or a random sequence."""
+    """A read shows a sequence of the library, one that recurs but is not listed, or a random sequence."""
 
-    sequences: np.ndarray  # (sequences, cycles) uint8, all different: the library's, then the strays
-    sharers: np.ndarray  # (listed,) how many barcodes begin with each of the library's
+    sequences: np.ndarray  # (sequences, cycles) uint8, all different: the library's, then the unlisted
+    multiplicity: np.ndarray  # (listed,) how many barcodes begin with each of the library's
     weights: np.ndarray  # (sequences,)
     random_weight: float
     composition: np.ndarray  # (cycles, 4)
 
     @property
     def listed(self) -> int:
-        return len(self.sharers)
+        return len(self.multiplicity)
 
     @cached_property
     def tree(self) -> np.ndarray:
@@ -59,7 +60,7 @@ class Prior:
     def letters(self) -> np.ndarray:
         return 4 + (self.sequences == ANY_BASE).any(axis=0)
 
-    def search(self, odds: np.ndarray, own: OwnWeights, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
+    def search(self, odds: np.ndarray, own: LeaveOneOut, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
         shape = (len(odds), KEPT)
         matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 4)))
         search(

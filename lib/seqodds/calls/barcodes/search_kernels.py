@@ -9,12 +9,13 @@ LETTERS = 5  # A, C, G, T, and any base
 # floats, the largest weight and the sum of the weights below it.
 _NODE_WORDS, _PEAK, _MASS = 16, 5, 10
 
-# A branch is left out if its best sequence would hold less than this share of the doubt in the best one so far...
-DOUBT_SHARE = 0.1
-LEAST_PROBABILITY = 1e-4  # ...or less than this probability.
+# A branch is left out if its best sequence would hold less than this share of the best one's chance of error...
+PRUNED_ERROR_SHARE = 0.1
+PRUNED_PROBABILITY = 1e-4  # ...or less than this probability.
 # A read that may be assigned is searched again, more finely, until all that is left out could not add up to more
-# than its doubt, or than this.
+# than its chance of error, or than this.
 MOST_LEFT_OUT = 0.02
+_REFINEMENT = 0.3  # aims below the bound, so that one more search is usually enough
 
 
 @kernel
@@ -50,7 +51,7 @@ def search(
     odds: np.ndarray,  # (reads, cycles, 4) coded
     odds_of_code: np.ndarray,
     tree: np.ndarray,
-    sequences: np.ndarray,  # (sequences, cycles): the library's, and then from `listed` on the strays
+    sequences: np.ndarray,  # (sequences, cycles): the library's, and then from `listed` on the unlisted
     letters: np.ndarray,  # (cycles,) 4, or 5 where some sequence has any base
     listed: int,
     rank_by: np.ndarray,  # (sequences,) factors on the posterior, for choosing the likeliest
@@ -104,7 +105,7 @@ def search(
                 top -= 1
                 child, cycle = places[top, 0], places[top, 1]
                 so_far, peak, mass = amounts[top, 0], amounts[top, 1], amounts[top, 2]
-                cut = fineness * max(DOUBT_SHARE * (total - best), LEAST_PROBABILITY * total)
+                cut = fineness * max(PRUNED_ERROR_SHARE * (total - best), PRUNED_PROBABILITY * total)
                 if so_far * peak * most[cycle] < cut:
                     total += so_far * mass  # what it would add on average, were the rest of its letters random
                     left_out += so_far * min(mass * most[cycle], peak * summed[cycle])
@@ -147,7 +148,7 @@ def search(
             allowed = max(total - best, MOST_LEFT_OUT * total)
             if ranks[0] < assigned_from * total or left_out <= allowed:
                 break
-            fineness *= 0.3 * allowed / left_out
+            fineness *= _REFINEMENT * allowed / left_out
         for place in range(kept):
             posteriors[read, place] /= total
         totals[read, 0], totals[read, 1] = unlisted / total, total

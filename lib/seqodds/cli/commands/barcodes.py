@@ -2,10 +2,14 @@
 
 import argparse
 import logging
+import sys
 
+from seqodds.calls.barcodes import MIN_PROBABILITY
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 
 log = logging.getLogger("seqodds")
+
+_POOR_MATCH = 0.8  # with this share of reads in no library, the inputs are likelier wrong than the experiment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--min-probability",
         type=bounded(float, 0, 1),
-        default=0.9,
+        default=MIN_PROBABILITY,
         metavar="P",
         help="assign a read only from this probability on (default: %(default)s)",
     )
@@ -28,13 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.calls.barcodes.export import assign_barcodes
-    from seqodds.calls.barcodes.library import read_library
+    from seqodds.calls.barcodes.export import barcodes
 
-    summary = assign_barcodes(
+    summary = barcodes(
         args.calls,
-        read_library(args.library, args.column),
-        args.output,
+        args.library,
+        args.output or sys.stdout,
+        column=args.column,
         cells=args.cells,
         summary=args.summary,
         read=args.read,
@@ -51,6 +55,6 @@ def run(args: argparse.Namespace) -> None:
     rates = {"their probabilities": summary.expected_false_rate, "decoys": summary.decoy_false_rate}
     if known := [f"{rate:.2%} by {method}" for method, rate in rates.items() if rate is not None]:
         parts.append(f"false assignments: {', '.join(known)}")
-    if is_poor := summary.no_library_share > 0.8:
+    if is_poor := summary.no_library_share > _POOR_MATCH:
         parts.append("check the library, its strand, and the order of the channels")
     log.log(logging.WARNING if is_poor else logging.INFO, "%s", "; ".join(parts))

@@ -2,13 +2,10 @@
 
 import argparse
 import logging
-from collections import Counter
-from contextlib import ExitStack
-from dataclasses import astuple, fields
+from dataclasses import fields
 
-from seqodds.calls.read_filter import ENOUGH_BASES, REASONS, ReadFilter
+from seqodds.calls.read_filter import ENOUGH_BASES, ReadFilter
 from seqodds.cli.arguments import bounded, input_path, output_path
-from seqodds.errors import UsageError
 
 log = logging.getLogger("seqodds")
 
@@ -53,34 +50,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.calls.fastq import COUNTS, FastqExport
-    from seqodds.intensities.tile import TileIdentity
-    from seqodds.tables import text_output, write_rows
+    from seqodds.calls.fastq import write_fastq
 
-    given = {limit.name: value for limit in fields(ReadFilter) if (value := getattr(args, limit.name)) is not None}
-    if args.keep_all and given:
-        raise UsageError(f"--keep-all cannot be combined with --{next(iter(given)).replace('_', '-')}")
-    export = FastqExport(
+    limits = {limit.name: value for limit in fields(ReadFilter) if (value := getattr(args, limit.name)) is not None}
+    exported = write_fastq(
         args.calls,
         args.output,
-        limits=None if args.keep_all else ReadFilter(**given),
+        keep_all=args.keep_all,
         quality=args.quality,
         index_reads=args.index_reads,
         gzip=args.gzip,
+        counts=args.counts,
+        threads=args.threads,
+        **limits,
     )
-    with ExitStack() as stack:
-        table = stack.enter_context(text_output(args.counts)) if args.counts else None
-        tiles = export.write(args.threads)
-        if table:
-            write_rows(table, [[*(part.name for part in fields(TileIdentity)), *COUNTS]])
-            write_rows(table, ([*astuple(tile), *(counts[name] for name in COUNTS)] for tile, counts in tiles))
-    _report(sum((counts for _, counts in tiles), Counter[str]()))
-
-
-def _report(counts: Counter[str]) -> None:
-    kept, clusters = counts["kept"], counts["clusters"]
-    parts = [f"kept {kept:,} of {clusters:,} clusters ({kept / max(clusters, 1):.1%})"]
-    if dropped := [f"{counts[reason]:,} {words}" for reason, words in REASONS.items() if counts[reason]]:
-        parts.append(f"dropped {', '.join(dropped)}")
-    parts.append(f"wrote {counts['bases_written']:,} bases and trimmed {counts['bases_trimmed']:,}")
-    log.log(logging.INFO if 2 * kept >= clusters else logging.WARNING, "%s", "; ".join(parts))
+    log.log(logging.INFO if 2 * exported.kept >= exported.clusters else logging.WARNING, "%s", exported)

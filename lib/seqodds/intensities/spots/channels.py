@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.errors import InputError, UsageError
+from seqodds.errors import InputError, UsageError, option
 from seqodds.io.letters import BASES
 from seqodds.io.paths import natural_key
 from seqodds.io.table_header import plain
 
 _DYE = re.compile(r"(?:(\d+\.?\d*|\.\d+)\s*\*)?(.+)")
+_DYES_EXAMPLE = "A=red+green,C=red,G=dark,T=green"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         if self.channels is not None and self.dyes is not None:
-            raise UsageError("give --channels or --dyes, not both")
+            raise UsageError(f"give {option('channels')} or {option('dyes')}, not both")
         if self.channels is not None:
             _parse_channels(self.channels)
         if self.dyes is not None:
@@ -59,7 +60,7 @@ def parse_dyes(text: str) -> tuple[list[str], np.ndarray]:
     parts = [part.partition("=") for part in text.split(",")]
     mixes = {base.strip().upper(): mix for base, _, mix in parts}
     if sorted(mixes) != list(BASES) or len(parts) != len(BASES) or not all(equals for _, equals, _ in parts):
-        raise UsageError(f"--dyes must name each base once, as in A=red+green,C=red,G=dark,T=green, not {text!r}")
+        raise UsageError(f"{option('dyes')} must name each base once, as in {_DYES_EXAMPLE}, not {text!r}")
     weights = {
         (base, plain(dye[2])): float(dye[1] or 1)
         for base, mix in mixes.items()
@@ -69,10 +70,10 @@ def parse_dyes(text: str) -> tuple[list[str], np.ndarray]:
     channels = sorted({name for _, name in weights}, key=natural_key)
     dyes = np.array([[weights.get((base, name), 0.0) for name in channels] for base in BASES])
     if not 2 <= len(channels) <= 4:
-        raise UsageError(f"--dyes must use two to four channels, not {len(channels)}")
+        raise UsageError(f"{option('dyes')} must use two to four channels, not {len(channels)}")
     colours = dyes / np.maximum(dyes.sum(axis=1, keepdims=True), 1e-9)
     if len(np.unique(colours.round(6), axis=0)) < len(BASES):
-        raise UsageError("--dyes gives two bases the same colour, so they could not be told apart")
+        raise UsageError(f"{option('dyes')} gives two bases the same colour, so they could not be told apart")
     return channels, dyes
 
 
@@ -84,7 +85,7 @@ def _parse_channels(text: str) -> list[tuple[str, str]]:
     named_well = names == {""} or (len(names) == len(given) and "" not in names)
     if sorted(base for _, base in given if base != "-") != list(BASES) or not named_well:
         raise UsageError(
-            f"--channels must name each base once, as in C,A,T,G or Cy3=G,A594=T,Cy5=A,Cy7=C, not {text!r}"
+            f"{option('channels')} must name each base once, as in C,A,T,G or Cy3=G,A594=T,Cy5=A,Cy7=C, not {text!r}"
         )
     return given
 
@@ -102,8 +103,9 @@ def _find(wanted: str, names: list[str]) -> str:
 
 def _remedy(names: list[str], numbered: bool) -> str:
     if len(names) < len(BASES):
-        return "fewer than the four bases; if none is lost, give --dyes, as in A=red+green,C=red,G=dark,T=green"
+        return f"fewer than the four bases; if none is lost, give {option('dyes')}, as in {_DYES_EXAMPLE}"
     if numbered:
-        return "which name no bases; give --channels, with the base of each in that order or - for none, as in C,A,T,G"
+        how = "with the base of each in that order or - for none, as in C,A,T,G"
+        return f"which name no bases; give {option('channels')}, {how}"
     example = ",".join(f"{name}={base}" for name, base in zip(names, BASES, strict=False))
-    return f"which name neither bases nor an order; give --channels by name, in the form {example}"
+    return f"which name neither bases nor an order; give {option('channels')} by name, in the form {example}"

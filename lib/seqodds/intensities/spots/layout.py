@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from seqodds.errors import option
 from seqodds.io.files import InputFile
 from seqodds.io.table_header import Header, plain, possible_headers
 
@@ -21,6 +22,7 @@ _KINDS = {
 }
 _LONG_KINDS = {"cycle": ("cycle", "round"), "channel": ("channel",), "intensity": ("intensity", "value", "signal")}
 _WIDE_NAME = re.compile(r"(.*?)(?:cycle|round|(?<![a-z])[cr])[\W_]?([0-9]{1,6})(?![0-9])[\W_]*([a-z0-9].*)", re.I)
+_LONGEST_NAME = 200  # of a column of intensities; matching a longer one could take long
 _USUAL_MEASURES = ("values", "intensitymaxintensity", "")  # STARCall's, CellProfiler's, and the bare name
 
 
@@ -72,7 +74,7 @@ def _measures(header: Header) -> dict[str, list[tuple[Slot, int]]]:
     """Columns named for a cycle and a channel, by the text before the cycle."""
     measures = defaultdict(list)
     for column, name in enumerate(header.names):
-        if len(name) < 200 and (found := _WIDE_NAME.fullmatch(name)):
+        if len(name) < _LONGEST_NAME and (found := _WIDE_NAME.fullmatch(name)):
             measures[plain(found[1])].append(((int(found[2]), plain(found[3])), column))
     return {name: slots for name, slots in measures.items() if len({channel for (_, channel), _ in slots}) > 1}
 
@@ -85,9 +87,10 @@ def _wide_slots(header: Header, measure: str | None) -> dict[Slot, int]:
     else:
         fitting = [name for name in _USUAL_MEASURES if name in measures][:1] or list(measures)
     if not fitting and list(measures) == [""]:
-        raise header.file.error("has only one kind of intensity; leave out --measure")
+        raise header.file.error(f"has only one kind of intensity; leave out {option('measure')}")
     if len(fitting) != 1:
-        raise header.file.error(f"choose its intensities with --measure, from: {', '.join(list(measures)[:12])}")
+        choices = ", ".join(list(measures)[:12])
+        raise header.file.error(f"choose its intensities with {option('measure')}, from: {choices}")
     slots: dict[Slot, int] = {}
     for slot, column in measures[fitting[0]]:
         if slots.setdefault(slot, column) != column:

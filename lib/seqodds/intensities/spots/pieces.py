@@ -1,4 +1,4 @@
-"""A batch of a spot table, long or wide, boiled down to one compact form and parted by tile."""
+"""A batch of a spot table, long or wide, put in one compact form and parted by tile."""
 
 import re
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from seqodds.intensities.spots.layout import Layout, Slot
 from seqodds.io.table_header import plain
 from seqodds.io.table_rows import Columns, as_numbers, as_text, without_point
 
-Place = tuple[str, ...]  # plate, well, tile
+TileKey = tuple[str, ...]  # plate, well, tile
 
 MAX_SLOTS = 1 << 15
-_PLACE_KINDS = ("plate", "well", "tile")
+_KEY_KINDS = ("plate", "well", "tile")
 
 
 @dataclass
@@ -35,12 +35,12 @@ class Piece:
 
 @dataclass
 class Batch:
-    pieces: dict[Place, Piece]
-    last_place: Place
-    words: pa.Array  # found where intensities should be
+    pieces: dict[TileKey, Piece]
+    last_key: TileKey
+    non_numbers: pa.Array  # found where intensities should be
 
 
-def condense(columns: Columns, layout: Layout) -> Batch:
+def compact_batch(columns: Columns, layout: Layout) -> Batch:
     named = {kind: columns[column] for kind, column in layout.columns.items()}
     rows = len(next(iter(columns.values())))
     if layout.slots:
@@ -48,26 +48,26 @@ def condense(columns: Columns, layout: Layout) -> Batch:
         cells = [columns[column] for column in layout.slots.values()]
         parsed = [as_numbers(column, layout.header) for column in cells]
         values = np.column_stack([numbers for numbers, _ in parsed]).ravel()
-        words = pa.concat_arrays([words for _, words in parsed])
+        non_numbers = pa.concat_arrays([non_numbers for _, non_numbers in parsed])
         codes, lengths = np.tile(np.arange(len(slots), dtype=np.uint16), rows), np.full(rows, len(slots), np.int32)
     else:
         slots, codes = _long_slots(named.pop("cycle"), named.pop("channel"), layout)
-        values, words = as_numbers(named.pop("intensity"), layout.header)
+        values, non_numbers = as_numbers(named.pop("intensity"), layout.header)
         starts = _run_starts(list(named.values()))
         named = {kind: cells.take(starts) for kind, cells in named.items()}
         lengths = np.diff(starts, append=rows).astype(np.int32)
     piece = Piece(_describe(named, len(lengths), layout), lengths, slots, codes, values)
     blank = pa.repeat("", len(lengths))
-    places, place_of_run = _distinct([_place_names(named.get(kind, blank)) for kind in _PLACE_KINDS])
-    if len(places) == 1:
-        return Batch({places[0]: piece}, places[0], words)
-    groups = np.split(np.argsort(place_of_run, kind="stable"), np.cumsum(np.bincount(place_of_run))[:-1])
+    keys, key_of_run = _distinct([_key_names(named.get(kind, blank)) for kind in _KEY_KINDS])
+    if len(keys) == 1:
+        return Batch({keys[0]: piece}, keys[0], non_numbers)
+    groups = np.split(np.argsort(key_of_run, kind="stable"), np.cumsum(np.bincount(key_of_run))[:-1])
     starts = np.cumsum(lengths) - lengths
-    pieces = {place: piece.take(runs, starts) for place, runs in zip(places, groups, strict=True)}
-    return Batch(pieces, places[place_of_run[-1]], words)
+    pieces = {key: piece.take(runs, starts) for key, runs in zip(keys, groups, strict=True)}
+    return Batch(pieces, keys[key_of_run[-1]], non_numbers)
 
 
-def _place_names(cells: pa.Array) -> pa.Array:
+def _key_names(cells: pa.Array) -> pa.Array:
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     return without_point(as_text(encoded.dictionary)).take(encoded.indices)
 

@@ -1,4 +1,4 @@
-"""A spot table as tiles. Rows may come in any order, so all are set aside first, and memory follows one tile."""
+"""A spot table as tiles. Rows may come in any order, so all are spilled to disk first, and memory follows one tile."""
 
 import logging
 import pickle
@@ -15,7 +15,7 @@ from seqodds.errors import InputError
 from seqodds.intensities.spots.assemble import Grid, assemble
 from seqodds.intensities.spots.channels import TableOptions, choose_channels
 from seqodds.intensities.spots.layout import Layout, Slot, find_layout
-from seqodds.intensities.spots.pieces import Piece, Place, condense
+from seqodds.intensities.spots.pieces import Piece, TileKey, compact_batch
 from seqodds.intensities.tile import Tile, TileIdentity
 from seqodds.io.files import InputFile
 from seqodds.io.paths import natural_key
@@ -25,7 +25,7 @@ log = logging.getLogger("seqodds")
 
 MAX_TILES = 200_000
 _IN_MEMORY_BYTES = 1 << 26
-_MOST_WORDS = 0.01  # of the values; with more, the column is not one of intensities
+_MOST_NON_NUMBERS = 0.01  # of the values; with more, the column is not one of intensities
 
 
 def read_spot_table(file: InputFile, options: TableOptions, threads: int | None) -> Iterator[Tile]:
@@ -34,52 +34,52 @@ def read_spot_table(file: InputFile, options: TableOptions, threads: int | None)
     if layout.slots:
         used = _grid(set(layout.slots), options, file)
         layout = replace(layout, slots={slot: layout.slots[slot] for slot in used.rows})
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as aside:
-        offsets, slots, last_place = _set_aside(layout, aside, threads)
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spilled:
+        offsets, slots, last_key = _spill(layout, spilled, threads)
         grid = _grid(slots, options, file)
-        for place in sorted(offsets, key=lambda place: (*map(natural_key, place), *place)):
-            plate, well, number = place
+        for key in sorted(offsets, key=lambda key: (*map(natural_key, key), *key)):
+            plate, well, number = key
             identity = TileIdentity(well=well, tile=number, source=file.path.name)
-            tile = assemble(partial(_load, aside, offsets[place]), grid, identity, file, place == last_place)
+            tile = assemble(partial(_load, spilled, offsets[key]), grid, identity, file, key == last_key)
             if plate:
                 tile.annotations["plate"] = np.full(tile.clusters, plate)
             yield tile
             del tile  # before the next is read
 
 
-def _set_aside(
-    layout: Layout, aside: IO[bytes], threads: int | None
-) -> tuple[dict[Place, list[int]], set[Slot], Place]:
+def _spill(
+    layout: Layout, spilled: IO[bytes], threads: int | None
+) -> tuple[dict[TileKey, list[int]], set[Slot], TileKey]:
     """Where each tile's pieces were put, the cycles and channels met, and the tile of the last row."""
     file = layout.header.file
-    offsets: dict[Place, list[int]] = defaultdict(list)
+    offsets: dict[TileKey, list[int]] = defaultdict(list)
     slots: set[Slot] = set()
-    values, words, first_word = 0, 0, ""
+    values, non_numbers, example = 0, 0, ""
     wanted = [*layout.columns.values(), *layout.slots.values()]
-    for batch in map_batches(partial(condense, layout=layout), layout.header, wanted, threads):
-        for place, piece in batch.pieces.items():
-            offsets[place].append(aside.tell())
-            pickle.dump(piece, aside, pickle.HIGHEST_PROTOCOL)
+    for batch in map_batches(partial(compact_batch, layout=layout), layout.header, wanted, threads):
+        for key, piece in batch.pieces.items():
+            offsets[key].append(spilled.tell())
+            pickle.dump(piece, spilled, pickle.HIGHEST_PROTOCOL)
             values += len(piece.values)
         slots.update(piece.slots)
         if len(offsets) > MAX_TILES:
             raise file.error(f"has more than the limit of {MAX_TILES:,} tiles")
-        if len(batch.words):
-            words, first_word = words + len(batch.words), first_word or batch.words[0].as_py()[:20]
+        if len(batch.non_numbers):
+            non_numbers, example = non_numbers + len(batch.non_numbers), example or batch.non_numbers[0].as_py()[:20]
     if not values:
         raise file.error("empty: it has a header but no spots")
-    if words:
-        cause = f"{words:,} of {values:,} intensities are not numbers, such as {first_word!r}"
-        if words > max(1, _MOST_WORDS * values):
+    if non_numbers:
+        cause = f"{non_numbers:,} of {values:,} intensities are not numbers, such as {example!r}"
+        if non_numbers > max(1, _MOST_NON_NUMBERS * values):
             raise file.error(cause)
         log.warning("%s: %s; those cycles of those spots are missing", file.path, cause)
-    return offsets, slots, batch.last_place
+    return offsets, slots, batch.last_key
 
 
-def _load(aside: IO[bytes], offsets: list[int]) -> Iterator[Piece]:
+def _load(spilled: IO[bytes], offsets: list[int]) -> Iterator[Piece]:
     for offset in offsets:
-        aside.seek(offset)
-        yield pickle.load(aside)
+        spilled.seek(offset)
+        yield pickle.load(spilled)
 
 
 def _grid(slots: set[Slot], options: TableOptions, file: InputFile) -> Grid:
