@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from seqodds.boltzmann.credibility.pairwise import credibility as credibility
     from seqodds.calls.barcodes.export import barcodes as barcodes
     from seqodds.calls.fastq import write_fastq as write_fastq
     from seqodds.calls.reader import open_calls as open_calls
@@ -13,6 +14,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "barcodes": "seqodds.calls.barcodes.export",
     "write_fastq": "seqodds.calls.fastq",
+    "credibility": "seqodds.boltzmann.credibility.pairwise",
     "open_calls": "seqodds.calls.reader",
 }
 __all__ = ["__version__", *_HOMES]

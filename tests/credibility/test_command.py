@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from Bio.Seq import reverse_complement
+from Bio.Seq import Seq, reverse_complement
+from Bio.SeqRecord import SeqRecord
 
+import seqodds as package
 from seqodds.boltzmann.credibility.pairwise import credibility
 
 LEFT, RIGHT = "ACGTTGCAAGGCTTAACCGGATATCGCGTAGC", "TTGACCATGGCAAGTCGATCGGATTACAGGCA"
@@ -193,3 +195,11 @@ def test_the_pdf_has_an_overview_and_a_page_for_each_pair(seqodds):
 )
 def test_senseless_options_are_refused_before_any_output(seqodds, options):
     assert not seqodds("credibility", "q.fa", "t.fa", *options, status=2).out
+
+
+def test_the_library_takes_letters_records_and_files():
+    found = [package.credibility(QUERY, target) for target in (TARGET, SeqRecord(Seq(TARGET)), "t.fa", Path("t.fa"))]
+    assert len({repr(result) for result in found}) == 1
+    assert f"limit={found[0].centroid.limit(0.95)}," in repr(found[0].centroid)
+    with pytest.raises(ValueError, match=r"q\.fa: it holds 3 sequences"):
+        package.credibility("q.fa", "t.fa")

@@ -53,6 +53,6 @@ def test_the_unit_of_the_scores_does_not_matter():
     "options", [{"match": 0, "mismatch": -1}, {"match": 3, "mismatch": -1}, {"match": 1, "gap_extend": 0}]
 )
 def test_a_scheme_without_a_default_asks_for_a_temperature(options):
-    with pytest.raises(UsageError, match="give --temperature"):
+    with pytest.raises(UsageError, match="give temperature="):
         credibility("ACGT", "ACGT", Scoring.of(**options))
     assert credibility("ACGT", "ACGT", Scoring.of(**options), temperature=1).correction == 0

@@ -16,16 +16,16 @@ from seqodds.boltzmann.models.pairwise.ensemble.weights import check_temperature
 from seqodds.boltzmann.models.pairwise.hits import best_hit
 from seqodds.boltzmann.posteriors import centroid_of
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError, UsageError
-from seqodds.io.sequences import Record
+from seqodds.errors import InputError, UsageError, option
+from seqodds.io.sequences import Record, Sequences, as_records, source_name
 from seqodds.threads import ordered_map
 
 MAX_SAMPLED_PAIRS = 50_000_000  # samples × letters of the shorter sequence
 
 
 def credibility(
-    query: str | np.ndarray,
-    target: str | np.ndarray,
+    query: "Sequences | np.ndarray",
+    target: "Sequences | np.ndarray",
     scoring: Scoring | None = None,
     *,
     temperature: float | None = None,
@@ -35,23 +35,32 @@ def credibility(
     seed: int | Sequence[int] = 1,
     threads: int | None = None,
 ) -> Credibility:
-    """Measure the optimal alignment, the centroid, and a `given` one: (pairs, 2) positions from 0.
+    """How far plausible alignments of two sequences lie from the best one, and how sure each aligned pair is.
 
-    Sequences are letters, or codes from `scoring.encode`. Any level can be read from the result; name here those
-    within 0.0002 of 0 or 1, which need more precision.
+    A sequence is letters, a Biopython record, a file of one record, or codes from `scoring.encode`. The result has the
+    optimal alignment, the centroid, and any `given` alignment: (pairs, 2) positions from 0. Any level can be read from
+    it; name in `levels` those within 0.0002 of 0 or 1, which need more precision.
+
+    >>> found = credibility("ACGTTGCAAGGCTTAACCGGATATCG", "ACGTTGCAGGCTTAACCGGTTATCG")
+    >>> found.score
+    100.0
+    >>> 0 < found.centroid.limit(0.95) < len(found.centroid.pairs)
+    True
     """
-    records = [Record.of(name, text) for name, text in (("query", query), ("target", target)) if isinstance(text, str)]
-    scoring = scoring or Scoring.of(records=records)
-    query = scoring.encode(records[0].letters) if isinstance(query, str) else query
-    target = scoring.encode(records[-1].letters) if isinstance(target, str) else target
+    sources = {"query": query, "target": target}
+    records = {name: _one_record(one, name) for name, one in sources.items() if not isinstance(one, np.ndarray)}
+    scoring = scoring or Scoring.of(records=list(records.values()))
+    query, target = (
+        one if isinstance(one, np.ndarray) else scoring.encode(records[name].letters) for name, one in sources.items()
+    )
     _check_pair(len(query), len(target), samples)
     tolerance, weights = tolerance_for(levels), choose_weights(query, target, scoring, temperature)
     others = {} if given is None else {"given": _as_alignment(given, len(query), len(target))}
 
     optimal = align(query, target, scoring)
     ensemble = PairEnsemble(query, target, scoring, weights, [optimal.pairs, *others.values()], 2 * tolerance)
-    alignments = {"optimal": ensemble.watched[0], "centroid": centroid_of(ensemble.dots)}
-    alignments |= zip(others, ensemble.watched[1:], strict=True)
+    alignments = {"optimal": ensemble.tracked[0], "centroid": centroid_of(ensemble.dots)}
+    alignments |= zip(others, ensemble.tracked[1:], strict=True)
     return Credibility(
         optimal.score,
         weights.temperature,
@@ -79,7 +88,7 @@ def credibility_of_jobs(
     With `both_strands`, a job that is neither listed nor given takes the strand that scores higher.
     """
     if both_strands and scoring.alphabet != "dna":
-        raise UsageError("--both-strands is for DNA, not protein")
+        raise UsageError(f"{option('both_strands', True)} is for DNA, not protein")
     tolerance_for(levels)
     for lengths in {(len(job.query.letters), len(job.target.letters)) for job in jobs}:
         _check_pair(*lengths, samples)
@@ -105,6 +114,13 @@ def credibility_of_jobs(
         )
 
     return run_jobs(measure, list(ordered_map(on_best_strand, jobs, threads)) if both_strands else jobs, threads)
+
+
+def _one_record(source: Sequences, name: str) -> Record:
+    records = as_records(source, name)
+    if len(records) > 1:
+        raise InputError(f"{source_name(source, name)}: it holds {len(records)} sequences; give one at a time")
+    return records[0]
 
 
 def _check_pair(query_length: int, target_length: int, samples: int) -> None:

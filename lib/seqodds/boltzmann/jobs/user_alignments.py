@@ -13,7 +13,7 @@ from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.jobs.record_index import RecordIndex, check_count
 from seqodds.boltzmann.pairing import Pairing
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError
+from seqodds.errors import InputError, option
 from seqodds.io.letters import other_strand
 from seqodds.io.sequences import Record, open_text, titled_texts, usable
 from seqodds.outputs import PathLike
@@ -127,7 +127,7 @@ def _row_pairs(alignments: list[list[_Row]], pairing: Pairing, path: PathLike) -
         if pairing == "all":
             yield from itertools.combinations(rows, 2)
         elif len(rows) % 2:
-            raise InputError(f"{path}: --pairing zip takes the rows two by two, but there are {len(rows)}")
+            raise InputError(f"{path}: {option('pairing', 'zip')} takes the rows two by two, but there are {len(rows)}")
         else:
             yield from zip(rows[::2], rows[1::2], strict=True)
 
@@ -136,7 +136,8 @@ def _aligned(query: _Row, target: _Row, path: PathLike) -> np.ndarray:
     if len(query.filled) != len(target.filled):
         raise InputError(
             f"{path}: {query.record.name!r} has {len(query.filled)} columns and {target.record.name!r} has "
-            f"{len(target.filled)}, so they are not aligned; for separate alignments of two rows, give --pairing zip"
+            f"{len(target.filled)}, so they are not aligned; for separate alignments of two rows, "
+            f"give {option('pairing', 'zip')}"
         )
     both = query.filled & target.filled
     return np.column_stack([np.flatnonzero(both[query.filled]), np.flatnonzero(both[target.filled])])

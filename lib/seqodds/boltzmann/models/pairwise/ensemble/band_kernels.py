@@ -7,14 +7,14 @@ import numpy as np
 from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import (
     CONTINUES,
     ENDS,
+    NOT_ACROSS,
     OPENS_ACROSS,
     OPENS_DOWN,
     PAIRED,
-    SETTLED,
     SHARES,
     Borders,
     Scratch,
-    redo,
+    recompute,
     steps_in,
     stripes_in,
 )
@@ -25,6 +25,7 @@ from seqodds.kernels.wide import LANES
 
 ROW, START, STOP, OFFSET = range(4)  # of a run of cells in one row
 CLEAR = -1  # as an OFFSET: these columns of the row above are outside the band
+_BUDGET_PARTS = 5  # one for skipped tiles, and two for each end of the rows
 _TINY = 1e-60  # keeps flows from becoming subnormal, which is slow
 
 
@@ -36,16 +37,16 @@ class Flow(NamedTuple):
     steps: np.ndarray  # (width, 2, LANES): of one stripe, the probability of visiting each cell and of pairing there
 
 
-class Found(NamedTuple):
+class Band(NamedTuple):
     spans: np.ndarray  # (blocks, tiles, 2, height) int16: each row's first step in the band, and its length there
     cells: np.ndarray  # (blocks, tiles): of the band
     dots: np.ndarray  # (room, 3): row, column and posterior of each pair above the floor
-    watched: np.ndarray  # (alignments, rows) int32: a column in each row, or -1
-    watched_posteriors: np.ndarray  # the same shape
+    tracked: np.ndarray  # (alignments, rows) int32: a column in each row, or -1
+    tracked_posteriors: np.ndarray  # the same shape
 
 
 @kernel
-def trace_back(
+def backward_pass(
     lattice: Lattice,
     borders: Borders,
     scratch: Scratch,
@@ -54,35 +55,35 @@ def trace_back(
     flow: Flow,
     budget: float,
     floor: float,
-    found: Found,
+    band: Band,
 ) -> tuple[int, float]:
-    """Fill `found`, leaving out alignments of at most `budget` in all. Returns the dots' count and the expected pairs.
+    """Fill `band`, leaving out alignments of at most `budget` in all. Returns the dots' count and the expected pairs.
 
     `endings` is (blocks, tiles) probabilities. A fifth of the budget is for skipping tiles, and the rest for the two
     ends of each row in a tile: half shared equally, and half by the visits to the row.
     """
     blocks, tiles = endings.shape
-    for_tile = budget / 5 / endings.size
-    for_row, for_visit = for_tile / lattice.height, budget / 5 / (lattice.rows + lattice.columns)
+    for_tile = budget / _BUDGET_PARTS / endings.size
+    for_row, for_visit = for_tile / lattice.height, budget / _BUDGET_PARTS / (lattice.rows + lattice.columns)
     dots, expected_pairs = int(np.int64(0)), 0.0  # a literal 0 would compile `_collect` twice
     for block in range(blocks - 1, -1, -1):
         for tile in range(tiles - 1, -1, -1):
             if endings[block, tile] + _inflow(lattice, flow, tile, 1.0) <= for_tile:
                 _inflow(lattice, flow, tile, 0.0)
                 continue
-            redo(lattice, borders, scratch, block, tile, total)
+            recompute(lattice, borders, scratch, block, tile, total)
             for stripe in range(stripes_in(lattice, block) - 1, -1, -1):
                 first, last, origin = steps_in(lattice, tile, stripe)
                 visits, pairs = _backward(scratch.shares[stripe], flow, stripe * LANES, first, last, origin)
                 start, length = _trim(flow.steps, first, last, visits * for_visit + for_row)
-                store(found.spans, (block, tile, 0, stripe * LANES), start)
-                store(found.spans, (block, tile, 1, stripe * LANES), length)
+                store(band.spans, (block, tile, 0, stripe * LANES), start)
+                store(band.spans, (block, tile, 1, stripe * LANES), length)
                 row = block * lattice.height + stripe * LANES
-                dots = _collect(flow.steps, first, last, row, origin, floor, found, dots)
+                dots = _collect(flow.steps, first, last, row, origin, floor, band, dots)
                 store(flow.steps, 0, pairs)
                 for lane in range(LANES):
                     expected_pairs += flow.steps[0, 0, lane]
-                    found.cells[block, tile] += found.spans[block, tile, 1, stripe * LANES + lane]
+                    band.cells[block, tile] += band.spans[block, tile, 1, stripe * LANES + lane]
     return dots, expected_pairs
 
 
@@ -106,23 +107,23 @@ def _inflow(lattice: Lattice, flow: Flow, tile: int, kept: float) -> float:
 def _backward(shares: np.ndarray, flow: Flow, top: int, first: int, last: int, origin: int) -> tuple[Vec, Vec]:
     """One stripe of the forward pass in reverse. Fills `flow.steps` and returns its sums."""
     lanes, any_line, down_line = flow.lanes, flow.line[0], flow.line[1]
-    any_way, diagonal = load(lanes, (0, top), LANES), load(lanes, (1, top), LANES)
+    any_state, diagonal = load(lanes, (0, top), LANES), load(lanes, (1, top), LANES)
     down, across = load(lanes, (2, top), LANES), load(lanes, (3, top), LANES)
     all_visits = all_pairs = splat(0, np.float64, LANES)
     for step in range(last - 1, first - 1, -1):
-        paired, settled_share = load(shares, (step, PAIRED), LANES), load(shares, (step, SETTLED), LANES)
+        paired, not_across = load(shares, (step, PAIRED), LANES), load(shares, (step, NOT_ACROSS), LANES)
         opens_down, opens_across = load(shares, (step, OPENS_DOWN), LANES), load(shares, (step, OPENS_ACROSS), LANES)
         ending = load(shares, (step, ENDS), LANES) + _TINY
-        visits = any_way + down + across + ending
-        settled = any_way * settled_share + across * opens_across
-        pair = settled * paired + down * opens_down + ending
-        across = any_way * (1 - settled_share) + across * (1 - opens_across)
-        down = _passed_up(settled * (1 - paired) + down * (1 - opens_down), down_line, origin + step)
-        any_way = _passed_up(diagonal, any_line, origin + step)
+        visits = any_state + down + across + ending
+        pair_or_down = any_state * not_across + across * opens_across
+        pair = pair_or_down * paired + down * opens_down + ending
+        across = any_state * (1 - not_across) + across * (1 - opens_across)
+        down = _passed_up(pair_or_down * (1 - paired) + down * (1 - opens_down), down_line, origin + step)
+        any_state = _passed_up(diagonal, any_line, origin + step)
         diagonal = pair * load(shares, (step, CONTINUES), LANES)
         store(flow.steps, step, join(visits, pair))
         all_visits, all_pairs = all_visits + visits, all_pairs + pair
-    store(lanes, (0, top), any_way)
+    store(lanes, (0, top), any_state)
     store(lanes, (1, top), diagonal)
     store(lanes, (2, top), down)
     store(lanes, (3, top), across)
@@ -153,20 +154,20 @@ def _trim(steps: np.ndarray, first: int, last: int, allowance: Vec) -> tuple[Vec
 
 @kernel(inner=True)
 def _collect(
-    steps: np.ndarray, first: int, last: int, row: int, origin: int, floor: float, found: Found, dots: int
+    steps: np.ndarray, first: int, last: int, row: int, origin: int, floor: float, band: Band, dots: int
 ) -> int:
     for step in range(first, last):
         if any_lane(load(steps, (step, 1), LANES) > floor):
             for lane in range(LANES):
                 if steps[step, 1, lane] > floor:
-                    found.dots[dots, 0], found.dots[dots, 1] = row + lane, origin + step - lane
-                    found.dots[dots, 2] = steps[step, 1, lane]
+                    band.dots[dots, 0], band.dots[dots, 1] = row + lane, origin + step - lane
+                    band.dots[dots, 2] = steps[step, 1, lane]
                     dots += 1
-    for alignment in range(len(found.watched)):
-        for lane in range(min(LANES, found.watched.shape[1] - row)):
-            column = found.watched[alignment, row + lane]
+    for alignment in range(len(band.tracked)):
+        for lane in range(min(LANES, band.tracked.shape[1] - row)):
+            column = band.tracked[alignment, row + lane]
             if column >= 0 and first <= column - origin + lane < last:
-                found.watched_posteriors[alignment, row + lane] = steps[column - origin + lane, 1, lane]
+                band.tracked_posteriors[alignment, row + lane] = steps[column - origin + lane, 1, lane]
     return dots
 
 
@@ -176,7 +177,7 @@ def pack(
     borders: Borders,
     scratch: Scratch,
     total: tuple[float, int],
-    found: Found,
+    band: Band,
     blocks: tuple[int, int],
     last_rows: np.ndarray,
     runs: np.ndarray,
@@ -186,10 +187,10 @@ def pack(
 
     `last_rows[j + 1]` is the last row so far whose band holds column j.
     """
-    count, offset, tiles = 0, 0, found.cells.shape[1]
+    count, offset, tiles = 0, 0, band.cells.shape[1]
     cursors = np.empty(lattice.height, np.int64)
     for block in range(blocks[0], blocks[1]):
-        spans = found.spans[block]
+        spans = band.spans[block]
         for r in range(lattice.height):
             cursors[r] = offset
             start = stop = 0
@@ -203,8 +204,8 @@ def pack(
                     start = stop = column
                 stop += length
         for tile in range(tiles):
-            if found.cells[block, tile]:
-                redo(lattice, borders, scratch, block, tile, total)
+            if band.cells[block, tile]:
+                recompute(lattice, borders, scratch, block, tile, total)
                 for r in range(lattice.height):
                     shares, cursor, start = scratch.shares[r // LANES], cursors[r], spans[tile, 0, r]
                     for step in range(spans[tile, 1, r]):

@@ -11,15 +11,15 @@ from seqodds.boltzmann.models.pairwise.ensemble.band_kernels import (
     OFFSET,
     ROW,
     START,
+    Band,
     Flow,
-    Found,
+    backward_pass,
     pack,
-    trace_back,
 )
-from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import ENDS, SHARES, Borders, Scratch, sweep
+from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import ENDS, SHARES, Borders, Scratch, forward_pass
 from seqodds.boltzmann.models.pairwise.ensemble.fourier_kernels import ROOTS, transform
-from seqodds.boltzmann.models.pairwise.ensemble.lattice import lay_out, tile_counts
-from seqodds.boltzmann.models.pairwise.ensemble.sample_kernels import DONE, PAIR, walk
+from seqodds.boltzmann.models.pairwise.ensemble.lattice import build_lattice, tile_counts
+from seqodds.boltzmann.models.pairwise.ensemble.sample_kernels import DONE, PAIR, trace_back
 from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
 from seqodds.boltzmann.posteriors import MIN_POSTERIOR, Pairs
 from seqodds.boltzmann.scoring import Scoring
@@ -45,7 +45,7 @@ def check_size(query_length: int, target_length: int) -> None:
 
 
 class PairEnsemble:
-    """Alignments are (pairs, 2) arrays of query and target positions from 0. Those `watched` get their posteriors.
+    """Alignments are (pairs, 2) arrays of query and target positions from 0. Those `tracked` get their posteriors.
 
     Alignments with a probability of at most `left_out` in all are ignored.
     """
@@ -56,12 +56,12 @@ class PairEnsemble:
         target: np.ndarray,
         scoring: Scoring,
         weights: Weights,
-        watched: Sequence[np.ndarray] = (),
+        tracked: Sequence[np.ndarray] = (),
         left_out: float = 4e-7,
     ) -> None:
         check_size(len(query), len(target))
         self._row_axis = int(len(target) > len(query))
-        self._lattice, empty_log2 = lay_out(query, target, scoring, weights, bool(self._row_axis))
+        self._lattice, empty_log2 = build_lattice(query, target, scoring, weights, bool(self._row_axis))
         rows, columns, height, width = self._lattice[:4]
         blocks, tiles = tile_counts(rows, columns, height, width)
         self._borders = Borders(
@@ -70,11 +70,11 @@ class PairEnsemble:
             np.empty((blocks, tiles, 2, LANES), np.int64),
         )
         scratch = self._scratch()
-        sweep(self._lattice, self._borders, scratch)
-        endings = self._add_up(empty_log2)
+        forward_pass(self._lattice, self._borders, scratch)
+        endings = self._partition_function(empty_log2)
 
-        partners = np.array([self._partners(alignment) for alignment in watched], np.int32).reshape(-1, rows)
-        self._found = found = Found(
+        partners = np.array([self._partners(alignment) for alignment in tracked], np.int32).reshape(-1, rows)
+        self._band = band = Band(
             np.zeros((blocks, tiles, 2, height), np.int16),
             np.zeros((blocks, tiles), np.int64),
             np.empty((columns * math.ceil(1 / MIN_POSTERIOR + 1), 3)),
@@ -82,17 +82,17 @@ class PairEnsemble:
             np.zeros(partners.shape),
         )
         flow = Flow(np.zeros((2, columns + 2 * LANES)), np.zeros((4, height)), aligned((width, 2, LANES)))
-        count, self.expected_pairs = trace_back(
-            self._lattice, self._borders, scratch, self._total, endings, flow, left_out, MIN_POSTERIOR, found
+        count, self.expected_pairs = backward_pass(
+            self._lattice, self._borders, scratch, self._total, endings, flow, left_out, MIN_POSTERIOR, band
         )
-        self.cells = int(found.cells.sum())
+        self.cells = int(band.cells.sum())
         self._kept = list(self._pack()) if self.cells <= _KEPT_CELLS else []
-        places = found.dots[:count, [self._row_axis, 1 - self._row_axis]].astype(np.int32)
+        places = band.dots[:count, [self._row_axis, 1 - self._row_axis]].astype(np.int32)
         order = np.lexsort(places.T[::-1])
-        self.dots = Pairs(places[order], np.minimum(found.dots[order, 2], 1))
-        self.watched = [
+        self.dots = Pairs(places[order], np.minimum(band.dots[order, 2], 1))
+        self.tracked = [
             Pairs(alignment, np.minimum(posteriors[alignment[:, self._row_axis]], 1))
-            for alignment, posteriors in zip(watched, found.watched_posteriors, strict=True)
+            for alignment, posteriors in zip(tracked, band.tracked_posteriors, strict=True)
         ]
 
     def differences(self, reference: np.ndarray) -> "_Differences":
@@ -102,7 +102,7 @@ class PairEnsemble:
 
     def sample(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
         """Independent draws from the ensemble."""
-        walkers = np.full((count, 3), DONE)
+        tracebacks = np.full((count, 3), DONE)
         partners = np.full((count, self._lattice.columns), -1, np.int32)
         unspent = random.random(count)  # what no cell's ending uses up falls to the empty alignment
         for all_runs, cells in self._kept[::-1] or self._pack(backward=True):
@@ -110,10 +110,10 @@ class PairEnsemble:
             ending = (unspent >= 0) & (unspent < endings[-1])
             cell = np.searchsorted(endings, unspent[ending], "right")
             run = runs[np.searchsorted(runs[:, OFFSET], cell, "right") - 1]
-            walkers[ending, 0], walkers[ending, 1] = PAIR, run[:, ROW]
-            walkers[ending, 2] = run[:, START] + cell - run[:, OFFSET]
+            tracebacks[ending, 0], tracebacks[ending, 1] = PAIR, run[:, ROW]
+            tracebacks[ending, 2] = run[:, START] + cell - run[:, OFFSET]
             unspent -= endings[-1]
-            walk(runs, cells, walkers, partners, random)
+            trace_back(runs, cells, tracebacks, partners, random)
         drawn = (np.column_stack([rows[rows >= 0], np.flatnonzero(rows >= 0)]) for rows in partners)
         return [pairs[:, ::-1] if self._row_axis else pairs for pairs in drawn]
 
@@ -130,7 +130,7 @@ class PairEnsemble:
             transform(runs, cells, partners, roots, lines, sums)
         return self.empty_probability + (sums[:, :ROOTS] + 1j * sums[:, ROOTS:]).ravel()[: len(angles)]
 
-    def _add_up(self, empty_log2: float) -> np.ndarray:
+    def _partition_function(self, empty_log2: float) -> np.ndarray:
         """Find the sum over all alignments, and return the probability of ending in each tile."""
         fractions, powers = self._borders.endings[:, :, 0].view(np.float64), self._borders.endings[:, :, 1]
         power = max(int(powers.max()), math.floor(empty_log2))
@@ -151,18 +151,18 @@ class PairEnsemble:
 
     def _pack(self, backward: bool = False) -> Iterator[Piece]:
         """The band, some blocks at a time. Going `backward`, the clearing runs mean nothing."""
-        found, scratch = self._found, self._scratch()
-        before = np.concatenate([[0], np.cumsum(found.cells.sum(axis=1))])
+        band, scratch = self._band, self._scratch()
+        before = np.concatenate([[0], np.cumsum(band.cells.sum(axis=1))])
         starts = [0, *(np.flatnonzero(np.diff(before[:-1] // _PIECE_CELLS)) + 1).tolist()]
-        ranges = list(zip(starts, [*starts[1:], len(found.cells)], strict=True))
+        ranges = list(zip(starts, [*starts[1:], len(band.cells)], strict=True))
         last_rows = np.full(1 + self._lattice.columns, -2)
         for first, last in reversed(ranges) if backward else ranges:
             if size := before[last] - before[first]:
                 # A run has a clearing run at its start, and after each run of the row above that ends within it.
-                most_runs = 3 * self._lattice.height * np.count_nonzero(found.cells[max(first - 1, 0) : last])
+                most_runs = 3 * self._lattice.height * np.count_nonzero(band.cells[max(first - 1, 0) : last])
                 runs, cells = np.empty((most_runs, 4), np.int64), np.empty((size, SHARES))
                 count = pack(
-                    self._lattice, self._borders, scratch, self._total, found, (first, last), last_rows, runs, cells
+                    self._lattice, self._borders, scratch, self._total, band, (first, last), last_rows, runs, cells
                 )
                 yield runs[:count], cells
 

@@ -1,14 +1,13 @@
-"""The forward sum, a tile at a time. Only the tiles' borders are kept; any tile can be redone from them.
+"""The forward sum, a tile at a time. Only the tiles' borders are kept; any tile can be recomputed from them.
 
 An alignment is a set of pairs. It is counted once because, between two pairs, rows are skipped before columns:
 
     pair(i, j)       = weight(i, j) × (begin(i, j) + any(i − 1, j − 1))
-    settled(i, j)    = pair(i, j) + down(i, j)
-    any(i, j)        = settled(i, j) + across(i, j)
+    any(i, j)        = pair(i, j) + down(i, j) + across(i, j)
     down(i + 1, j)   = open × pair(i, j) + extend × down(i, j)
-    across(i, j + 1) = open × settled(i, j) + extend × across(i, j)
+    across(i, j + 1) = open × (pair(i, j) + down(i, j)) + extend × across(i, j)
 
-A redone tile gives each cell's shares: the first term's part in each sum. They are the probabilities of a random
+A recomputed tile gives each cell's shares: the first term's part in each sum. They are the probabilities of a random
 traceback, so whatever is computed from them lies between 0 and 1 and needs no scaling.
 """
 
@@ -34,8 +33,9 @@ from seqodds.kernels.wide import (
 )
 
 # The shares of a cell; the last is the probability that the alignment ends there.
-CONTINUES, PAIRED, SETTLED, OPENS_DOWN, OPENS_ACROSS, ENDS = range(6)
+CONTINUES, PAIRED, NOT_ACROSS, OPENS_DOWN, OPENS_ACROSS, ENDS = range(6)
 SHARES = 6
+_NORMALISE_EVERY = 16  # steps, in which a fraction cannot grow near the limit of a double
 
 
 class Borders(NamedTuple):
@@ -52,7 +52,7 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def sweep(lattice: Lattice, borders: Borders, scratch: Scratch) -> None:
+def forward_pass(lattice: Lattice, borders: Borders, scratch: Scratch) -> None:
     """Fill `borders`."""
     _clear(scratch.line[0].T)
     _clear(scratch.line[1].T)
@@ -68,7 +68,9 @@ def sweep(lattice: Lattice, borders: Borders, scratch: Scratch) -> None:
 
 
 @kernel(inner=True)
-def redo(lattice: Lattice, borders: Borders, scratch: Scratch, block: int, tile: int, total: tuple[float, int]) -> None:
+def recompute(
+    lattice: Lattice, borders: Borders, scratch: Scratch, block: int, tile: int, total: tuple[float, int]
+) -> None:
     """Fill `scratch.shares` for one tile. `total` is the sum over all alignments, as a fraction and a power of two."""
     first = tile * lattice.width + LANES
     for kind in range(2):
@@ -104,33 +106,33 @@ def _forward(lattice: Lattice, scratch: Scratch, block: int, tile: int, total: t
         row = block * lattice.height + top
         end_row = row % lattice.row_ends.shape[1]
         rows_before, rows_after = fetch(lattice.row_ends, 0, end_row), fetch(lattice.row_ends, 2, end_row)
-        any_way, diagonal = fetch(lanes, 0, top), fetch(lanes, 2, top)
+        any_state, diagonal = fetch(lanes, 0, top), fetch(lanes, 2, top)
         down, across = fetch(lanes, 4, top), fetch(lanes, 6, top)
         first, last, origin = steps_in(lattice, tile, stripe)
         for step in range(first, last):
             column = origin + step
-            if step % 16 == 0:
-                any_way, diagonal = normalised(any_way), normalised(diagonal)
+            if step % _NORMALISE_EVERY == 0:
+                any_state, diagonal = normalised(any_state), normalised(diagonal)
                 down, across = normalised(down), normalised(across)
             end_column = lattice.columns + LANES - 1 - column
             before, continues = plus(diagonal, times(rows_before, fetch(lattice.column_ends, 0, end_column)))
             pair = times(before, _pair_weights(lattice, row, column))
-            diagonal, down = passed_down(any_way, any_line, column), passed_down(down, down_line, column)
-            settled, paired = plus(pair, down)
-            any_way, settled_share = plus(settled, across)
+            diagonal, down = passed_down(any_state, any_line, column), passed_down(down, down_line, column)
+            pair_or_down, paired = plus(pair, down)
+            any_state, not_across = plus(pair_or_down, across)
             down, opens_down = plus(times(pair, first_gap), times(down, further_gap))
-            across, opens_across = plus(times(settled, first_gap), times(across, further_gap))
+            across, opens_across = plus(times(pair_or_down, first_gap), times(across, further_gap))
             ending = times(pair, times(rows_after, fetch(lattice.column_ends, 2, end_column)))
             if total is None:
                 ended = plus(ended, ending)[0]
             else:
                 store(shares, (stripe, step, CONTINUES), continues)
                 store(shares, (stripe, step, PAIRED), paired)
-                store(shares, (stripe, step, SETTLED), settled_share)
+                store(shares, (stripe, step, NOT_ACROSS), not_across)
                 store(shares, (stripe, step, OPENS_DOWN), opens_down)
                 store(shares, (stripe, step, OPENS_ACROSS), opens_across)
                 store(shares, (stripe, step, ENDS), in_units(ending, splat(total[1], np.int64, LANES)) * (1 / total[0]))
-        put(lanes, 0, top, any_way)
+        put(lanes, 0, top, any_state)
         put(lanes, 2, top, diagonal)
         put(lanes, 4, top, down)
         put(lanes, 6, top, across)

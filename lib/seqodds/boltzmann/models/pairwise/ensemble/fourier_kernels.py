@@ -6,10 +6,10 @@ from seqodds.boltzmann.models.pairwise.ensemble.band_kernels import CLEAR, OFFSE
 from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import (
     CONTINUES,
     ENDS,
+    NOT_ACROSS,
     OPENS_ACROSS,
     OPENS_DOWN,
     PAIRED,
-    SETTLED,
 )
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.simd import Vec, join, load, splat, store, window
@@ -64,7 +64,7 @@ def _along_row(
         change = pair - down
         store(line, (0, place + _COMPLEX), down + change * cell[OPENS_DOWN])
         change = down + change * cell[PAIRED] - across
-        store(line, (0, place), across + change * cell[SETTLED])
+        store(line, (0, place), across + change * cell[NOT_ACROSS])
         across = across + change * cell[OPENS_ACROSS]
         ended += pair * cell[ENDS]
     return ended

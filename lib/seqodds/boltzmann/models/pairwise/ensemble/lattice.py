@@ -32,14 +32,14 @@ class Lattice(NamedTuple):
     column_ends: np.ndarray  # the same for columns, last first, so that one step's are consecutive
 
 
-def lay_out(
-    query: np.ndarray, target: np.ndarray, scoring: Scoring, weights: Weights, turned: bool
+def build_lattice(
+    query: np.ndarray, target: np.ndarray, scoring: Scoring, weights: Weights, transposed: bool
 ) -> tuple[Lattice, float]:
-    """The lattice, with the target as its rows if `turned`, and the log2 weight of the empty alignment."""
+    """The lattice, with the target as its rows if `transposed`, and the log2 weight of the empty alignment."""
     bits = 1 / (weights.temperature * np.log(2))
     charged = [scoring.mode != "local", scoring.mode == "global"]
     rows, columns, matrix = query, target, scoring.matrix
-    if turned:
+    if transposed:
         rows, columns, matrix, charged = target, query, matrix.T, charged[::-1]
 
     def gap(letters: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import UsageError
+from seqodds.errors import UsageError, option
 from seqodds.io.letters import PLAIN
 
 _STEEPEST = 1e9  # an alignment's score over the temperature; past it, rounding would decide between equals
@@ -29,7 +29,9 @@ def choose_weights(query: np.ndarray, target: np.ndarray, scoring: Scoring, temp
     if temperature is not None:
         return Weights(temperature)
     balanced = balanced_weights(scoring)
-    own = _balance(scoring, balanced.temperature, _composition(query, scoring), _composition(target, scoring))
+    own = _normalising_correction(
+        scoring, balanced.temperature, _composition(query, scoring), _composition(target, scoring)
+    )
     return Weights(round(_COOLING * balanced.temperature, 12), round(max(balanced.correction, own), 6))
 
 
@@ -66,10 +68,12 @@ def balanced_weights(scoring: Scoring) -> Weights:
     means = np.exp(values / candidates[:, None]) @ np.bincount(places.ravel(), np.outer(shares, shares).ravel())
     corrections = candidates * (np.log(means) + _log_gap_weight(scoring, candidates))
     best = float(f"{candidates[np.argmin(np.where(means >= 1, corrections, np.inf))]:.3g}")
-    return Weights(best, max(_balance(scoring, best, shares, shares), 0.0))
+    return Weights(best, max(_normalising_correction(scoring, best, shares, shares), 0.0))
 
 
-def _balance(scoring: Scoring, temperature: float, query_shares: np.ndarray, target_shares: np.ndarray) -> float:
+def _normalising_correction(
+    scoring: Scoring, temperature: float, query_shares: np.ndarray, target_shares: np.ndarray
+) -> float:
     """The correction with which, on unrelated letters, all ways to add one more pair weigh 1 together on average."""
     plain = len(query_shares)
     pair = query_shares @ np.exp(scoring.matrix[:plain, :plain] / temperature) @ target_shares
@@ -89,4 +93,4 @@ def _composition(codes: np.ndarray, scoring: Scoring) -> np.ndarray:
 
 
 def _no_default(reason: str) -> UsageError:
-    return UsageError(f"this scoring scheme has no default ensemble, because {reason}; give --temperature")
+    return UsageError(f"this scoring scheme has no default ensemble, because {reason}; give {option('temperature')}")
