@@ -25,7 +25,7 @@ from seqodds.boltzmann.models.pairwise.random_pairs.model import Null, RandomPai
 from seqodds.boltzmann.pairing import pair_up, read_comparisons
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.boltzmann.significance.tails import Effort, default_budget
+from seqodds.boltzmann.significance.tails import Effort
 from seqodds.io.letters import PLAIN
 from seqodds.io.sequences import Record, read_sequences
 
@@ -140,7 +140,7 @@ def workloads() -> None:
         "titin against itself": pair_up(titin, titin, PROTEIN),
         **{path.stem: read_comparisons(path) for path in sorted((SHARED / "data/alignment/dna").glob("human_*.fa"))},
     }.items():
-        effort = Effort(budget=default_budget(len(comparisons)), threads=1)
+        effort = Effort.for_run(len(comparisons), threads=1)
         judge = Significance(comparisons.scoring, both_strands="read" in name, effort=effort)
         start = time.process_time()
         hits = judge.align(comparisons)

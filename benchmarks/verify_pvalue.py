@@ -186,7 +186,9 @@ def direct(args: argparse.Namespace) -> Iterator[Row]:
             if threshold > model.lowest and (banded := model.suited_to(threshold)).margin:
                 run = sample_tilted(banded, np.array([threshold]), effort, Streams(seed))
                 estimate = banded.finish(replace(run.tail(threshold), run=run))
-                found[f"band alone, {'ok' if estimate.doubt <= effort.precision else 'imprecise'}"] = estimate
+                found[f"band alone, {'ok' if estimate.approximation_error <= effort.precision else 'imprecise'}"] = (
+                    estimate
+                )
             for kind, estimate in found.items():
                 missed[kind] += estimate.log_high < counted.log_low or estimate.log_low > counted.log_high
                 apart[kind].append(errors_apart(estimate, counted) if "imprecise" not in kind else math.nan)

@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from seqodds.boltzmann.compare import pvalue as pvalue
+    from seqodds.boltzmann.compare import pvalues as pvalues
     from seqodds.boltzmann.credibility.pairwise import credibility as credibility
+    from seqodds.boltzmann.models.profile.hmmer_file import read_profiles as read_profiles
+    from seqodds.boltzmann.scoring import Scoring as Scoring
     from seqodds.calls.barcodes.export import barcodes as barcodes
     from seqodds.calls.fastq import write_fastq as write_fastq
     from seqodds.calls.reader import open_calls as open_calls
@@ -15,6 +19,10 @@ _HOMES = {
     "barcodes": "seqodds.calls.barcodes.export",
     "write_fastq": "seqodds.calls.fastq",
     "credibility": "seqodds.boltzmann.credibility.pairwise",
+    "pvalue": "seqodds.boltzmann.compare",
+    "pvalues": "seqodds.boltzmann.compare",
+    "Scoring": "seqodds.boltzmann.scoring",
+    "read_profiles": "seqodds.boltzmann.models.profile.hmmer_file",
     "open_calls": "seqodds.calls.reader",
 }
 __all__ = ["__version__", *_HOMES]

@@ -6,7 +6,7 @@ import pytest
 from Bio.Seq import reverse_complement
 from scipy.stats import false_discovery_control
 
-from seqodds.boltzmann.reports.pvalue_columns import log_q_values
+from seqodds.boltzmann.reports.pvalue_table import log_q_values
 
 GENOME = "".join(np.random.default_rng(1).choice(list("ACGT"), 2500))
 

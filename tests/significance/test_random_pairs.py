@@ -38,7 +38,7 @@ def sequences(model, inputs):
 
 def tilted_tail(model, threshold, draws, seed=1):
     tuned = tune(model, threshold, threshold, np.random.default_rng(seed), 1)
-    run = Run(model, tuned.proposal, threshold, tuned.focus, tuned.kept_share)
+    run = Run(model, tuned.proposal, threshold, tuned.roulette, tuned.kept_share)
     run.extend(draws, Streams(seed), 1)
     return model.finish(dataclasses.replace(run.tail(threshold), run=run))
 
@@ -202,9 +202,9 @@ def test_a_narrow_band_is_given_up_where_places_come_in_clumps(query, target, le
     plainly.extend(30_000, Streams(1), 1)
     counted = plainly.tail(score)
     band = tilted_tail(model._with_margin(8), score, 5000)
-    assert band.doubt > 0.1 and band.log_low < counted.log_p < band.log_high
+    assert band.approximation_error > 0.1 and band.log_low < counted.log_p < band.log_high
     estimate = estimate_tail(model, score, ONE_THREAD)
-    assert estimate.precise and estimate.doubt <= 0.05
+    assert estimate.precise and estimate.approximation_error <= 0.05
     assert_agrees(estimate, counted.log_p, counted.relative_error)
 
 

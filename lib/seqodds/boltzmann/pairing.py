@@ -33,13 +33,17 @@ class Comparisons:
 
 
 def read_comparisons(
-    query: Sequences, target: "Sequences | None" = None, pairing: Pairing = "all", **scoring: Any
+    query: Sequences,
+    target: "Sequences | None" = None,
+    pairing: Pairing = "all",
+    scoring: Scoring | None = None,
+    **options: Any,
 ) -> Comparisons:
-    """Read one or two sets of sequences, skip what is unusable, and pair the rest. `scoring` goes to `Scoring.of`."""
+    """Read one or two sets of sequences, skip what is unusable, and pair the rest. `options` go to `Scoring.of`."""
     queries = as_records(query, "query", may_be_empty=target is not None)
     targets = [] if target is None else as_records(target, "target")
     query, target = source_name(query, "query"), None if target is None else source_name(target, "target")
-    scheme = Scoring.of(records=queries + targets, **scoring)
+    scheme = scoring or Scoring.of(records=queries + targets, **options)
     if not queries and pairing == "all":  # a filter upstream kept no reads, which must not stop a workflow
         log.warning("%s: empty: it holds no sequences, so there is nothing to align", query)
         return Comparisons([], targets, np.empty((0, 2), int), scheme)

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from seqodds.cli.arguments import input_path
@@ -11,8 +10,6 @@ if TYPE_CHECKING:
     from seqodds.boltzmann.credibility.batch import Job
     from seqodds.boltzmann.credibility.result import Credibility
     from seqodds.boltzmann.profiles.inputs import Search
-    from seqodds.boltzmann.profiles.pvalues import Answer, ProfileSignificance
-    from seqodds.boltzmann.significance.tails import Effort
 
 _PAIRWISE_ONLY = (
     *("matrix", "match", "mismatch", "gap_open", "gap_extend", "mode"),
@@ -47,24 +44,6 @@ def uses_profile(args: argparse.Namespace) -> bool:
 
 def profile_scheme(args: argparse.Namespace) -> str:
     return f"Plan7 local multihit, {args.statistic.capitalize()} bits"
-
-
-def profile_pvalues(args: argparse.Namespace, effort: "Effort") -> tuple["ProfileSignificance", list["Answer"]]:
-    from seqodds.boltzmann.models.profile.hmmer_file import read_profiles
-    from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
-    from seqodds.boltzmann.significance.tails import default_budget
-    from seqodds.io.frequencies import parse_frequencies
-
-    if args.lengths and len(args.lengths) != 1:
-        args.parser.error("with --profile, --lengths takes only the target's length")
-    pairs = [] if args.lengths else _search(args).pairs(args.pairing)
-    profiles = [profile for profile, _ in pairs] or read_profiles(args.profile)
-    if args.frequencies and len({profile.alphabet for profile in profiles}) > 1:
-        args.parser.error("--frequencies cannot suit both the DNA and the protein profiles")
-    frequencies = args.frequencies and parse_frequencies(str(args.frequencies), profiles[0].alphabet)
-    effort = replace(effort, budget=args.budget or default_budget(len(profiles)))
-    judge = ProfileSignificance(args.statistic, args.null, frequencies, effort)
-    return judge, judge.of_pairs(pairs) if pairs else judge.of_score(profiles, args.lengths[0], args.score)
 
 
 def profile_limits(

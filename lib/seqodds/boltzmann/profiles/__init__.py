@@ -1,1 +1,1 @@
-"""P-values and credibility of targets against profile HMMs: what `--profile` does, as a library."""
+"""P-values and credibility of targets under profile HMMs. The model itself is in `models.profile`."""

@@ -1,12 +1,9 @@
 """P-values of bit scores, with HMMER's formula and the profile's sensitivity beside them."""
 
 import math
-import zlib
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -14,6 +11,7 @@ from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import Statistic, hmmer_background, hmmer_log_p
 from seqodds.boltzmann.models.profile.random_targets import OwnSequences, RandomTargets
 from seqodds.boltzmann.models.profile.sweep import bit_score
+from seqodds.boltzmann.significance.batch import NullName, chosen_null, fingerprint, map_nulls
 from seqodds.boltzmann.significance.curve import Curve, tail_curve
 from seqodds.boltzmann.significance.estimate import Estimate, from_weights
 from seqodds.boltzmann.significance.protocol import OutOfRangeError
@@ -27,10 +25,8 @@ from seqodds.threads import ordered_map
 MAX_CELLS = 2_000_000_000  # columns × letters
 MAX_LETTERS = 10_000_000
 _TIE = 1e-4  # bits: scores this close are equal but for rounding
-_FEW = 0.05
+_FEW = 0.05  # of the profile's own sequences may pass a threshold, for reweighting to be safe
 _CHEAP = 1e-5  # nominal seconds a sample: those that also give a sensitivity cannot be thinned
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +35,25 @@ class Question:
     length: int
     score: float  # bits
     target: Record | None = None
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.profile.name, self.target.name if self.target else f"random_{self.length}"
+
+
+@dataclass(frozen=True)
+class _ProfileNull:
+    profile: Profile
+    length: int
+    statistic: Statistic
+    frequencies: bytes  # of each code; none for the profile's own sequences
+
+    @property
+    def fingerprint(self) -> tuple[int, ...]:
+        return fingerprint(len(self.profile), self.length, content=self.frequencies)
+
+    def model(self) -> RandomTargets:
+        return RandomTargets(self.profile, self.length, np.frombuffer(self.frequencies), self.statistic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +69,21 @@ class ProfileSignificance:
     """A statistic, a null and an effort, with which targets are judged."""
 
     statistic: Statistic = "forward"
-    null: Literal["composition", "background"] = "composition"
+    null: NullName | None = None  # composition, unless there are frequencies
     frequencies: np.ndarray | None = None  # of the background, per code; HMMER's if None
     effort: Effort = field(default_factory=Effort)
 
     def __post_init__(self) -> None:
-        if self.statistic not in ("forward", "viterbi") or self.null not in ("composition", "background"):
-            raise UsageError("the statistic must be forward or viterbi, and the null composition or background")
+        if self.statistic not in ("forward", "viterbi"):
+            raise UsageError(f"the statistic must be forward or viterbi, not {self.statistic!r}")
+        object.__setattr__(self, "null", chosen_null(self.null, self.frequencies is not None))
 
     def of_score(self, profiles: Sequence[Profile], length: int, score: float) -> list[Answer]:
         """P(bit score ≥ `score`) for a target of this length, under the background."""
         questions = [Question(profile, length, score) for profile in profiles]
         for question in questions:
             _check_size(question.profile, length)
-            if score - _TIE > (highest := self._model(question).highest):
+            if score - _TIE > (highest := self._null_of(question).model().highest):
                 name = question.profile.name
                 raise InputError(f"no {length:,} letters can score {score:g} with {name!r}; none passes {highest:.2f}")
         return replace(self, null="background")._answer(questions)
@@ -85,45 +101,28 @@ class ProfileSignificance:
         return self._answer(list(ordered_map(ask, pairs, self.effort.threads)))
 
     def curve(self, question: Question) -> Curve:
-        names = question.profile.name, question.target.name if question.target else f"random_{question.length}"
-        curve = tail_curve(self._model(question), question.score - _TIE, self.effort, names)
+        curve = tail_curve(self._null_of(question).model(), question.score - _TIE, self.effort, question.names)
         return replace(curve, observed=round(question.score, 4), scores=(curve.scores + _TIE).round(4))
 
+    def __str__(self) -> str:
+        return f"Plan7 local multihit, {self.statistic.capitalize()} bits; {self.null} null"
+
     def _answer(self, questions: list[Question]) -> list[Answer]:
-        first = self._in_groups(self._p_values, questions, lambda question: self._null_of(question).tobytes())
-        lacking = [question for question in questions if first[question][1] is None]
-        second = self._in_groups(self._sensitivities, lacking, lambda _: b"")
+        tails = [(self._null_of(question), question.score - _TIE) for question in questions]
+        found = dict(zip(questions, map_nulls(self._p_values, tails, self.effort), strict=True))
+        lacking = [question for question in questions if found[question][1] is None]
+        own = [(_ProfileNull(q.profile, q.length, self.statistic, b""), q.score - _TIE) for q in lacking]
+        sensitivities = dict(zip(lacking, map_nulls(_sensitivities, own, self.effort), strict=True))
         return [
-            Answer(q, first[q][0], hmmer_log_p(q.profile, q.score, self.statistic), first[q][1] or second[q])
+            Answer(q, found[q][0], hmmer_log_p(q.profile, q.score, self.statistic), found[q][1] or sensitivities[q])
             for q in questions
         ]
 
-    def _in_groups(
-        self,
-        solve: Callable[[Question, list[float], Effort], list[Result]],
-        questions: list[Question],
-        null_of: Callable[[Question], bytes],
-    ) -> dict[Question, Result]:
-        """Questions with the same profile, length and null share their samples."""
-        groups = defaultdict(list)
-        for question in questions:
-            groups[question.profile, question.length, null_of(question)].append(question)
-        outer, inner = (self.effort.threads, 1) if len(groups) >= 8 else (1, self.effort.threads)
-
-        def work(key: tuple[Profile, int, bytes]) -> list[Result]:
-            # Each null has its own seed, so that a result does not depend on its place in the input.
-            seed = *np.atleast_1d(self.effort.seed).tolist(), len(key[0]), key[1], zlib.crc32(key[2])
-            thresholds = [question.score - _TIE for question in groups[key]]
-            return solve(groups[key][0], thresholds, replace(self.effort, seed=seed, threads=inner))
-
-        found = zip(groups.values(), ordered_map(work, groups, outer), strict=True)
-        return {question: one for group, results in found for question, one in zip(group, results, strict=True)}
-
     def _p_values(
-        self, question: Question, thresholds: list[float], effort: Effort
+        self, null: _ProfileNull, thresholds: list[float], effort: Effort
     ) -> list[tuple[Estimate, Estimate | None]]:
         """Each with its sensitivity, if the same samples give that precisely."""
-        model = self._model(question)
+        model = null.model()
         odds = self._own_odds(model, min(thresholds), effort)
         estimates = estimate_tails(model, thresholds, effort, odds)
         return [
@@ -142,21 +141,21 @@ class ProfileSignificance:
         passing = own.score(own.draw_null(128, np.random.default_rng(effort.seed))) >= threshold
         return partial(log_ratios, own.emitter) if passing.mean() < _FEW else None
 
-    def _sensitivities(self, question: Question, thresholds: list[float], effort: Effort) -> list[Estimate]:
-        try:
-            own = OwnSequences(question.profile, question.length, self.statistic)
-        except OutOfRangeError:  # its insertions are too long to tabulate
-            return [Estimate(0.0, -math.inf, 0.0, math.inf, 0.0, 0, "importance", precise=False)] * len(thresholds)
-        return estimate_tails(own, thresholds, effort)
-
-    def _null_of(self, question: Question) -> np.ndarray:
+    def _null_of(self, question: Question) -> _ProfileNull:
         alphabet = question.profile.alphabet
         if question.target and self.null == "composition":
-            return composition(encode(question.target.letters, alphabet), alphabet)
-        return hmmer_background(alphabet) if self.frequencies is None else self.frequencies
+            frequencies = composition(encode(question.target.letters, alphabet), alphabet)
+        else:
+            frequencies = hmmer_background(alphabet) if self.frequencies is None else self.frequencies
+        return _ProfileNull(question.profile, question.length, self.statistic, frequencies.tobytes())
 
-    def _model(self, question: Question) -> RandomTargets:
-        return RandomTargets(question.profile, question.length, self._null_of(question), self.statistic)
+
+def _sensitivities(null: _ProfileNull, thresholds: list[float], effort: Effort) -> list[Estimate]:
+    try:
+        own = OwnSequences(null.profile, null.length, null.statistic)
+    except OutOfRangeError:  # its insertions are too long to tabulate
+        return [Estimate(0.0, -math.inf, 0.0, math.inf, 0.0, 0, "importance", precise=False)] * len(thresholds)
+    return estimate_tails(own, thresholds, effort)
 
 
 def _reweighted(run: Run | None, threshold: float, precision: float) -> Estimate | None:

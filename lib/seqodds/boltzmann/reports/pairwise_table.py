@@ -1,41 +1,56 @@
 """The rows of `seqodds pvalue`'s table for pairwise alignments."""
 
 import operator
-from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
 
 from seqodds.boltzmann.models.pairwise.hits import Hit
-from seqodds.boltzmann.reports import pvalue_columns as table
-from seqodds.boltzmann.significance.estimate import Estimate
+from seqodds.boltzmann.reports.pvalue_table import Columns, PValue
 from seqodds.tables import Verbatim
 
-SCORE_COLUMNS = ("query", "target", "score", *table.COLUMNS, "null", "query_length", "target_length")
-PAIR_COLUMNS = (
-    *SCORE_COLUMNS,
-    *("query_record", "target_record", "strand", "query_start", "query_end", "target_start", "target_end"),
-    *("identity", "cigar", "query_aligned", "target_aligned"),
-)
+
+@dataclass(eq=False, repr=False)
+class ScorePValue(PValue):
+    """The p-value of a score, for sequences of two lengths."""
+
+    TRAILING: ClassVar[Columns] = {"null": str, "query_length": int, "target_length": int}
+
+    null: str
+    query_length: int
+    target_length: int
+
+    def trailing_cells(self) -> tuple[object, ...]:
+        return self.null, self.query_length, self.target_length
 
 
-def score_rows(lengths: tuple[int, int], score: float, estimate: Estimate, null: str) -> Iterator[tuple[object, ...]]:
-    yield SCORE_COLUMNS
-    names = (f"random_{length}" for length in lengths)
-    yield *names, table.score_cell(score), *next(table.corrected_cells([estimate])), null, *lengths
+@dataclass(eq=False, repr=False)
+class PairPValue(ScorePValue):
+    """The p-value of two sequences' best alignment, which is `hit`."""
 
+    TRAILING: ClassVar[Columns] = {
+        **ScorePValue.TRAILING,
+        **{"query_record": int, "target_record": int, "strand": str},
+        **dict.fromkeys(("query_start", "query_end", "target_start", "target_end"), int),
+        **{"identity": float, "cigar": str, "query_aligned": str, "target_aligned": str},
+    }
 
-def pair_rows(results: list[tuple[Hit, Estimate]], null: str) -> Iterator[tuple[object, ...]]:
-    yield PAIR_COLUMNS
-    for (hit, _), cells in zip(results, table.corrected_cells([estimate for _, estimate in results]), strict=True):
-        query, target, rows = hit.query, hit.target, hit.rows
+    hit: Hit
+
+    def trailing_cells(self) -> tuple[object, ...]:
+        hit, rows = self.hit, self.hit.rows
         identity = sum(map(operator.eq, *rows)) / max(len(rows[0]), 1)
-        yield (
-            *(query.name, target.name, table.score_cell(hit.score), *cells, null),
-            *(len(query.letters), len(target.letters), query.number, target.number, hit.strand),
-            *_from_one(hit.query_span),
-            *_from_one(hit.target_span),
+        return (
+            *super().trailing_cells(),
+            *(hit.query.number, hit.target.number, hit.strand),
+            *from_one(hit.query_span),
+            *from_one(hit.target_span),
             *(f"{identity:.4f}", hit.cigar or "*", *(Verbatim(row or "*") for row in rows)),
         )
 
 
-def _from_one(span: tuple[int, int]) -> tuple[int, int]:
+PAIR_COLUMNS = tuple(PairPValue.columns())
+
+
+def from_one(span: tuple[int, int]) -> tuple[int, int]:
     """First and last positions; 0 and 0 for no letters, so that the columns stay numeric."""
     return (span[0] + 1, span[1]) if span[1] > span[0] else (0, 0)

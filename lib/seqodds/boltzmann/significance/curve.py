@@ -1,17 +1,17 @@
 """The tail curve, P(score ≥ s) against s, beside the Gumbel line that its first decades suggest."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seqodds.boltzmann.reports.pvalue_columns import ESTIMATE_COLUMNS, estimate_cells, score_cell
 from seqodds.boltzmann.significance.estimate import LN10, Estimate
 from seqodds.boltzmann.significance.protocol import Model
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 
-COLUMNS = ("query", "target", "score", *ESTIMATE_COLUMNS, "gumbel_log10_p")
+_GUMBEL_RANGE = 0.001, 0.95  # of p: what calibration on a thousand random inputs can see
+_SPACING = 0.7  # temperatures between the first points, over which p halves
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Curve:
     def gumbel_log10_p(self) -> np.ndarray:
         """The Gumbel law through the points with p from 0.001 to 0.95, as calibration on random inputs finds."""
         log_p = np.array([estimate.log_p for estimate in self.estimates])
-        fitted = (log_p > math.log(0.001)) & (log_p < math.log(0.95))
+        fitted = (log_p > math.log(_GUMBEL_RANGE[0])) & (log_p < math.log(_GUMBEL_RANGE[1]))
         if fitted.sum() < 2:
             return np.full(len(log_p), np.nan)
         line = np.polynomial.Polynomial.fit(self.scores[fitted], np.log(-np.log1p(-np.exp(log_p[fitted]))), 1)
@@ -41,7 +41,7 @@ def tail_curve(
 
     For a model that scores in whole units, `unit` turns them into the user's points.
     """
-    start, spacing = _median(model, observed, effort), 0.7 / model.inverse_temperature
+    start, spacing = _median(model, observed, effort), _SPACING / model.inverse_temperature
     stop = max(observed, min(start + 20 * spacing, model.highest))
     grid = np.concatenate([start + spacing * np.arange(-1, 12), np.linspace(start, stop, 17)])
     grid = np.unique(np.append(np.ceil(grid) if unit else grid, observed))
@@ -59,11 +59,3 @@ def _median(model: Model, observed: float, effort: Effort) -> float:
         middle = low + (high - low) / 4
         low, high = (middle, high) if estimate_tail(model, middle, rough).log_p > math.log(0.5) else (low, middle)
     return low
-
-
-def curve_rows(curves: Iterable[Curve]) -> Iterator[tuple[object, ...]]:
-    yield COLUMNS
-    for curve in curves:
-        for score, estimate, gumbel in zip(curve.scores, curve.estimates, curve.gumbel_log10_p, strict=True):
-            gumbel_cell = None if np.isnan(gumbel) else f"{gumbel:z.4f}"
-            yield curve.query, curve.target, score_cell(score), *estimate_cells(estimate), gumbel_cell

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import betaincinv, gammaincinv, log_ndtr, ndtri
 
 LN10 = math.log(10)
-_TAIL = 0.025
-_FEWEST_IN_TAIL = 25
+_TAIL = 0.025  # the chance beyond each end of a 95% interval
+_FEWEST_IN_TAIL = 25  # largest weights, to fit their tail
+# For an upper limit the fitted tail is made heavier: by a factor for its shape, and by standard errors of the fit.
+_HEAVIER, _SLOPE_ERRORS, _LEVEL_ERRORS = 1.1, 3, 2
 FEWEST_EFFECTIVE = 100  # with fewer effective samples than this, uneven weights can hide most of the mean
 
 
@@ -24,7 +26,7 @@ class Estimate:
     method: str  # exact, plain or importance; a model's `finish` may name an approximation
     precise: bool = True  # False if the budget ran out first
     run: Any = field(default=None, compare=False, repr=False)  # the `sampling.Run` behind it, if asked for
-    doubt: float = 0.0  # an approximation's error in `log_p`; the interval allows for twice this
+    approximation_error: float = 0.0  # in `log_p`; the interval allows for twice this
 
     @classmethod
     def exact(cls, log_p: float) -> "Estimate":
@@ -105,7 +107,8 @@ def with_unseen_weights(estimate: Estimate, log_weights: np.ndarray) -> Estimate
         return float(np.logaddexp(body, tail)) - math.log(estimate.samples)
 
     log_p = max(estimate.log_p, log_mean(slope))
-    log_high = max(estimate.log_high, log_mean(slope * (1.1 + 3 / math.sqrt(top))) + 2 / math.sqrt(top))
+    heavier = slope * (_HEAVIER + _SLOPE_ERRORS / math.sqrt(top))
+    log_high = max(estimate.log_high, log_mean(heavier) + _LEVEL_ERRORS / math.sqrt(top))
     return replace(estimate, log_p=log_p, log_high=log_high)
 
 

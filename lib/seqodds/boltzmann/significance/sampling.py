@@ -12,12 +12,15 @@ from seqodds.threads import ordered_map
 
 Measure = Callable[[Inputs], np.ndarray]
 
-_BATCH_SECONDS = 0.008
+# Weights fall as exp(−θ × score), so the chance of weighing a high score may fall too, but more slowly: ln of it at
+# the threshold before it is capped at 0, its slope for each temperature, and its floor.
+_WEIGH_INTERCEPT, _WEIGH_SLOPE, _WEIGH_FLOOR = 0.8, 0.6, -3
+_BATCH_SECONDS = 0.008  # long enough to hide Python's overhead, short enough to share among threads
 _LANES = 64  # batches are multiples of this, for models that put samples in vector lanes
 
 
 @dataclass(frozen=True, eq=False)
-class Focus:
+class Roulette:
     """Russian roulette: keep a draw that is unlikely to matter with some chance, and divide its weight by that."""
 
     highest: float  # threshold of interest; weights fall off above it
@@ -38,7 +41,9 @@ class Focus:
         return np.minimum(np.minimum(below, above), 0)
 
     def log_chance_to_weigh(self, scores: np.ndarray) -> np.ndarray:
-        return np.clip(0.8 + 0.6 * self.inverse_temperature * (self.highest - scores), -3, 0)
+        return np.clip(
+            _WEIGH_INTERCEPT + _WEIGH_SLOPE * self.inverse_temperature * (self.highest - scores), _WEIGH_FLOOR, 0
+        )
 
 
 @dataclass(frozen=True)
@@ -49,21 +54,23 @@ class Batch:
     log_chances: np.ndarray  # of having been kept
 
 
-def draw_batch(model: Model, proposal: Proposal, focus: Focus | None, count: int, rng: np.random.Generator) -> Batch:
+def draw_batch(
+    model: Model, proposal: Proposal, roulette: Roulette | None, count: int, rng: np.random.Generator
+) -> Batch:
     inputs, planted = proposal.draw(count, rng)
     log_chances = np.zeros(count)
-    if focus is not None and planted is not None:
-        log_chances = focus.log_chance_to_score(planted)
+    if roulette is not None and planted is not None:
+        log_chances = roulette.log_chance_to_score(planted)
         kept = np.flatnonzero(rng.random(count) < np.exp(log_chances))
         inputs, planted, log_chances = inputs[kept], planted[kept], log_chances[kept]
     return Batch(inputs, model.score(inputs) if len(inputs) else np.empty(0), planted, log_chances)
 
 
 def weigh(
-    proposal: Proposal, focus: Focus | None, batch: Batch, least: float, rng: np.random.Generator
+    proposal: Proposal, roulette: Roulette | None, batch: Batch, least: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places of the samples that score `least` or more and survive the roulette, and ln of their weights."""
-    log_chances = np.zeros(len(batch.scores)) if focus is None else focus.log_chance_to_weigh(batch.scores)
+    log_chances = np.zeros(len(batch.scores)) if roulette is None else roulette.log_chance_to_weigh(batch.scores)
     held = np.flatnonzero((batch.scores >= least) & (rng.random(len(log_chances)) < np.exp(log_chances)))
     ratios = log_ratios(proposal, batch.inputs[held]) if len(held) else 0.0
     return held, -(log_chances + batch.log_chances)[held] - ratios
@@ -95,7 +102,7 @@ class Run:
     model: Model
     proposal: Proposal | None
     least: float
-    focus: Focus | None = None
+    roulette: Roulette | None = None
     kept_share: float = 1.0  # roughly, for sizing batches
     measure: Measure | None = None
     drawn: int = 0
@@ -138,7 +145,7 @@ class Run:
             held = np.flatnonzero(batch.scores >= self.least)
             log_weights = np.zeros(len(held))
         else:
-            batch = draw_batch(self.model, self.proposal, self.focus, count, rng)
-            held, log_weights = weigh(self.proposal, self.focus, batch, self.least, rng)
+            batch = draw_batch(self.model, self.proposal, self.roulette, count, rng)
+            held, log_weights = weigh(self.proposal, self.roulette, batch, self.least, rng)
         measured = self.measure(batch.inputs[held]) if self.measure and len(held) else np.empty(0)
         return batch.scores[held], log_weights, measured

@@ -15,7 +15,14 @@ from seqodds.boltzmann.significance.smoothing import smooth_run
 from seqodds.boltzmann.significance.tuning import log_bound, tune
 from seqodds.errors import UsageError
 
-_FIRST_DRAWS = 256
+_RUN_BUDGET, _LEAST_BUDGET = 1000, 1  # nominal seconds: shared out by default, so that hard pairs cannot stall a run
+_FIRST_DRAWS = 256  # enough to see whether counting can work
+_TUNING_SHARE = 5  # one part in this many of the budget may go to tuning
+_TRIAL_SHARE, _SMOOTHING_SHARE = 20, 8  # likewise to a trial before smoothing, and to tuning for it
+_TUNING_SECONDS, _TILTED_DRAWS_PER_EFFECTIVE = 0.02, 10  # what importance sampling usually costs
+_ENOUGH = 0.95  # of the precision's variance, so that every threshold between the watched ones is precise too
+_OVERSHOOT, _UNDERSHOOT = 1.15, 0.8  # of the samples that a round seems to need
+_LOG_COUNTABLE = -12  # a bound on ln p above which counting is worth a try when tilting found nothing
 _NULL_DRAWS_PER_EFFECTIVE = 60  # what an effective sample of a tilted model roughly costs
 _WINDOW = 6.0  # thresholds within this many temperatures of each other share a run
 
@@ -31,10 +38,19 @@ class Effort:
         if not (0 < self.precision <= 1 and self.budget > 0):
             raise UsageError("the precision must be above 0 and at most 1, and the budget above 0")
 
-
-def default_budget(comparisons: int) -> float:
-    """Ten seconds each for up to 100 comparisons, falling to one for 1,000, so that hard pairs cannot stall a run."""
-    return float(np.clip(1000 / max(comparisons, 1), 1, 10))
+    @classmethod
+    def for_run(
+        cls,
+        comparisons: int,
+        precision: float | None = None,
+        budget: float | None = None,
+        seed: int = 1,
+        threads: int | None = None,
+    ) -> "Effort":
+        """What a run of so many comparisons spends on each, where the user has not said."""
+        if budget is None:
+            budget = float(np.clip(_RUN_BUDGET / max(comparisons, 1), _LEAST_BUDGET, cls.budget))
+        return cls(cls.precision if precision is None else precision, budget, seed, threads)
 
 
 def estimate_tail(model: Model, threshold: float, effort: Effort | None = None) -> Estimate:
@@ -72,7 +88,7 @@ def estimate_tails(
         except OutOfRangeError:
             run = Run(model, None, math.inf)
         for threshold in near:
-            estimate = _judge(run, plain, threshold, effort, streams)
+            estimate = _best_estimate(run, plain, threshold, effort, streams)
             found[threshold] = estimate if measure else replace(estimate, run=None)
         # A proposal that served only some of its thresholds was aimed too widely, so the others get their own.
         left = np.array([threshold for threshold in near if not found[threshold].precise])
@@ -99,8 +115,8 @@ def _counted(plain: Run, thresholds: np.ndarray) -> list[Estimate]:
 def _sample_plainly(plain: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) -> None:
     """Draw from the null for as long as that is the cheaper way to settle some threshold."""
     model = plain.model
-    # Tuning, then about ten tilted draws for each effective sample.
-    worth = min(0.02 + 10 * model.tilted_cost / effort.precision**2, effort.budget) / model.null_cost
+    tilting = _TUNING_SECONDS + _TILTED_DRAWS_PER_EFFECTIVE * model.tilted_cost / effort.precision**2
+    worth = min(tilting, effort.budget) / model.null_cost
     if worth < _FIRST_DRAWS or (model.null_cost > 1e-4 and log_bound(model, thresholds[0]) < -math.log(worth)):
         return
     plain.extend(_FIRST_DRAWS, streams, effort.threads)
@@ -123,16 +139,16 @@ def sample_tilted(
 ) -> Run:
     """Tune a proposal for ascending thresholds that lie close together, and sample it."""
     low, high = thresholds[[0, -1]]
-    tuned = tune(model, low, high, streams.take(1)[0], effort.budget / 5)
+    tuned = tune(model, low, high, streams.take(1)[0], effort.budget / _TUNING_SHARE)
     if measure is None:
-        run = Run(model, tuned.proposal, low, tuned.focus, tuned.kept_share)
+        run = Run(model, tuned.proposal, low, tuned.roulette, tuned.kept_share)
     else:
         run = Run(model, tuned.proposal, -math.inf, measure=measure)
     if model.may_smooth and measure is None:
-        lacking = _extend(run, thresholds, replace(effort, budget=effort.budget / 20), streams)
+        lacking = _extend(run, thresholds, replace(effort, budget=effort.budget / _TRIAL_SHARE), streams)
         if lacking * run.drawn * run.cost > effort.budget / 2:
             rng = streams.take(1)[0]
-            run = smooth_run(model, tuned, thresholds, effort.precision, rng, effort.budget / 8) or run
+            run = smooth_run(model, tuned, thresholds, effort.precision, rng, effort.budget / _SMOOTHING_SHARE) or run
     _extend(run, thresholds, effort, streams)
     return run
 
@@ -146,18 +162,18 @@ def _extend(run: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) 
         run.extend(min(first, most), streams, effort.threads)
     while True:
         lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
-        is_hopeless = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
-        if lacking <= 0.95 or run.drawn >= most or is_hopeless:
+        is_out_of_reach = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
+        if lacking <= _ENOUGH or run.drawn >= most or is_out_of_reach:
             return lacking
         # A short run aims past the mark, to save a round; a long one short of it, to waste nothing.
-        growth = np.clip((1.15 if run.drawn < most / 10 else 0.8) * lacking - 1, 0.2, 3)
+        growth = np.clip((_OVERSHOOT if run.drawn < most / 10 else _UNDERSHOOT) * lacking - 1, 0.2, 3)
         run.extend(min(run.drawn * growth, most - run.drawn), streams, effort.threads)
 
 
 def _is_too_rough(run: Run, thresholds: np.ndarray, effort: Effort) -> bool:
     """Whether the model in full would do better within the budget than the cheaper form that was sampled."""
-    doubt = max(run.model.finish(replace(run.tail(threshold), run=run)).doubt for threshold in thresholds)
-    return doubt > max(effort.precision, math.sqrt(_NULL_DRAWS_PER_EFFECTIVE * run.model.null_cost / effort.budget))
+    error = max(run.model.finish(replace(run.tail(threshold), run=run)).approximation_error for threshold in thresholds)
+    return error > max(effort.precision, math.sqrt(_NULL_DRAWS_PER_EFFECTIVE * run.model.null_cost / effort.budget))
 
 
 def shortfall(estimate: Estimate, precision: float) -> float:
@@ -165,18 +181,20 @@ def shortfall(estimate: Estimate, precision: float) -> float:
     return max((estimate.relative_error / precision) ** 2, FEWEST_EFFECTIVE / max(estimate.effective_samples, 1))
 
 
-def _judge(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
+def _best_estimate(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
     model, estimate = run.model, replace(run.tail(threshold), run=run)
     log_weights, is_enough = run.log_terms(threshold), shortfall(estimate, effort.precision) <= 1
     if len(log_weights):
         estimate = model.finish(estimate if is_enough else with_unseen_weights(estimate, log_weights)).at_most(0.0)
-    if is_enough and estimate.doubt <= effort.precision:
+    if is_enough and estimate.approximation_error <= effort.precision:
         return estimate
-    worth = estimate.effective_samples / (1 + estimate.effective_samples * estimate.doubt**2)
+    worth = estimate.effective_samples / (1 + estimate.effective_samples * estimate.approximation_error**2)
     affordable = effort.budget / model.null_cost - plain.drawn
     is_better = affordable * math.exp(estimate.log_p) > 2 * worth + 2
-    if affordable > 2 * _FIRST_DRAWS and (is_better or (not len(log_weights) and log_bound(model, threshold) > -12)):
+    if affordable > 2 * _FIRST_DRAWS and (
+        is_better or (not len(log_weights) and log_bound(model, threshold) > _LOG_COUNTABLE)
+    ):
         needed = 1.2 * math.exp(min(-estimate.log_p, 50)) / effort.precision**2
         plain.extend(min(needed, affordable), streams, effort.threads)
     counted = replace(_counted(plain, np.array([threshold]))[0], run=plain)

@@ -10,20 +10,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seqodds.boltzmann.significance.protocol import Inputs, Model, OutOfRangeError, Proposal
-from seqodds.boltzmann.significance.sampling import Batch, Focus, draw_batch, log_ratios, weigh
+from seqodds.boltzmann.significance.sampling import Batch, Roulette, draw_batch, log_ratios, weigh
 
-_PILOT = 256
+# These change only the variance of an estimate, and its cost.
+_PILOT = 256  # draws in a round
 _TYPICAL = 48  # draws from which the proposal's Fisher information is estimated
 _MOST_ROUNDS = 20
+_ELITE_SHARE, _FEWEST_ELITE = 16, 12  # one pilot sample in this many is aimed at, but no fewer than that
+_SMALL_GAIN, _CONVERGED_GAIN = 0.5, 0.3  # in mean log likelihood: the pilot then grows, or tuning stops
+_TEMPERING, _TEMPERED_EFFECTIVE = 0.85, 16  # uneven weights are raised to this power until they are worth so many
+_RIDGE = 0.1  # holds still what the pilot says nothing about
+_FORECAST_SPREADS, _LEAST_CHANCE = 0.8, 0.04  # the roulette's safe zone, and its chance of keeping a draw far below
 _ENOUGH_EFFECTIVE = 24  # pilot samples, to trust the last step
-_NUDGE = 4e-4  # for derivatives by finite differences
+_DIFFERENCE_STEP = 4e-4  # for derivatives by finite differences
 
 
 @dataclass(frozen=True)
 class Tuned:
     parameters: np.ndarray
     proposal: Proposal
-    focus: Focus | None
+    roulette: Roulette | None
     kept_share: float
 
 
@@ -36,7 +42,7 @@ def chernoff(model: Model, threshold: float, free: np.ndarray, coldest: float = 
         return value if math.isfinite(value) else math.inf
 
     guess = math.log(min(model.inverse_temperature, coldest))
-    log_theta, value = _least(objective, guess, guess - 9, min(guess + 9, math.log(coldest)))
+    log_theta, value = _minimise(objective, guess, guess - 9, min(guess + 9, math.log(coldest)))
     return math.exp(log_theta), value
 
 
@@ -47,7 +53,7 @@ def log_bound(model: Model, threshold: float) -> float:
     return min(chernoff(model, threshold, np.zeros(model.free_parameters), model.coldest_bound)[1], 0.0)
 
 
-def _least(function: Callable[[float], float], start: float, low: float, high: float) -> tuple[float, float]:
+def _minimise(function: Callable[[float], float], start: float, low: float, high: float) -> tuple[float, float]:
     """The minimum of a function with one valley, to within about 0.05 in its value."""
     step, here, value = 0.4, start, function(start)
     sides: dict[float, float] = {}
@@ -81,19 +87,21 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
         raise OutOfRangeError
     count = smallest = int(np.clip(seconds / 16 / tuned.proposal.cost, 64, _PILOT))
     for round_number in range(_MOST_ROUNDS):
-        batch = draw_batch(model, tuned.proposal, tuned.focus, math.ceil(count / tuned.kept_share), rng)
+        batch = draw_batch(model, tuned.proposal, tuned.roulette, math.ceil(count / tuned.kept_share), rng)
         seconds -= tuned.proposal.cost * (len(batch.scores) + smallest * len(parameters))
         # Until enough samples reach the threshold, aim at the best of them.
-        level = min(low, np.sort(batch.scores)[-max(len(batch.scores) // 16, 12) :].min(initial=low))
-        held, log_weights = weigh(tuned.proposal, tuned.focus, batch, level, rng)
+        level = min(
+            low, np.sort(batch.scores)[-max(len(batch.scores) // _ELITE_SHARE, _FEWEST_ELITE) :].min(initial=low)
+        )
+        held, log_weights = weigh(tuned.proposal, tuned.roulette, batch, level, rng)
         if len(held) < 8:
-            tuned = replace(tuned, focus=None, kept_share=1.0)
+            tuned = replace(tuned, roulette=None, kept_share=1.0)
             continue
         # Each threshold of the range counts alike, so the fall of the weights within it is undone.
         log_weights += tuned.parameters[0] * np.clip(batch.scores[held] - low, 0, high - low)
         tuned, gain, effective = refit(model, tuned, batch, held, log_weights, smallest // 2, (low, high), rng)
-        if level == low and gain < 0.5:
-            if round_number and gain < 0.3 and effective >= _ENOUGH_EFFECTIVE:
+        if level == low and gain < _SMALL_GAIN:
+            if round_number and gain < _CONVERGED_GAIN and effective >= _ENOUGH_EFFECTIVE:
                 break
             count = int(count * np.clip(1.5 * _ENOUGH_EFFECTIVE / effective, 1, 3))
         if seconds < tuned.proposal.cost * count and (level == low or round_number > 5):
@@ -118,9 +126,9 @@ def refit(
     """
     weights, effective = _tempered(log_weights)
     places, repeats = np.unique(_resample(weights, count, rng), return_counts=True)
-    parameters, proposal, gain = _improve(model, tuned, batch.inputs[held[places]], repeats / repeats.sum(), rng)
-    focus = _focus(proposal, parameters[0] if reach is None else 2 / reach, batch, held, weights, *thresholds)
-    return Tuned(parameters, proposal, focus, _kept_share(proposal, focus, rng)), gain, effective
+    parameters, proposal, gain = _fisher_step(model, tuned, batch.inputs[held[places]], repeats / repeats.sum(), rng)
+    roulette = _fit_roulette(proposal, parameters[0] if reach is None else 2 / reach, batch, held, weights, *thresholds)
+    return Tuned(parameters, proposal, roulette, _kept_share(proposal, roulette, rng)), gain, effective
 
 
 def _tempered(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
@@ -129,30 +137,29 @@ def _tempered(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
     while True:
         weights = np.exp(log_weights)
         sizes.append(weights.sum() ** 2 / (weights @ weights))
-        if sizes[-1] >= min(len(weights) / 2, 16):
+        if sizes[-1] >= min(len(weights) / 2, _TEMPERED_EFFECTIVE):
             return weights / weights.sum(), sizes[0]
-        log_weights = log_weights * 0.85
+        log_weights = log_weights * _TEMPERING
 
 
 def _resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(count) + rng.random()) / count)
 
 
-def _improve(
+def _fisher_step(
     model: Model, tuned: Tuned, inputs: Inputs, weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, Proposal, float]:
     """One step of Fisher scoring on the weighted log likelihood of `inputs`, and what it gained."""
     scales = np.array([tuned.parameters[0], *np.ones(len(tuned.parameters) - 1)])
-    nudged = [model.tilt(tuned.parameters + nudge) for nudge in np.diag(scales * _NUDGE)]
+    nudged = [model.tilt(tuned.parameters + nudge) for nudge in np.diag(scales * _DIFFERENCE_STEP)]
 
     def slopes(batch: Inputs, ratios: np.ndarray) -> np.ndarray:
         moved = [log_ratios(other, batch) if math.isfinite(other.log_total) else ratios for other in nudged]
-        return (np.array(moved) - ratios) / _NUDGE
+        return (np.array(moved) - ratios) / _DIFFERENCE_STEP
 
     typical, ratios = tuned.proposal.draw(_TYPICAL, rng)[0], log_ratios(tuned.proposal, inputs)
     spread, gradient = slopes(typical, log_ratios(tuned.proposal, typical)), slopes(inputs, ratios) @ weights
-    # The ridge holds still what the pilot says nothing about.
-    step = np.linalg.solve(spread @ spread.T / _TYPICAL + 0.1 * np.eye(len(scales)), gradient)
+    step = np.linalg.solve(spread @ spread.T / _TYPICAL + _RIDGE * np.eye(len(scales)), gradient)
     step /= max(1, 2 * abs(step[0]), np.abs(step).max() / 2)
     best = tuned.parameters, tuned.proposal, 0.0
     for length in (1, 1 / 2, 1 / 4, 1 / 16, 1 / 64):
@@ -167,24 +174,26 @@ def _improve(
     return best
 
 
-def _focus(
+def _fit_roulette(
     proposal: Proposal, theta: float, batch: Batch, held: np.ndarray, weights: np.ndarray, low: float, high: float
-) -> Focus:
+) -> Roulette:
     """Forecast the score from the planted path, and keep the forecasts that the pilot's weight came from."""
-    focus = Focus(high, theta)
+    roulette = Roulette(high, theta)
     if batch.planted is None:
-        return focus
+        return roulette
     features = batch.planted.reshape(len(batch.scores), -1)
     fit = np.linalg.lstsq(features - features.mean(axis=0), batch.scores - batch.scores.mean(), rcond=1e-6)[0]
-    focus = replace(focus, coefficients=fit)
-    errors = focus.forecast(batch.planted[held]) - batch.scores[held]
+    roulette = replace(roulette, coefficients=fit)
+    errors = roulette.forecast(batch.planted[held]) - batch.scores[held]
     mean = float(weights @ errors)
     spread = math.sqrt(weights @ (errors - mean) ** 2)
-    floor = max(0.04, min(proposal.planting_cost / proposal.cost / 4, 1))
-    reach = low + mean - 0.8 * spread, high + mean + 0.8 * spread + 0.5 / theta
-    return replace(focus, low=reach[0], high=reach[1], decay=0.8 / math.hypot(1 / theta, spread), floor=floor)
+    floor = max(_LEAST_CHANCE, min(proposal.planting_cost / proposal.cost / 4, 1))
+    reach = low + mean - _FORECAST_SPREADS * spread, high + mean + _FORECAST_SPREADS * spread + 0.5 / theta
+    return replace(
+        roulette, low=reach[0], high=reach[1], decay=_FORECAST_SPREADS / math.hypot(1 / theta, spread), floor=floor
+    )
 
 
-def _kept_share(proposal: Proposal, focus: Focus, rng: np.random.Generator) -> float:
-    planted = None if focus.coefficients is None else proposal.draw(_PILOT, rng)[1]
-    return 1.0 if planted is None else float(np.exp(focus.log_chance_to_score(planted)).mean())
+def _kept_share(proposal: Proposal, roulette: Roulette, rng: np.random.Generator) -> float:
+    planted = None if roulette.coefficients is None else proposal.draw(_PILOT, rng)[1]
+    return 1.0 if planted is None else float(np.exp(roulette.log_chance_to_score(planted)).mean())

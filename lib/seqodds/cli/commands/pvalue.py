@@ -1,32 +1,18 @@
 """Give alignments a p-value, however small, with a 95% interval."""
 
 import argparse
-import logging
-from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from seqodds.cli.alignment_options import add_alignment_options, comparisons_from, scoring_options
+import seqodds
+from seqodds.cli.alignment_options import add_alignment_options, scoring_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
-from seqodds.cli.profile_options import add_profile_options, profile_pvalues, profile_scheme, uses_profile
+from seqodds.cli.profile_options import add_profile_options, uses_profile
 
 if TYPE_CHECKING:
-    from seqodds.boltzmann.pvalues import Significance
-    from seqodds.boltzmann.scoring import Scoring
-    from seqodds.boltzmann.significance.curve import Curve
-    from seqodds.boltzmann.significance.tails import Effort
-
-log = logging.getLogger("seqodds")
+    from seqodds.boltzmann.reports.pvalue_table import PValues
 
 MOST_CURVES = 10
-
-
-@dataclass(frozen=True)
-class _Answer:
-    rows: Iterable[Sequence[object]]
-    curves: Callable[[], list["Curve"]]
-    description: str
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         type=bounded(float, 0.001, 1),
-        default=0.05,
         metavar="R",
         help="the relative standard error to reach (default: 0.05)",
     )
@@ -69,81 +54,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.boltzmann.significance.curve import curve_rows
-    from seqodds.boltzmann.significance.tails import Effort
+    from seqodds.boltzmann.reports.pvalue_table import curve_rows
     from seqodds.outputs import atomic_output
     from seqodds.tables import text_output, write_rows
 
-    if (args.lengths is None) != (args.score is None):
-        args.parser.error("--lengths and --score go together")
-    if args.lengths and args.query:
-        args.parser.error("give either sequences, or --lengths and --score")
-    if args.null == "composition" and (args.lengths or args.frequencies):
-        args.parser.error("--lengths and --frequencies use the background null, not --null composition")
-    args.null = args.null or ("background" if args.lengths or args.frequencies else "composition")
-    effort = Effort(args.precision, args.budget or Effort.budget, args.seed, args.threads)
     with ExitStack() as outputs:
         table = outputs.enter_context(text_output(args.output))
         curve_table = args.curve and outputs.enter_context(text_output(args.curve))
         plot = args.plot and outputs.enter_context(atomic_output(args.plot))
-        answer = (_of_profiles if uses_profile(args) else _of_lengths if args.lengths else _of_sequences)(args, effort)
-        curves = answer.curves() if curve_table or plot else []
+        results = _results(args)
+        curves = results.curves(MOST_CURVES) if curve_table or plot else []
         if plot:
             from seqodds.boltzmann.reports.curve_plot import write_curve_plot
 
-            write_curve_plot(plot, curves, f"{answer.description}; {args.null} null")
+            write_curve_plot(plot, curves, results.description)
         if curve_table:
             write_rows(curve_table, curve_rows(curves))
-        write_rows(table, answer.rows)
+        write_rows(table, results.table())
         table.flush()
 
 
-def _of_lengths(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.reports.pairwise_table import score_rows
-    from seqodds.boltzmann.scoring import Scoring
-
-    if len(args.lengths) != 2:
-        args.parser.error("--lengths takes the query's length and the target's")
-    judge = _significance(args, Scoring.of(**scoring_options(args)), effort)
-    question = args.lengths[0], args.lengths[1], args.score
-    rows = score_rows(question[:2], args.score, judge.of_score(*question), args.null)
-    return _Answer(rows, lambda: [judge.curve_of_score(*question)], str(judge.scoring))
-
-
-def _of_sequences(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.reports.pairwise_table import pair_rows
-    from seqodds.boltzmann.significance.tails import default_budget
-
-    comparisons = comparisons_from(args)
-    effort = replace(effort, budget=args.budget or default_budget(len(comparisons)))
-    judge = _significance(args, comparisons.scoring, effort)
-    results = judge.of_pairs(comparisons)
-
-    def curves() -> list["Curve"]:
-        return [judge.curve_of_hit(hit) for hit, _ in sorted(results, key=lambda result: result[1].log_p)[:MOST_CURVES]]
-
-    return _Answer(pair_rows(results, args.null), curves, str(judge.scoring))
+def _results(args: argparse.Namespace) -> "PValues[Any]":
+    """Call the library's function for the model that the options choose."""
+    effort = _given(args, "precision", "budget", "seed", "threads")
+    shared = effort | _given(args, "pairing", "lengths", "score", "null", "frequencies")
+    if uses_profile(args):
+        profiles = seqodds.read_profiles(args.profile)
+        return seqodds.pvalues(profiles, args.query, **_given(args, "statistic", "alphabet"), **shared)
+    if args.query is None and args.lengths is None and args.score is None:
+        args.parser.error("give a QUERY file")
+    return seqodds.pvalues(args.query, args.target, **_given(args, "both_strands", *scoring_options(args)), **shared)
 
 
-def _of_profiles(args: argparse.Namespace, effort: "Effort") -> _Answer:
-    from seqodds.boltzmann.reports.profile_table import profile_rows
-
-    judge, answers = profile_pvalues(args, effort)
-    best = sorted(answers, key=lambda answer: answer.p.log_p)[:MOST_CURVES]
-    rows = profile_rows(answers, args.statistic, args.null)
-    return _Answer(rows, lambda: [judge.curve(answer.question) for answer in best], profile_scheme(args))
-
-
-def _significance(args: argparse.Namespace, scoring: "Scoring", effort: "Effort") -> "Significance":
-    from seqodds.boltzmann.pvalues import Significance
-    from seqodds.io.frequencies import parse_frequencies
-
-    frequencies = args.frequencies and parse_frequencies(str(args.frequencies), scoring.alphabet)
-    judge = Significance(scoring, args.null, frequencies, args.both_strands, effort)
-    if judge.aligns_end_to_end():
-        log.warning(
-            "with these scores (%s) even random sequences align end to end, so a local alignment says little about "
-            "where they are alike; stiffer gap costs or mismatches would keep it local",
-            scoring,
-        )
-    return judge
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The options that were set. The others keep the library's defaults."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}

@@ -34,6 +34,9 @@ class Profile:
     def __len__(self) -> int:
         return len(self.emissions)
 
+    def __repr__(self) -> str:
+        return f"Profile({self.name!r}, {self.alphabet}, {len(self)} columns)"
+
     @cached_property
     def consensus(self) -> Record:
         """The likeliest letter of each column."""
@@ -42,7 +45,11 @@ class Profile:
 
 
 def read_profiles(path: PathLike) -> list[Profile]:
-    """Every profile of a file, compressed or not."""
+    """Every profile of a HMMER3 text file, compressed or not. `pvalues` takes them in place of queries.
+
+    >>> read_profiles("test-data/protein_profiles.hmm")[0].alphabet
+    'protein'
+    """
     profiles: list[Profile] = []
     with open_text(path) as text:
         # Files joined end to end keep their byte-order marks.

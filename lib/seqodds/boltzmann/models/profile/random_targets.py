@@ -30,7 +30,9 @@ from seqodds.kernels.random_numbers import alias_tables, new_seeds
 _MOST_TABLE_CELLS = 30_000_000
 _PILOT, _MOST_PILOTS = 128, 5
 _DEAREST_PILOT = 0.3  # nominal seconds
-_HANDFUL = 30  # effective samples
+_COLD = 1.05  # times ln 2: at warmer tilts Forward's surplus over the planted path does not matter
+_RIDGE = 2.0  # a count that hardly varies keeps its factor
+_FEWEST_FOR_LIMIT = 30  # effective samples
 # Nominal seconds.
 _CELL, _LETTER, _PLANTED_LETTER, _PLANTED_HIT = 2e-10, 1e-8, 1.2e-8, 6e-7
 
@@ -63,7 +65,7 @@ class _Targets(Model):
 
     def finish(self, estimate: Estimate) -> Estimate:
         """A handful of weights may all have missed a count of hits that matters. Then only a proven limit will do."""
-        return estimate if estimate.effective_samples >= _HANDFUL else replace(estimate, log_high=math.inf)
+        return estimate if estimate.effective_samples >= _FEWEST_FOR_LIMIT else replace(estimate, log_high=math.inf)
 
 
 class RandomTargets(_Targets):
@@ -124,13 +126,13 @@ class RandomTargets(_Targets):
         for _ in range(_MOST_PILOTS if self.statistic == "forward" else 0):
             parameters = first_parameters(model, threshold)
             proposal = model.tilt(parameters)
-            if parameters[0] < 1.05 * LN2 or _PILOT * proposal.cost > _DEAREST_PILOT:
+            if parameters[0] < _COLD * LN2 or _PILOT * proposal.cost > _DEAREST_PILOT:
                 break
             draws, outlines = proposal.draw(_PILOT, rng)
             surplus = model.score(draws) - (outlines[:, kernels.SCORE] + self.weights.offset) / LN2
             counts = np.column_stack([np.ones(_PILOT), outlines[:, kernels.HITS :]])
             errors = surplus - counts @ model._surplus
-            ridge = np.diag([0.0, *[2.0] * self.free_parameters])  # a count that hardly varies keeps its factor
+            ridge = np.diag([0.0, *[_RIDGE] * self.free_parameters])
             model._surplus = model._surplus + np.linalg.solve(counts.T @ counts + ridge, counts.T @ errors)
             if abs(errors.mean()) < 0.2 * errors.std() + 0.5:
                 break

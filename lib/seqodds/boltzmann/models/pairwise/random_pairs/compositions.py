@@ -27,7 +27,9 @@ Mixture = Callable[[np.ndarray, np.ndarray | None], RandomPairs]
 _MOST_COMPONENTS = 64
 _MOST_OWN_RUNS = 40  # past this much work, the compositions that are left do better with a fresh mixture
 _NEAR, _TOO_FAR = 1.0, 3.0  # ln of the factor by which reweighting from the nearest component inflates the variance
-_BUDGETS_FOR_DOUBT = 10  # spent on runs of their own for the rows that a band leaves in doubt, most significant first
+_BUDGETS_FOR_IMPRECISE = (
+    10  # spent on runs of their own for the rows that a band leaves imprecise, most significant first
+)
 _NEVER = -1e4  # stands for ln 0, and can be multiplied by 0
 
 
@@ -58,7 +60,7 @@ def shared_tails(
             # Those left over get a mixture of their own, unless this one hardly helped.
             finished = served[list(settled)] if len(settled) >= len(served) / 4 else served
             waiting = waiting[~np.isin(waiting, finished)]
-    seconds = _BUDGETS_FOR_DOUBT * effort.budget
+    seconds = _BUDGETS_FOR_IMPRECISE * effort.budget
     for log_p, place in sorted((e.log_p, place) for place, e in enumerate(found) if e and not e.precise):
         seconds -= min(overall.null_cost * math.exp(min(-log_p, 4)) / effort.precision**2, effort.budget)
         if seconds >= 0:
@@ -98,7 +100,7 @@ def _sample(
     waiting, drawn, spent = np.arange(len(thresholds)), 0, 0.0
     own_run = min(0.01 + 20 * tuned.proposal.cost / effort.precision**2, effort.budget)
     while len(waiting) and spent < min(len(waiting) + 1, _MOST_OWN_RUNS) * own_run:
-        run = Run(model, tuned.proposal, thresholds[waiting[0]], tuned.focus, tuned.kept_share, model.row_counts)
+        run = Run(model, tuned.proposal, thresholds[waiting[0]], tuned.roulette, tuned.kept_share, model.row_counts)
         run.extend(max(8 / effort.precision**2 / run.kept_share, drawn / 3), streams, effort.threads)
         drawn, spent = drawn + run.drawn, spent + run.drawn * run.cost
         if not len(run.scores):
@@ -115,7 +117,9 @@ def _sample(
             estimate = from_sums(sums[0, place], sums[1, place], sums[2, place], drawn)
             if isinstance(model, LongPairs):
                 estimate = model.finish(replace(estimate, run=run), model.frequencies_with(compositions[place]))
-            settled[place] = replace(estimate, run=None, precise=estimate.doubt <= effort.precision).at_most(0.0)
+            settled[place] = replace(
+                estimate, run=None, precise=estimate.approximation_error <= effort.precision
+            ).at_most(0.0)
         waiting = waiting[~done]
     return settled
 

@@ -1,8 +1,8 @@
 """P-values for long sequences, at the cost of short ones.
 
 Paths are counted and planted in the whole matrix, but only a band around the planted path is scored and summed. The
-mean weight is then the expected number of separate places that reach the threshold, and Poisson's law turns that into
-the chance of at least one. Places are not quite independent, and the estimate carries its doubt about that.
+mean weight is then the expected number of clumps (separate places) that reach the threshold, and Poisson's law
+turns that into the chance of at least one. Clumps are not quite independent, and the interval allows for that.
 """
 
 import copy
@@ -24,7 +24,9 @@ _DEAREST_PILOT = 0.02  # seconds a sample
 _READ = 200  # letters, below which a third of that is tried first
 _ALLOWED_CUTS = 0.02  # the share of alignments that a wider band may improve
 _SLACK = 0.03  # added to both ends of the interval, in ln p, for what the band cuts
-_LOG_FLOOR = math.log(0.05)  # the dependence between places that even letters are allowed
+# Allowances for the dependence between clumps, set against sampling of whole matrices: see `LongPairs.finish`.
+_SAFETY, _SAFETY_PER_CLUMP, _LIKELY_SHARE = 1.25, 0.4, 0.8
+_LOG_FLOOR = math.log(0.05)  # the dependence between clumps that even letters are allowed
 
 
 def pair_model(scoring: Scoring, null: Null) -> RandomPairs:
@@ -59,12 +61,12 @@ class LongPairs(RandomPairs):
         draws = proposal.draw(count, np.random.default_rng(0))[0]
         narrow = model.score(draws)
         level = min(threshold, float(np.median(narrow)))
-        places = from_weights(-log_ratios(proposal, draws[np.flatnonzero(narrow >= level)]), count).log_p
+        clumps = from_weights(-log_ratios(proposal, draws[np.flatnonzero(narrow >= level)]), count).log_p
         while 6 * margin < self.shape.lengths[1]:
             wider = self._with_margin(3 * margin)
             wide = wider.score(wider.tilt(parameters).draw(count, np.random.default_rng(0))[0])
-            # A wider band also takes in other places that score as well by chance.
-            by_chance = math.exp(min(places, 20)) * 6 * margin / self.shape.lengths[1] * self.shape.free[1]
+            # A wider band also takes in other clumps that score as well by chance.
+            by_chance = math.exp(min(clumps, 20)) * 6 * margin / self.shape.lengths[1] * self.shape.free[1]
             if np.mean((wide != narrow)[wide >= level]) <= _ALLOWED_CUTS + by_chance:
                 return self._with_margin(margin)
             margin, narrow = 3 * margin, wide
@@ -84,23 +86,31 @@ class LongPairs(RandomPairs):
         """`frequencies` are those of the null that is asked about, if it is not this model's own."""
         if self.margin is None:
             return estimate
-        low, middle, high, doubt = estimate.log_low - _SLACK, estimate.log_p, estimate.log_high + _SLACK, estimate.doubt
+        low, middle, high, error = (
+            estimate.log_low - _SLACK,
+            estimate.log_p,
+            estimate.log_high + _SLACK,
+            estimate.approximation_error,
+        )
         if self.shape.free[1] and middle > -math.inf:
             spread = self._log_spread(estimate.run.proposal, self.frequencies if frequencies is None else frequencies)
-            # Independent places give the highest chance. `spread` overstates their dependence, ever more as it grows,
+            # Independent clumps give the highest chance. `spread` overstates their dependence, ever more as it grows,
             # but understates it where there are many of them.
-            safety = math.log(1.25 + 0.4 * _log1p_exp(middle))
-            most, likely = _log1p_exp(spread + safety - _LOG_FLOOR) + _LOG_FLOOR, 0.8 * _log1p_exp(spread) + 1e-9
-            least, greatest = _at_least_one(middle + doubt, most), _at_least_one(middle + doubt, -math.inf)
-            raised, middle = (_at_least_one(mean, math.log(likely)) for mean in (middle + doubt, middle))
+            safety = math.log(_SAFETY + _SAFETY_PER_CLUMP * _log1p_exp(middle))
+            most, likely = (
+                _log1p_exp(spread + safety - _LOG_FLOOR) + _LOG_FLOOR,
+                _LIKELY_SHARE * _log1p_exp(spread) + 1e-9,
+            )
+            least, greatest = _at_least_one(middle + error, most), _at_least_one(middle + error, -math.inf)
+            raised, middle = (_at_least_one(mean, math.log(likely)) for mean in (middle + error, middle))
             low, high = _at_least_one(low, most), _at_least_one(high, -math.inf)
-            doubt = math.hypot(raised - middle, max(raised - least, greatest - raised) / 2)
-        return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed", doubt=doubt)
+            error = math.hypot(raised - middle, max(raised - least, greatest - raised) / 2)
+        return replace(estimate, log_p=middle, log_low=low, log_high=high, method="windowed", approximation_error=error)
 
     def _log_spread(self, proposal: Planting, frequencies: np.ndarray) -> float:
-        """ln of the relative variance of the number of places to expect, given one of the sequences.
+        """ln of the relative variance of the number of clumps to expect, given one of the sequences.
 
-        A stretch that suits the other sequence's composition finds many places: along the long sequence if it is in
+        A stretch that suits the other sequence's composition finds many clumps: along the long sequence if it is in
         the short one, and along as much of the short one as the band leaves out if it is in the long one.
         """
         assert self.margin is not None

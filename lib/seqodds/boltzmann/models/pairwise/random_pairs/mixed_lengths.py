@@ -1,6 +1,6 @@
 """Reads of many lengths against one long sequence, from samples at a few lengths.
 
-A recursion on the running score gives each read's expected number of places: exactly for alignments without gaps,
+A recursion on the running score gives each read's expected number of clumps: exactly for alignments without gaps,
 and roughly for those with. What it misses is small and changes slowly, so that is sampled at a few lengths, under the
 reads' mean composition, and interpolated.
 """
@@ -28,13 +28,16 @@ SHORTEST, LONGEST = 16, 400  # reads; the recursion holds chances down to 4 ** -
 _STEP = 1.5  # the greatest ratio of neighbouring sampled lengths
 _GAP_SHARE = 0.5  # of the placements of a gap, about this share are not the same alignment over again
 _MOST_SCORES = 20_000  # that the recursion follows
+# The recursion's error in ln p, set against reads' own samples: the least share of a change in the gaps' factor that
+# counts as error; and for each unit of χ² from the mean composition, with gaps and without.
+_GAP_ERROR, _COMPOSITION_GAP_ERROR, _COMPOSITION_ERROR = 0.1, 0.15, 0.02
 _FARTHEST = 1.0  # χ² from the mean composition
 
 
 @dataclass(frozen=True)
 class _Anchor:
-    sampled: Estimate  # the expected number of places, with its run
-    missed: float  # ln of that over the recursion's
+    sampled: Estimate  # the expected number of clumps, with its run
+    log_correction: float  # ln of that over the recursion's
     gapped: float  # ln of the factor that gaps add in the recursion
 
 
@@ -57,11 +60,11 @@ def interpolated_tails(
     def sample(length: int) -> dict[int, _Anchor]:
         model = LongPairs(scoring, replace(null, query_length=length, query_frequencies=centre))
         wanted = np.unique(asked[ends == length])
-        estimates = _sample_places(model, wanted[(model.lowest < wanted) & (wanted <= model.highest)], effort)
+        estimates = _sample_clumps(model, wanted[(model.lowest < wanted) & (wanted <= model.highest)], effort)
         scores = np.array(list(estimates), int)
         counts = count(np.tile(centre, (len(scores), 1)), np.full(len(scores), length), scores).tolist()
         pairs = zip(estimates.items(), counts, strict=True)
-        return {score: _Anchor(e, e.log_p - places, gapped) for (score, e), (places, gapped) in pairs}
+        return {score: _Anchor(e, e.log_p - clumps, gapped) for (score, e), (clumps, gapped) in pairs}
 
     anchors = dict(zip(grid.tolist(), ordered_map(sample, grid.tolist(), effort.threads), strict=True))
     counts = count(compositions, lengths, thresholds).tolist()
@@ -70,17 +73,17 @@ def interpolated_tails(
     for read in np.flatnonzero(distances < _FARTHEST).tolist():
         below, above = (anchors[ends[side, read]].get(asked[side, read]) for side in range(2))
         if below and above:
-            places, gapped = counts[read]
-            estimate = _between(below, above, float(shares[read]), places, gapped, float(distances[read]))
+            clumps, gapped = counts[read]
+            estimate = _between(below, above, float(shares[read]), clumps, gapped, float(distances[read]))
             model = estimate.run.model
             estimate = model.finish(estimate, model.frequencies_with(compositions[read, model.codes]))
-            if estimate.doubt <= effort.precision:
+            if estimate.approximation_error <= effort.precision:
                 found[read] = replace(estimate, method="interpolated", run=None).at_most(0.0)
     return found
 
 
-def _sample_places(model: LongPairs, thresholds: np.ndarray, effort: Effort) -> dict[int, Estimate]:
-    """The expected number of places that reach each threshold, where a band gives it precisely."""
+def _sample_clumps(model: LongPairs, thresholds: np.ndarray, effort: Effort) -> dict[int, Estimate]:
+    """The expected number of clumps that reach each threshold, where a band gives it precisely."""
     found: dict[int, Estimate] = {}
     streams = Streams([*np.atleast_1d(effort.seed).tolist(), model.shape.lengths[0]])
     for window in windows(thresholds, model):
@@ -92,21 +95,28 @@ def _sample_places(model: LongPairs, thresholds: np.ndarray, effort: Effort) -> 
     return {score: estimate for score, estimate in found.items() if shortfall(estimate, effort.precision) <= 1}
 
 
-def _between(below: _Anchor, above: _Anchor, share: float, places: float, gapped: float, distance: float) -> Estimate:
-    missed = below.missed + share * (above.missed - below.missed)
+def _between(below: _Anchor, above: _Anchor, share: float, clumps: float, gapped: float, distance: float) -> Estimate:
+    log_correction = below.log_correction + share * (above.log_correction - below.log_correction)
     usual = below.gapped + share * (above.gapped - below.gapped)
     # The recursion errs in its gaps: as far as they matter more or less here than in the samples, and as far as this
     # composition lets more of them slide.
-    doubt = abs(gapped - usual) * min(abs(missed) / (usual + 0.05) + 0.1, 1) + distance * (0.15 * gapped + 0.02)
-    doubt += share * (1 - share) * abs(above.missed - below.missed) / 2
+    error = abs(gapped - usual) * min(abs(log_correction) / (usual + 0.05) + _GAP_ERROR, 1)
+    error += distance * (_COMPOSITION_GAP_ERROR * gapped + _COMPOSITION_ERROR)
+    error += share * (1 - share) * abs(above.log_correction - below.log_correction) / 2
     nearer = (above if share > 0.5 else below).sampled
-    shift = places + missed - nearer.log_p
-    low, high = nearer.log_low + shift - doubt, nearer.log_high + shift + doubt
-    return replace(nearer, log_p=nearer.log_p + shift, log_low=low, log_high=high, doubt=nearer.doubt + doubt / 2)
+    shift = clumps + log_correction - nearer.log_p
+    low, high = nearer.log_low + shift - error, nearer.log_high + shift + error
+    return replace(
+        nearer,
+        log_p=nearer.log_p + shift,
+        log_low=low,
+        log_high=high,
+        approximation_error=nearer.approximation_error + error / 2,
+    )
 
 
 def _counter(scoring: Scoring, null: Null, top: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
-    """Gives (reads, 2): ln of the places to expect for each letter of the target, and of the factor that gaps add."""
+    """Gives (reads, 2): ln of the clumps to expect for each letter of the target, and of the factor that gaps add."""
     whole = scoring.whole
     matrix = np.minimum(whole.matrix, top)
     values = np.unique(matrix)
@@ -117,14 +127,14 @@ def _counter(scoring: Scoring, null: Null, top: int) -> Callable[[np.ndarray, np
     def count(compositions: np.ndarray, lengths: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
         sums = np.full((len(lengths), 2), 1e-300)
         for chances in strands:
-            _add_places(compositions @ chances, losses, top, gaps, scoring.mode == "local", lengths, thresholds, sums)
+            _add_clumps(compositions @ chances, losses, top, gaps, scoring.mode == "local", lengths, thresholds, sums)
         return np.log(np.column_stack([sums.sum(axis=1), sums.sum(axis=1) / sums[:, 0]]))
 
     return count
 
 
 @kernel
-def _add_places(
+def _add_clumps(
     chances: np.ndarray,
     losses: np.ndarray,
     top: int,

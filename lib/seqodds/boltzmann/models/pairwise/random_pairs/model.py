@@ -33,6 +33,10 @@ _LIGHTEST = -27.0  # ln of the least weight that a proposal gives to a gap or, r
 _HEAVIEST = 300.0
 _HEAVIEST_GAP = 0.6  # past ln 2, the recurrence that counts gaps is unstable
 _LONGEST_FREE_GAP = 20_000
+_LAMBDA_TIMES_SPREAD = 0.7  # λ times the standard deviation of a pair's score, for the usual matrices
+# Nominal seconds.
+_LOCAL_CELL, _CHARGED_CELL, _NULL_LETTER, _TILTED_LETTER = 2.5e-11, 6e-11, 1e-9, 4e-9
+_PLANTED_PATH, _PLANTED_PAIR = 2e-7, 1.2e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +108,16 @@ class RandomPairs(Model):
         self.scorer = Scorer(self.shape, matrix.T if self.query_side else matrix, whole.gap_open, whole.gap_extend)
         self.lowest, self.highest = self.scorer.extremes
         self.inverse_temperature = self._first_inverse_temperature()
-        self.null_cost = self.strands * self.sweep_cost(*self.shape.lengths) + 1e-9 * sum(self.shape.lengths)
+        self.null_cost = self.strands * self.sweep_cost(*self.shape.lengths) + _NULL_LETTER * sum(self.shape.lengths)
 
     def _first_inverse_temperature(self) -> float:
         """Close to Karlin and Altschul's λ for the usual matrices, and defined for all."""
         joint = np.outer(*self.frequencies.mean(axis=1))
         spread = math.sqrt((joint * (self.scorer.matrix - (joint * self.scorer.matrix).sum()) ** 2).sum())
-        return 0.7 / max(spread, np.ptp(self.scorer.matrix) / 8, 0.1)
+        return _LAMBDA_TIMES_SPREAD / max(spread, np.ptp(self.scorer.matrix) / 8, 0.1)
 
     def sweep_cost(self, rows: int, columns: int) -> float:
-        return (rows + len(self.codes)) * (columns + TILE) * (2.5e-11 if all(self.shape.free) else 6e-11)
+        return (rows + len(self.codes)) * (columns + TILE) * (_LOCAL_CELL if all(self.shape.free) else _CHARGED_CELL)
 
     def first_tilts(self, threshold: float) -> np.ndarray:
         """Summed over all placements, gaps come far cheaper than in the best one, so they start stiffer."""
@@ -207,7 +211,7 @@ class Planting(Proposal):
 
     @cached_property
     def planting_cost(self) -> float:  # type: ignore[override]
-        return 2e-7 + 1.2e-9 * self.mean_pairs
+        return _PLANTED_PATH + _PLANTED_PAIR * self.mean_pairs
 
     @cached_property
     def cost(self) -> float:  # type: ignore[override]
@@ -217,7 +221,7 @@ class Planting(Proposal):
         if model.margin is not None:
             _, (rows, _), columns = self._window(self.draw(16, np.random.default_rng(0))[0], model.margin)
             strands = 1
-        return 4 * strands * model.sweep_cost(rows, columns) + 4e-9 * (rows + columns) + self.planting_cost
+        return 4 * strands * model.sweep_cost(rows, columns) + _TILTED_LETTER * (rows + columns) + self.planting_cost
 
     @cached_property
     def _pair_alias(self) -> np.ndarray:
