@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from seqodds.calls.barcodes.export import barcodes as barcodes
     from seqodds.calls.fastq import write_fastq as write_fastq
     from seqodds.calls.reader import open_calls as open_calls
+    from seqodds.qc.report import assess as assess
 
 __version__ = "0.1.0"
 
@@ -23,6 +24,7 @@ _HOMES = {
     "pvalues": "seqodds.boltzmann.compare",
     "Scoring": "seqodds.boltzmann.scoring",
     "read_profiles": "seqodds.boltzmann.models.profile.hmmer_file",
+    "assess": "seqodds.qc.report",
     "open_calls": "seqodds.calls.reader",
 }
 __all__ = ["__version__", *_HOMES]

@@ -69,7 +69,7 @@ def test_text_stays_on_the_page_and_apart(seqodds, called, stored, tmp_path):
     calls = stored(*(replace(tile, identity=TileIdentity(lane=str(k % 8), tile=str(1100 + k))) for k in range(16)))
     seqodds("fastq", calls, "-o", tmp_path / "vendor.fastq")
     report = assess([calls], reference=DATA / "genome.fasta", vendor=[tmp_path / "vendor.fastq"])
-    report.numbers["problems"] *= 3
+    report.verdict.problems.extend(2 * report.verdict.problems)
     with style():
         for page in [*front_pages(report), *pages(report)]:
             renderer = FigureCanvasAgg(page.figure).get_renderer()

@@ -7,6 +7,8 @@ import numpy as np
 from seqodds.calls import odds
 from seqodds.intensities.tile import TileIdentity
 
+NO_POSITIONS_NOTE = "no positions were found, so light from neighbours and local faults are not modelled"
+
 
 @dataclass
 class ReadCalls:

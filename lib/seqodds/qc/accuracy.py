@@ -8,7 +8,8 @@ import numpy as np
 
 from seqodds.calls.quality import MAX_PHRED, phred
 from seqodds.io.letters import BASES, NO_CALL
-from seqodds.qc.totals import Numbers, Totals, histogram, ratio
+from seqodds.qc.records import Accuracy, CalibrationBin, ErrorsByCycle, RocCurve, Sites
+from seqodds.qc.totals import Totals, histogram, ratio
 
 FALSE_POSITIVE_RATE = 0.1  # at which the paper compares the metrics
 _CHANCE_SAMPLE = 512  # reads of each piece
@@ -26,7 +27,7 @@ class Placement:
     is_reverse: np.ndarray | None = None  # (placed,)
 
 
-class Control(Protocol):
+class KnownSequence(Protocol):
     """Known sequence: a genome, or a library of barcodes."""
 
     def place(self, bases: np.ndarray, odds: np.ndarray, first: int | None = None) -> Placement:
@@ -35,7 +36,7 @@ class Control(Protocol):
 
 
 def tally_accuracy(
-    control: Control,
+    control: KnownSequence,
     found: Placement,
     bases: np.ndarray,
     odds: np.ndarray,
@@ -70,49 +71,50 @@ def tally_accuracy(
     return counts
 
 
-def accuracy(totals: Totals) -> Numbers:
-    """The figures that do not go by cycle."""
+def accuracy(totals: Totals, cycles: ErrorsByCycle, sites: Sites | None) -> Accuracy:
     rates = ratio(totals["substitutions"], totals["true_bases"][:, None])
-    return {
-        "reads": int(totals["tried"]),
-        "mapped": int(totals["by_mismatches"].sum()),
-        "mapping_rate": float(ratio(totals["by_mismatches"].sum(), totals["tried"])),
-        "chance_rate": float(ratio(totals["chance_by_mismatches"].sum(), totals["chance_tried"])),
-        "exact_rate": float(ratio(totals["by_mismatches"][0], totals["tried"])),
-        "exact_chance_rate": float(ratio(totals["chance_by_mismatches"][0], totals["chance_tried"])),
-        "chance_reads": int(totals["chance_tried"]),
-        "reads_by_mismatches": totals["by_mismatches"].astype(int),
-        "compared_bases": int(totals["compared"].sum()),
-        "errors": int(totals["wrong"].sum()),
-        "observed_error": float(ratio(totals["wrong"].sum(), totals["compared"].sum())),
-        "predicted_error": float(ratio(totals["predicted"].sum(), totals["compared"].sum())),
-        "calibration": _calibration(totals["compared_by_score"], totals["wrong_by_score"]),
-        "substitutions": {f"{BASES[a]}>{BASES[b]}": rates[a, b] for a, b in np.argwhere(~np.eye(4, dtype=bool))},
-        "roc": {
+    return Accuracy(
+        reads=int(totals["tried"]),
+        mapped=int(totals["by_mismatches"].sum()),
+        mapping_rate=float(ratio(totals["by_mismatches"].sum(), totals["tried"])),
+        chance_rate=float(ratio(totals["chance_by_mismatches"].sum(), totals["chance_tried"])),
+        exact_rate=float(ratio(totals["by_mismatches"][0], totals["tried"])),
+        exact_chance_rate=float(ratio(totals["chance_by_mismatches"][0], totals["chance_tried"])),
+        chance_reads=int(totals["chance_tried"]),
+        reads_by_mismatches=totals["by_mismatches"].astype(int),
+        compared_bases=int(totals["compared"].sum()),
+        errors=int(totals["wrong"].sum()),
+        observed_error=float(ratio(totals["wrong"].sum(), totals["compared"].sum())),
+        predicted_error=float(ratio(totals["predicted"].sum(), totals["compared"].sum())),
+        calibration=_calibration(totals["compared_by_score"], totals["wrong_by_score"]),
+        substitutions={f"{BASES[a]}>{BASES[b]}": rates[a, b] for a, b in np.argwhere(~np.eye(4, dtype=bool))},
+        roc={
             name.removeprefix("roc "): _roc(counts[:, ::-1] if name == "roc snr" else counts)
             for name, counts in totals.items()
             if name.startswith("roc ") and counts.sum(axis=1).all()
         },
-    }
+        cycles=cycles,
+        sites=sites,
+    )
 
 
-def _calibration(compared: np.ndarray, wrong: np.ndarray) -> list[Numbers]:
+def _calibration(compared: np.ndarray, wrong: np.ndarray) -> list[CalibrationBin]:
     scores = np.arange(len(compared))
     bins = np.minimum(scores, MAX_PHRED - 1) // _PHRED_BIN
     columns = (np.bincount(bins, values) for values in (compared, wrong, compared * 10 ** (-scores / 10)))
     return [
-        {"bases": int(bases), "errors": int(errors), "predicted_errors": predicted}
+        CalibrationBin(int(bases), int(errors), predicted)
         for bases, errors, predicted in zip(*columns, strict=True)
         if bases
     ]
 
 
-def _roc(counts: np.ndarray) -> Numbers:
+def _roc(counts: np.ndarray) -> RocCurve:
     """From histograms of the unmappable and the mappable reads, best bin first."""
     false, true = (np.r_[0, side.cumsum()] / side.sum() for side in counts)
-    return {
-        "false_positive_rate": _ROC_POINTS,
-        "true_positive_rate": np.interp(_ROC_POINTS, false, true),
-        "area": float(np.trapezoid(true, false)),
-        "kept_at_10_percent": float(np.interp(FALSE_POSITIVE_RATE, false, true)),
-    }
+    return RocCurve(
+        false_positive_rate=_ROC_POINTS,
+        true_positive_rate=np.interp(_ROC_POINTS, false, true),
+        area=float(np.trapezoid(true, false)),
+        kept_at_10_percent=float(np.interp(FALSE_POSITIVE_RATE, false, true)),
+    )

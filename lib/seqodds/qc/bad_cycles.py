@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.qc.light import signal_trend
+from seqodds.qc.records import Symptom
 from seqodds.qc.tally import has_low_diversity, model_curve
 from seqodds.qc.totals import Totals, median, ratio
 
@@ -20,39 +21,39 @@ _MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cy
 
 
 @dataclass(frozen=True)
-class BadCycle:
+class Suspect:
     cycle: int  # within the read, from 0
-    symptom: str  # missing, dim_channel, dim, partly_dim, noisy or uncertain
+    symptom: Symptom
     neighbours: list[int]  # the nearest sound cycles, nearest first
     channel: int | None = None  # the dim one
 
 
-def find_bad_cycles(read: Totals) -> list[BadCycle]:
+def find_bad_cycles(read: Totals) -> list[Suspect]:
     cycles = range(len(read["reads"]))
     missing = 1 - ratio(read["called"], read["reads"])
     usual = np.quantile(missing, 0.25)
     margin = np.maximum(_MISSING_EXCESS, 5 * np.sqrt((missing + usual) / 2 / read["reads"]))
     is_missing = (missing > usual + margin) | (missing >= 0.5)
-    found = {t: "missing" for t in cycles if is_missing[t]}
+    found: dict[int, Symptom] = {t: "missing" for t in cycles if is_missing[t]}
     evidence = _Evidence(read)
 
     def sweep(order: Iterable[int], fewest: int, most: int, needs_symptom: bool) -> None:
         sound: list[int] = []
         for t in (t for t in order if t not in found):
-            symptom = evidence.judge(t, sound[-most:]) if len(sound) >= fewest else None
+            symptom = evidence.symptom(t, sound[-most:]) if len(sound) >= fewest else None
             if symptom and not (needs_symptom and symptom == "uncertain"):
                 found[t] = symptom
             else:
                 sound.append(t)
 
-    def described(t: int) -> BadCycle:
+    def described(t: int) -> Suspect:
         """Against the nearest cycles that are sound, now that those are known."""
         if is_missing[t]:
-            return BadCycle(t, found[t], [])
+            return Suspect(t, found[t], [])
         nearest = sorted((other for other in cycles if other not in found), key=lambda other: abs(other - t))[:3]
-        symptom = evidence.judge(t, nearest)
+        symptom = evidence.symptom(t, nearest)
         symptom = found[t] if symptom is None or symptom == "uncertain" else symptom
-        return BadCycle(t, symptom, nearest, evidence.dim_channel(t, nearest))
+        return Suspect(t, symptom, nearest, evidence.dim_channel(t, nearest))
 
     sweep(cycles, fewest=2, most=2, needs_symptom=True)
     for t in [t for t in found if not is_missing[t]]:
@@ -79,15 +80,17 @@ class _Series:
     def exceeds(self, t: int, neighbours: list[int], *, by: float, z: float, times: float = 1) -> bool:
         other = sorted(neighbours, key=self._means.__getitem__)[len(neighbours) // 2]
         here, usual = self._means[t], self._means[other]
-        doubt = self._variances[t] + self._variances[other]
-        return here >= times * usual and here - usual >= by and (here - usual) ** 2 >= z * z * doubt
+        variance = self._variances[t] + self._variances[other]
+        return here >= times * usual and here - usual >= by and (here - usual) ** 2 >= z * z * variance
 
 
 class _Evidence:
     def __init__(self, read: Totals) -> None:
-        self._doubt = _Series(read["doubt"], read["doubt_squares"], read["called"])
+        self._entropy = _Series(read["calibrated_entropy"], read["calibrated_entropy_squares"], read["called"])
         # The better half of the clusters are otherwise nearly faultless, so a small patch shows among them.
-        self._strong_doubt = _Series(read["strong_doubt"], read["strong_doubt_squares"], read["strong_called"])
+        self._strong_entropy = _Series(
+            read["strong_calibrated_entropy"], read["strong_calibrated_entropy_squares"], read["strong_called"]
+        )
         self._dim = _Series(read["dim"], read["dim"], read["sampled"])
         self._dim_area = ratio(read["dim_area"], read["reads"])
         self._has_low_diversity = has_low_diversity(read)
@@ -102,12 +105,12 @@ class _Evidence:
         jitter = model_curve(read, "brightness_jitter")
         self._jitter = _Series.known(np.zeros(len(level)) if jitter is None else jitter, 0.1, read["sampled"])
 
-    def judge(self, t: int, neighbours: list[int]) -> str | None:
+    def symptom(self, t: int, neighbours: list[int]) -> Symptom | None:
         """What is wrong with a cycle, if anything."""
         if not self.is_worse(t, neighbours, times=1.25, by=0.003, z=3):
             return None
         # Where all clusters read the same bases, light and errors differ from cycle to cycle with those bases alone.
-        is_severe = self._dim_area[t] > 0 or self._doubt.exceeds(t, neighbours, times=3, by=0.2, z=5)
+        is_severe = self._dim_area[t] > 0 or self._entropy.exceeds(t, neighbours, times=3, by=0.2, z=5)
         if self._has_low_diversity and not is_severe:
             return None
         if self.dim_channel(t, neighbours) is not None:
@@ -132,6 +135,6 @@ class _Evidence:
         return int(relative.argmin()) if relative.min() < 0.5 * np.sort(relative)[1] else None
 
     def is_worse(self, t: int, neighbours: list[int], times: float, by: float, z: float) -> bool:
-        return self._doubt.exceeds(t, neighbours, times=times, by=by, z=z) or self._strong_doubt.exceeds(
+        return self._entropy.exceeds(t, neighbours, times=times, by=by, z=z) or self._strong_entropy.exceeds(
             t, neighbours, times=2 * times, by=by, z=z
         )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from seqodds.calls.quality import error_probabilities, phred
 from seqodds.calls.records import ReadCalls
 from seqodds.io.letters import NO_CALL
 from seqodds.outputs import PathLike
-from seqodds.qc.accuracy import Control, Placement, accuracy, tally_accuracy
+from seqodds.qc.accuracy import KnownSequence, Placement, accuracy, tally_accuracy
+from seqodds.qc.layout import Layout, filled_tiles
+from seqodds.qc.records import Accuracy, ErrorsByCycle, Sites, TileRow, Vendor
 from seqodds.qc.sites import Pileup
-from seqodds.qc.survey import Layout, filled_tiles
-from seqodds.qc.tally import over_cycles, quality, read_metrics, tally_bases
-from seqodds.qc.totals import Numbers, Totals, ratio
+from seqodds.qc.tally import over_cycles, quality, quality_by_cycle, read_metrics, tally_bases
+from seqodds.qc.totals import Totals, ratio
 from seqodds.qc.vendor import vendor_reads
 from seqodds.threads import ordered_map
 
@@ -34,13 +36,17 @@ class _Piece(NamedTuple):
 class Comparison:
     """`genome` is given if the control is one. Only the reads named in `labels` are compared with it."""
 
-    def __init__(self, layout: Layout, control: Control | None, genome: "Genome | None", labels: Sequence[str]) -> None:
+    def __init__(
+        self, layout: Layout, control: KnownSequence | None, genome: "Genome | None", labels: Sequence[str]
+    ) -> None:
         self._layout, self._control, self._genome, self._labels = layout, control, genome, labels
         self._is_variant: np.ndarray | None = None
 
-    def ours(self, calls: Sequence[PathLike], tiles: list[Numbers], threads: int | None) -> Numbers:
-        """Also adds to each tile's numbers. The variants found here are not the vendor's errors either."""
-        control, numbers = self._control, {}
+    def ours(
+        self, calls: Sequence[PathLike], tiles: list[TileRow], threads: int | None
+    ) -> tuple[Accuracy, list[TileRow]]:
+        """Our accuracy, and the tiles with theirs. The variants found here are not the vendor's errors either."""
+        control, sites = self._control, None
         assert control is not None
 
         def place(piece: _Piece) -> tuple[np.ndarray, Placement]:
@@ -56,17 +62,20 @@ class Comparison:
         if pileup := self._pileup():
             for bases, found in ordered_map(place, self._pieces(calls), threads):
                 pileup.add(bases, found)
-            numbers["sites"], self._is_variant = pileup.sites()
+            sites, self._is_variant = pileup.sites()
         reads: dict[str, Totals] = defaultdict(Totals)
         sums = np.zeros((len(tiles), 4))
         for tile, label, counts in ordered_map(tally, self._pieces(calls), threads):
             reads[label].add(counts)
             sums[tile] += [counts[name].sum() for name in ("by_mismatches", "tried", "wrong", "compared")]
-        for row, rates in zip(tiles, ratio(sums[:, ::2], sums[:, 1::2]), strict=True):
-            row["mapping_rate"], row["observed_error"] = rates
-        return self._accuracy(reads) | numbers
+        rates = ratio(sums[:, ::2], sums[:, 1::2])
+        tiles = [
+            replace(tile, mapping_rate=mapped, observed_error=wrong)
+            for tile, (mapped, wrong) in zip(tiles, rates, strict=True)
+        ]
+        return self._accuracy(reads, sites), tiles
 
-    def vendor(self, paths: Sequence[PathLike]) -> Numbers:
+    def vendor(self, paths: Sequence[PathLike]) -> Vendor:
         tallies: dict[str, Totals] = defaultdict(Totals)
         accuracies: dict[str, Totals] = defaultdict(Totals)
         pileup = self._pileup()
@@ -81,14 +90,12 @@ class Comparison:
             accuracies[label].add(tally_accuracy(self._control, found, bases, odds, errors, metrics, self._is_variant))
             if pileup:
                 pileup.add(bases, found)
-        numbers = {
-            "reads": int(sum(totals["reads"][0] for totals in tallies.values())),
-            **quality(Totals.of(map(over_cycles, tallies.values()))),
-            "cycles": self._layout.columns({label: quality(totals) for label, totals in tallies.items()}),
-        }
-        if accuracies:
-            numbers["control"] = self._accuracy(accuracies) | ({"sites": pileup.sites()[0]} if pileup else {})
-        return numbers
+        return Vendor(
+            reads=int(sum(totals["reads"][0] for totals in tallies.values())),
+            quality=quality(Totals.of(map(over_cycles, tallies.values()))),
+            cycles=self._layout.joined({label: quality_by_cycle(totals) for label, totals in tallies.items()}),
+            control=self._accuracy(accuracies, pileup.sites()[0] if pileup else None) if accuracies else None,
+        )
 
     def _pileup(self) -> Pileup | None:
         longest = max(self._layout.cycles[label] for label in self._labels)
@@ -104,12 +111,9 @@ class Comparison:
                         yield _Piece(number, first + piece.start, label, read)
             first += tile.clusters
 
-    def _accuracy(self, reads: dict[str, Totals]) -> Numbers:
+    def _accuracy(self, reads: dict[str, Totals], sites: Sites | None) -> Accuracy:
         by_read = {
-            label: {
-                "observed_error": ratio(totals["wrong"], totals["compared"]),
-                "predicted_error": ratio(totals["predicted"], totals["compared"]),
-            }
-            for label, totals in reads.items()
+            label: ErrorsByCycle(ratio(read["wrong"], read["compared"]), ratio(read["predicted"], read["compared"]))
+            for label, read in reads.items()
         }
-        return accuracy(Totals.of(reads.values())) | {"cycles": self._layout.columns(by_read)}
+        return accuracy(Totals.of(reads.values()), self._layout.joined(by_read), sites)

@@ -40,7 +40,7 @@ def write_documents(report: Report, pdf: PathLike | None = None, html: PathLike 
                 sections.append(_section(page))
 
     if pdf:
-        write_pdf(pdf, figures(), f"SeqOdds quality report: {report.numbers['name']}")
+        write_pdf(pdf, figures(), f"SeqOdds quality report: {report.name}")
     else:
         with style():
             for _ in figures():
@@ -57,10 +57,10 @@ def pages(report: Report) -> Iterator[Page]:
     if specimen := report.exhibits.specimen:
         for page in (model.reads_page, model.crosstalk_page, model.chemistry_page):
             yield page(report, specimen)
-    if "control" in report.numbers:
-        yield control.control_page(report)
-        if "sites" in report.numbers["control"] and sites_table(report.numbers, 6)[1:]:
-            yield control.sites_page(report)
+    if known := report.run.control:
+        yield control.control_page(report, known)
+        if known.accuracy.sites and sites_table(report.run, 6)[1:]:
+            yield control.sites_page(report, known.accuracy.sites)
 
 
 def _section(page: Page) -> tuple[str, str]:
@@ -72,20 +72,19 @@ def _section(page: Page) -> tuple[str, str]:
 
 
 def _html(report: Report, sections: list[tuple[str, str]]) -> str:
-    numbers = report.numbers
-    word, colour = front.VERDICTS[numbers["verdict"]]
-    title = escape(f"SeqOdds quality report: {numbers['name']}")
+    word, colour = front.VERDICTS[report.verdict.status]
+    title = escape(f"SeqOdds quality report: {report.name}")
     return "\n".join(
         [
             f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>',
             f'<meta name="viewport" content="width=device-width"><style>{_CSS}</style></head><body><h1>{title}</h1>',
-            f'<p class="verdict" style="border-color: {colour}"><b>{word}</b><br>{escape(numbers["summary"])}</p>',
+            f'<p class="verdict" style="border-color: {colour}"><b>{word}</b><br>{escape(report.verdict.summary)}</p>',
             '<div class="figures">',
-            *(f"<div><b>{value}</b> {meaning}</div>" for value, meaning in key_figures(numbers)),
+            *(f"<div><b>{value}</b> {meaning}</div>" for value, meaning in key_figures(report.run)),
             f"</div><p>{escape(front.notes(report))}</p><ol>",
             *(
                 f"<li><b>{escape(each.title)}</b><br>{escape(each.detail)}<br>Likely cause: {escape(each.cause)}</li>"
-                for each in numbers["problems"]
+                for each in report.verdict.problems
             ),
             "</ol><nav>",
             *(f'<a href="#part-{number}">{heading}</a>' for number, (heading, _) in enumerate(sections)),

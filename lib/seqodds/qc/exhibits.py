@@ -25,6 +25,7 @@ class TileMap:
     errors: np.ndarray  # (rows, columns)
     extent: tuple[float, float, float, float]  # left, right, bottom, top
     badness: float
+    is_pooled: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,31 +50,33 @@ class Exhibits:
     _rank: tuple[bool, int] = (False, -1)
 
     def add(self, tile: TileCalls, survey: TileSurvey) -> None:
-        rank = (not survey.numbers["failed_reads"], tile.clusters)
+        row = survey.row
+        rank = (not row.failed_reads, tile.clusters)
         if rank > self._rank:
-            self._rank, self.specimen = rank, _specimen(tile, survey.numbers["name"])
+            self._rank, self.specimen = rank, _specimen(tile, row.name)
         if survey.grid is None or tile.positions is None:
             return
         grid = Grid(tile.positions, _POOLED_SIDE)
         self._pooled.add({"errors": grid.sums(survey.errors), "clusters": grid.sums(np.isfinite(survey.errors))})
-        badness = float(np.nan_to_num(survey.numbers["expected_error"]))
+        badness = float(np.nan_to_num(row.quality.expected_error))
         if self.worst_tile is None or badness > self.worst_tile.badness:
-            self.worst_tile = _map(survey.numbers["name"], survey.grid, None, survey.errors, badness)
+            self.worst_tile = _map(row.name, survey.grid, None, survey.errors, badness)
         for bad in survey.bad_cycles:
-            badness = bad["missing"] if bad["symptom"] == "missing" else bad["expected_error"]
-            badness += bad["region"] is not None  # a map of a fault that is everywhere shows nothing
+            badness = bad.missing if bad.symptom == "missing" else bad.expected_error
+            badness += bad.region is not None  # a map of a fault that is everywhere shows nothing
             if len(self.worst_cycles) < _CYCLE_MAPS or badness > self.worst_cycles[-1].badness:
-                read, t = tile.reads[list(survey.reads).index(bad["read"])], bad["cycle_in_read"] - 1
+                read, t = tile.reads[list(survey.reads).index(bad.read)], bad.cycle_in_read - 1
                 errors = error_probabilities(read.bases[:, t], read.odds[:, t])
                 found = [
                     *self.worst_cycles,
-                    _map(survey.numbers["name"], survey.grid, (bad["read"], t + 1), errors, badness),
+                    _map(row.name, survey.grid, (bad.read, t + 1), errors, badness),
                 ]
                 self.worst_cycles = sorted(found, key=lambda each: -each.badness)[:_CYCLE_MAPS]
 
     def all_tiles(self) -> TileMap:
         """Tiles laid one over another, where a fault of the optics would show."""
-        return TileMap("all tiles", None, ratio(self._pooled["errors"], self._pooled["clusters"]), (0, 1, 1, 0), 0)
+        errors = ratio(self._pooled["errors"], self._pooled["clusters"])
+        return TileMap("all tiles", None, errors, (0, 1, 1, 0), 0, is_pooled=True)
 
 
 def _map(tile: str, grid: Grid, cycle: tuple[str, int] | None, errors: np.ndarray, badness: float) -> TileMap:

@@ -10,9 +10,12 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from seqodds.qc.totals import Numbers
+from seqodds.qc.records import members
+from seqodds.qc.report import Report
 from seqodds.qc.wording import percent
 from seqodds.tables import write_rows
+
+_Settings = dict[str, object]  # of a column in MultiQC
 
 
 def plain(value: Any) -> Any:
@@ -28,27 +31,31 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def write_json(handle: TextIO, numbers: Numbers) -> None:
-    members = (f"{json.dumps(name)}: {json.dumps(plain(value))}" for name, value in numbers.items())
-    handle.write("{\n" + ",\n".join(members) + "\n}\n")
+def write_json(handle: TextIO, report: Report) -> None:
+    lines = (f"{json.dumps(name)}: {json.dumps(plain(value))}" for name, value in report.numbers.items())
+    handle.write("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def write_tiles(handle: TextIO, numbers: Numbers) -> None:
-    columns = [name for name in numbers["tiles"][0] if name not in ("name", "error_by_cycle")]
+def write_tiles(handle: TextIO, report: Report) -> None:
+    rows = [members(tile) for tile in report.run.tiles]
+    columns = [name for name in rows[0] if name not in ("name", "error_by_cycle")]
     write_rows(handle, [columns])
-    write_rows(handle, ([_cell(tile[name]) for name in columns] for tile in numbers["tiles"]))
+    write_rows(handle, ([_cell(tile[name]) for name in columns] for tile in rows))
 
 
-def write_cycles(handle: TextIO, numbers: Numbers) -> None:
-    columns = dict(_cycle_columns(numbers))
+def write_cycles(handle: TextIO, report: Report) -> None:
+    columns = dict(_cycle_columns(report))
     write_rows(handle, [list(columns)])
     write_rows(handle, (list(map(_cell, row)) for row in zip(*columns.values(), strict=True)))
 
 
-def _cycle_columns(numbers: Numbers) -> Iterator[tuple[str, Any]]:
-    for prefix, part in (("", numbers), ("vendor_", numbers.get("vendor", {}))):
-        for table in (part.get("cycles", {}), part.get("control", {}).get("cycles", {})):
-            yield from ((prefix + name, values) for name, values in table.items())
+def _cycle_columns(report: Report) -> Iterator[tuple[str, Any]]:
+    control, vendor = report.run.control, report.run.vendor
+    tables: list[tuple[str, object]] = [("", report.run.cycles), ("", control and control.accuracy.cycles)]
+    tables += [("vendor_", vendor and vendor.cycles), ("vendor_", vendor and vendor.control and vendor.control.cycles)]
+    for prefix, table in tables:
+        if table:
+            yield from ((prefix + name, values) for name, values in members(table).items())
 
 
 def _cell(value: Any) -> Any:
@@ -59,22 +66,22 @@ def _cell(value: Any) -> Any:
     return str(value) if is_dataclass(value) else plain(value)
 
 
-def write_multiqc(handle: TextIO, numbers: Numbers) -> None:
+def write_multiqc(handle: TextIO, report: Report) -> None:
     """One row of a table, which MultiQC joins with those of other samples. The file's name must end in _mqc.json."""
-    sample, control = numbers["sample"], numbers.get("control", {})
-    count: Numbers = {"format": "{:,.0f}"}
-    share: Numbers = {"format": "{:,.2f}", "suffix": "%", "min": 0}
+    sample, control = report.run.sample, report.run.control
+    count: _Settings = {"format": "{:,.0f}"}
+    share: _Settings = {"format": "{:,.2f}", "suffix": "%", "min": 0}
     verdicts = {"pass": "#c7e9dc", "warn": "#fae5b8", "fail": "#f5c6a5"}
-    columns: dict[str, tuple[Any, Numbers]] = {
-        "Verdict": (numbers["verdict"], {"bgcols": verdicts}),
-        "Clusters": (sample["clusters"], count),
-        "Bases": (sample["bases"], count),
-        "Expected error": (100 * sample["expected_error"], share | {"scale": "Oranges"}),
-        "Q30": (sample["percent_q30"], share | {"max": 100, "scale": "Blues"}),
-        "Median SNR": (sample["snr"], {}),
-        "Mapped": (100 * control.get("mapping_rate", math.nan), share | {"max": 100, "scale": "Blues"}),
-        "Observed error": (100 * control.get("observed_error", math.nan), share | {"scale": "Oranges"}),
-        "Problems": ("; ".join(problem.title for problem in numbers["problems"]) or "none", {}),
+    columns: dict[str, tuple[object, _Settings]] = {
+        "Verdict": (report.verdict.status, {"bgcols": verdicts}),
+        "Clusters": (sample.clusters, count),
+        "Bases": (sample.quality.bases, count),
+        "Expected error": (100 * sample.quality.expected_error, share | {"scale": "Oranges"}),
+        "Q30": (sample.quality.percent_q30, share | {"max": 100, "scale": "Blues"}),
+        "Median SNR": (sample.quality.snr, {}),
+        "Mapped": (100 * control.accuracy.mapping_rate if control else None, share | {"max": 100, "scale": "Blues"}),
+        "Observed error": (100 * control.accuracy.observed_error if control else None, share | {"scale": "Oranges"}),
+        "Problems": ("; ".join(problem.title for problem in report.verdict.problems) or "none", {}),
     }
     row = {title: known for title, (value, _) in columns.items() if (known := plain(value)) is not None}
     content = {
@@ -84,18 +91,18 @@ def write_multiqc(handle: TextIO, numbers: Numbers) -> None:
         "plot_type": "table",
         "pconfig": {"id": "seqodds_qc_table", "title": "SeqOdds: quality of base calls"},
         "headers": {title: {"title": title, **settings} for title, (_, settings) in columns.items()},
-        "data": {html.escape(numbers["name"]): row},  # MultiQC puts names into its page as they are
+        "data": {html.escape(report.name): row},  # MultiQC puts names into its page as they are
     }
     handle.write(json.dumps(content, indent=1) + "\n")
 
 
-def write_verdict(handle: TextIO, numbers: Numbers) -> None:
-    paragraphs = [f"{numbers['verdict'].upper()}. {numbers['summary']}"]
-    if control := numbers.get("control"):
-        rates = (percent(control[name]) for name in ("mapping_rate", "chance_rate"))
-        paragraphs.append("{} of reads match the {kind}, against {} by chance.".format(*rates, kind=control["kind"]))
-    paragraphs += [f"{each.title}. {each.detail} Likely cause: {each.cause}" for each in numbers["problems"]]
-    handle.write("\n\n".join(textwrap.fill(words, 100) for words in paragraphs + numbers["notes"]) + "\n")
+def write_verdict(handle: TextIO, report: Report) -> None:
+    paragraphs = [f"{report.verdict.status.upper()}. {report.verdict.summary}"]
+    if control := report.run.control:
+        rate, chance = percent(control.accuracy.mapping_rate), percent(control.accuracy.chance_rate)
+        paragraphs.append(f"{rate} of reads match the {control.kind}, against {chance} by chance.")
+    paragraphs += [f"{each.title}. {each.detail} Likely cause: {each.cause}" for each in report.verdict.problems]
+    handle.write("\n\n".join(textwrap.fill(words, 100) for words in paragraphs + report.verdict.notes) + "\n")
 
 
 WRITERS = {"json": write_json, "tiles": write_tiles, "cycles": write_cycles, "multiqc": write_multiqc}

@@ -1,32 +1,56 @@
 """Assess calls files: the numbers come first, and every output is made from them."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from seqodds import __version__
 from seqodds.calls.fastq_records import is_index
-from seqodds.errors import UsageError
+from seqodds.errors import UsageError, option
 from seqodds.outputs import PathLike
 from seqodds.qc.comparison import Comparison
 from seqodds.qc.exhibits import Exhibits
-from seqodds.qc.survey import Layout, Survey, filled_tiles
+from seqodds.qc.layout import Layout, filled_tiles
+from seqodds.qc.records import Control, Run, nested
+from seqodds.qc.survey import Survey
 from seqodds.qc.tile_survey import survey_tile
-from seqodds.qc.totals import Numbers
-from seqodds.qc.verdict import judge
+from seqodds.qc.verdict import Verdict, verdict_on
 
 SCHEMA_VERSION = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
-    numbers: Numbers  # what the JSON holds, with arrays for lists and NaN for null
+    name: str
+    verdict: Verdict
+    run: Run
     exhibits: Exhibits
+
+    @property
+    def numbers(self) -> dict[str, Any]:
+        """What the JSON holds, with arrays for lists and NaN for null."""
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "seqodds_version": __version__,
+            "name": self.name,
+            "verdict": self.verdict.status,
+            "summary": self.verdict.summary,
+            "problems": self.verdict.problems,
+            "notes": self.verdict.notes,
+            **nested(self.run),
+        }
+
+    def __repr__(self) -> str:
+        titles = "; ".join(problem.title for problem in self.verdict.problems) or "no problem"
+        return f"<Report on {self.name}: {self.verdict.status} ({titles})>"
 
 
 def assess(
-    calls: Sequence[PathLike],
+    calls: PathLike | Sequence[PathLike],
     *,
     name: str | None = None,
     reference: PathLike | None = None,
@@ -38,14 +62,23 @@ def assess(
     vendor: Sequence[PathLike] = (),
     threads: int | None = None,
 ) -> Report:
-    """All the files together are one sample. `read` (1, 2, I1, ...) is the one to compare with the control."""
+    """Say what went wrong in a run, where, and why. All the calls files together are one sample.
+
+    `reference` (a small genome) or `library` (barcodes) is known sequence to check the calls against, and `read`
+    (1, 2, I1, ...) is the one to compare with it. `vendor` holds another caller's reads of the same tiles.
+
+    >>> report = assess("test-data/tile_calls.h5", reference="test-data/genome.fasta")
+    >>> report.verdict.status, report.run.flagged_cycles
+    ('warn', [20])
+    """
+    calls = [calls] if isinstance(calls, str | os.PathLike) else calls
     if reference and library:
         raise UsageError("give a reference or a library, not both")
     layout = Layout(calls)
     labels = [label for label in layout.cycles if not is_index(label)] if read is None else [read.strip().upper()]
     if labels[0] not in layout.cycles or (library and read is None and len(layout.cycles) > 1):
-        raise UsageError(f"the calls have reads {', '.join(layout.cycles)}; name one of them with --read")
-    control: Numbers = {}
+        raise UsageError(f"the calls have reads {', '.join(layout.cycles)}; name one of them with {option('read')}")
+    control: Callable[..., Control] | None = None
     notes = []
     comparison = Comparison(layout, None, None, labels)
     if reference:
@@ -55,8 +88,9 @@ def assess(
         mapper = Mapper(genome, max(layout.cycles.values()), max_mismatches, circular)
         allowed = {label: most for label in labels if (most := mapper.allowed_mismatches(layout.cycles[label])) >= 0}
         if allowed:
-            control = {"kind": "reference", "name": Path(reference).name, "circular": circular}
-            control["allowed_mismatches"] = allowed
+            control = partial(
+                Control, kind="reference", name=Path(reference).name, circular=circular, allowed_mismatches=allowed
+            )
             comparison = Comparison(layout, mapper, genome, list(allowed))
         else:
             notes.append("The reads are too short to compare with this reference: random ones would often match it.")
@@ -65,32 +99,29 @@ def assess(
         from seqodds.qc.library_control import LibraryControl
 
         barcodes = read_library(library, column)
-        control = {"kind": "library", "name": Path(library).name, "barcodes": len(barcodes)}
+        control = partial(Control, kind="library", name=Path(library).name, barcodes=len(barcodes))
         comparison = Comparison(layout, LibraryControl(calls, barcodes, labels[0], threads), None, labels)
 
-    numbers, exhibits = _survey(calls, layout, threads)
+    run, exhibits = _survey(calls, layout, threads)
     if control:
-        numbers["control"] = control | comparison.ours(calls, numbers["tiles"], threads)
+        accuracy, tiles = comparison.ours(calls, run.tiles, threads)
+        run = replace(run, control=control(accuracy=accuracy), tiles=tiles)
     if vendor:
-        numbers["vendor"] = comparison.vendor(vendor)
-    verdict = judge(numbers)
-    verdict["notes"] += notes
-    header = {"schema_version": SCHEMA_VERSION, "seqodds_version": __version__, "name": name or Path(calls[0]).stem}
-    return Report(header | verdict | numbers, exhibits)
+        run = replace(run, vendor=comparison.vendor(vendor))
+    verdict = verdict_on(run)
+    return Report(name or Path(calls[0]).stem, replace(verdict, notes=verdict.notes + notes), run, exhibits)
 
 
-def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[Numbers, Exhibits]:
+def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[Run, Exhibits]:
     survey, exhibits = Survey(layout), Exhibits()
     seen: Counter[str] = Counter()
-    for stored in filled_tiles(calls):
+    for place, stored in enumerate(filled_tiles(calls)):
         tile = stored.load()
         name = str(tile.identity)
         seen[name] += 1
-        found = survey_tile(tile, f"{name} ({seen[name]})" if seen[name] > 1 else name, threads)
+        found = survey_tile(tile, f"{name} ({seen[name]})" if seen[name] > 1 else name, place, layout, threads)
         survey.add(found, tile.notes)
         exhibits.add(tile, found)
         del tile, found  # before the next is loaded
-    numbers = survey.numbers()
-    if specimen := exhibits.specimen:
-        numbers["model"] |= {"crosstalk": specimen.crosstalk, "crosstalk_tile": specimen.tile}
-    return numbers, exhibits
+    assert exhibits.specimen is not None  # a layout has at least one tile
+    return survey.run(exhibits.specimen), exhibits

@@ -3,25 +3,31 @@
 A real variant shows in whichever cycle reads it. An artefact shows in some cycles only (the paper's Figure 2).
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seqodds.io.letters import BASES, NO_CALL
 from seqodds.qc.accuracy import Placement
-from seqodds.qc.totals import Numbers
+from seqodds.qc.records import Site, SiteKind, SiteList, Sites
 
 if TYPE_CHECKING:
     from seqodds.qc.mapper import Genome
 
-KINDS = ("cycle_dependent", "variant", "unclear")
 _MOST_CELLS = 1 << 21  # sites × groups of cycles
 _MOST_GROUPS = 40
 _LEAST_SHARE = 0.02
 _CLEAR = 3  # a log likelihood ratio
 _LISTED = 200  # sites of each kind
 _BLOCK = 1 << 14
+
+
+class _Finding(NamedTuple):
+    evidence: float
+    site: int
+    base: int
+    window: tuple[int, int] | None
 
 
 class Pileup:
@@ -41,7 +47,7 @@ class Pileup:
         places = (found.sites * 2 + found.is_reverse[:, None]) * self._counts.shape[2] + groups
         np.add.at(self._counts.reshape(-1), (places * 4 + on_forward)[called != NO_CALL], np.uint32(1))
 
-    def sites(self) -> tuple[Numbers, np.ndarray]:
+    def sites(self) -> tuple[Sites, np.ndarray]:
         """The numbers for the report, and for each site whether the sample may truly differ from the genome there."""
         reference = self._genome.bases
         covered = np.flatnonzero(self._counts.any(axis=(1, 2, 3)) & (reference < 4))
@@ -50,7 +56,7 @@ class Pileup:
         proneness = _proneness(1 - np.einsum("btb->t", rates) / 4)
         # exp(-evidence) bounds the p-value, some ten times too high: chance gives a site in a few runs per hundred.
         needed = np.log(3 * max(len(covered), 100)) + 1
-        found: dict[str, list[Numbers]] = {kind: [] for kind in KINDS}
+        found: dict[SiteKind, list[_Finding]] = {kind: [] for kind in get_args(SiteKind)}
         is_variant = np.zeros(len(reference), bool)
         for block in blocks:
             counts = self._counts[block].sum(axis=1, dtype=float)
@@ -64,13 +70,14 @@ class Pileup:
                 if kind != "cycle_dependent" and _is_one_sided(self._counts[block[k]].sum(axis=1), base):
                     kind, is_real = "unclear", False
                 is_variant[block[k]] |= is_real
-                found[kind].append({"site": block[k], "base": base, "window": window, "evidence": evidence[k, base]})
-        numbers: Numbers = {"cycles_per_group": self._step}
+                found[kind].append(_Finding(evidence[k, base], block[k], base, window))
+        kinds = {}
         for kind, sites in found.items():
-            strongest = sorted(sites, key=lambda site: -site["evidence"])[:_LISTED]
-            listed = [self._describe(site["site"], site["base"], site["window"]) for site in strongest]
-            numbers[kind] = {"count": len(sites), "sites": listed}
-        return numbers, is_variant
+            strongest = sorted(sites, key=lambda each: -each.evidence)[:_LISTED]
+            kinds[kind] = SiteList(
+                len(sites), [self._describe(each.site, each.base, each.window) for each in strongest]
+            )
+        return Sites(self._step, kinds), is_variant
 
     def _usual_rates(self, blocks: list[np.ndarray]) -> np.ndarray:
         """(true base, group, called base), from the sites where most reads agree with the genome."""
@@ -84,19 +91,19 @@ class Pileup:
                 sums[base] += counts[(reference == base) & (agrees | (seen.sum(axis=1) < 20))].sum(axis=0)
         return sums / sums.sum(axis=2, keepdims=True)
 
-    def _describe(self, site: int, base: int, window: tuple[int, int] | None) -> Numbers:
+    def _describe(self, site: int, base: int, window: tuple[int, int] | None) -> Site:
         counts = self._counts[site].sum(axis=0)
         record, position = self._genome.locate(site)
-        return {
-            "record": record,
-            "position": position,
-            "reference": BASES[self._genome.bases[site]],
-            "called": BASES[base],
-            "depth": int(counts.sum()),
-            "share": float(counts[:, base].sum() / counts.sum()),
-            "cycles": window and [window[0] * self._step + 1, min(window[1] * self._step, self._cycles)],
-            "calls_by_cycle": dict(zip(BASES, counts.T.copy(), strict=True)),
-        }
+        return Site(
+            record=record,
+            position=position,
+            reference=BASES[self._genome.bases[site]],
+            called=BASES[base],
+            depth=int(counts.sum()),
+            share=float(counts[:, base].sum() / counts.sum()),
+            cycles=[window[0] * self._step + 1, min(window[1] * self._step, self._cycles)] if window else None,
+            calls_by_cycle=dict(zip(BASES, counts.T.copy(), strict=True)),
+        )
 
 
 def _proneness(errors: np.ndarray) -> list[np.ndarray]:
@@ -110,7 +117,7 @@ def _proneness(errors: np.ndarray) -> list[np.ndarray]:
 
 def _explain(
     seen: np.ndarray, depth: np.ndarray, usual: np.ndarray, proneness: list[np.ndarray], needed: float
-) -> tuple[str, tuple[int, int] | None, bool]:
+) -> tuple[SiteKind, tuple[int, int] | None, bool]:
     """From one site's counts by cycle: its kind, an artefact's run of cycles, and whether it is likelier real."""
     first, last = np.triu_indices(len(seen) + 1, 1)
     table = np.cumsum(np.pad([seen, depth, usual], [(0, 0), (1, 0)]), axis=1)

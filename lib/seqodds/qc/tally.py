@@ -1,11 +1,14 @@
 """Count what a read's calls say, cycle by cycle, and turn such counts into figures of quality."""
 
+from typing import Any
+
 import numpy as np
 
 from seqodds.calls.quality import entropies, error_probabilities
 from seqodds.calls.records import ReadCalls
-from seqodds.io.letters import BASES, NO_CALL
-from seqodds.qc.totals import Numbers, Totals, histogram, median, quantile, ratio
+from seqodds.io.letters import NO_CALL
+from seqodds.qc.records import Quality
+from seqodds.qc.totals import Totals, histogram, median, quantile, ratio
 from seqodds.threads import ordered_map, spans
 
 PIECE = 4096  # clusters
@@ -57,13 +60,13 @@ def tally_read(read: ReadCalls, threads: int | None) -> tuple[Totals, np.ndarray
         is_called = (bases != NO_CALL).astype(np.float32)
         errors = error_probabilities(bases, read.odds[span]) * is_called
         mean_errors[span] = ratio(errors.sum(axis=1), is_called.sum(axis=1))
-        doubt = entropies(read.odds[span]) * is_called
+        entropy = entropies(read.odds[span]) * is_called
         counts = tally_bases(bases, errors)
-        for name, values in (("doubt", doubt), ("doubt_squares", doubt * doubt)):
+        for name, values in (("calibrated_entropy", entropy), ("calibrated_entropy_squares", entropy * entropy)):
             counts[name], counts[f"strong_{name}"] = values.sum(axis=0), values[is_strong[span]].sum(axis=0)
         counts["strong_called"] = is_called[is_strong[span]].sum(axis=0)
-        own_doubt = entropies(read.raw_odds[span]) * is_called if read.raw_odds is not None else doubt
-        counts["entropy"] = own_doubt.sum(axis=0)
+        own_entropy = entropies(read.raw_odds[span]) * is_called if read.raw_odds is not None else entropy
+        counts["entropy"] = own_entropy.sum(axis=0)
         return counts
 
     totals = Totals.of(ordered_map(tally_piece, spans(len(snr), PIECE), threads))
@@ -106,25 +109,37 @@ def over_cycles(totals: Totals) -> Totals:
     return Totals(summed | {name: totals[name] for name in ["snr_histogram"] if name in totals})
 
 
-def quality(totals: Totals) -> Numbers:
-    """The figures given at every level: a value for each cycle, or a single one after `over_cycles`."""
+def quality(totals: Totals) -> Quality[float]:
+    """Of totals that were summed `over_cycles`."""
+    snr = quantile(totals["snr_histogram"]) if "entropy" in totals else None
+    return _quality(totals, snr)
+
+
+def quality_by_cycle(totals: Totals) -> Quality[np.ndarray]:
+    curve = model_curve(totals, "snr")
+    snr = np.where(totals["called"] > 0, np.nan if curve is None else curve, np.nan) if "entropy" in totals else None
+    return _quality(totals, snr)
+
+
+def _quality(totals: Totals, snr: Any) -> Quality[Any]:
     called = totals["called"]
-    figures: Numbers = {
-        "bases": called.astype(int),
-        "expected_error": ratio(totals["errors"], called),
-        "percent_q30": 100 * ratio(totals["q30"], called),
-        "percent_missing": 100 * (1 - ratio(called, totals["reads"])),
-    }
-    if "entropy" in totals:
-        figures["entropy"] = ratio(totals["entropy"], called)
-        if called.ndim == 0:
-            figures["snr"] = quantile(totals["snr_histogram"])
-        else:
-            snr = model_curve(totals, "snr")
-            figures["snr"] = np.where(called > 0, np.nan if snr is None else snr, np.nan)
-    for base, counts in zip(BASES, totals["composition"].T, strict=True):
-        figures[f"percent_{base}"] = 100 * ratio(counts, called)
-    return {name: np.asarray(value)[()] for name, value in figures.items()}
+
+    def per_call(counts: np.ndarray) -> Any:
+        return ratio(counts, called)[()]
+
+    a, c, g, t = (100 * per_call(counts) for counts in totals["composition"].T)
+    return Quality(
+        bases=called.astype(int)[()],
+        expected_error=per_call(totals["errors"]),
+        percent_q30=100 * per_call(totals["q30"]),
+        percent_missing=100 * (1 - ratio(called, totals["reads"])),
+        entropy=per_call(totals["entropy"]) if "entropy" in totals else None,
+        snr=snr,
+        percent_A=a,
+        percent_C=c,
+        percent_G=g,
+        percent_T=t,
+    )
 
 
 def _count(flags: np.ndarray) -> np.ndarray:

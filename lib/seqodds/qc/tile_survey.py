@@ -1,6 +1,6 @@
 """Everything that one tile says by itself."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,11 +8,13 @@ from seqodds.calls.fastq_records import read_labels
 from seqodds.calls.quality import NO_CALL_ERROR, entropies
 from seqodds.calls.records import ReadCalls, TileCalls
 from seqodds.io.letters import NO_CALL
-from seqodds.qc.bad_cycles import BadCycle, find_bad_cycles
+from seqodds.qc.bad_cycles import Suspect, find_bad_cycles
+from seqodds.qc.layout import Layout
 from seqodds.qc.light import Light
+from seqodds.qc.records import BadCycle, TileRow
 from seqodds.qc.regions import Grid, Region
 from seqodds.qc.tally import over_cycles, quality, tally_read
-from seqodds.qc.totals import Numbers, Totals, median, ratio
+from seqodds.qc.totals import Totals, median, ratio
 from seqodds.qc.wording import channel_names
 
 _FAILED_ERROR = 0.25
@@ -25,11 +27,12 @@ class TileSurvey:
     summary: Totals
     errors: np.ndarray  # (clusters,) expected error over all reads
     grid: Grid | None
-    numbers: Numbers
-    bad_cycles: list[Numbers]
+    row: TileRow
+    bad_cycles: list[BadCycle]
 
 
-def survey_tile(tile: TileCalls, name: str, threads: int | None) -> TileSurvey:
+def survey_tile(tile: TileCalls, name: str, place: int, layout: Layout, threads: int | None) -> TileSurvey:
+    """`place` is the tile's among those of the run, from 0."""
     grid = Grid.over(tile.positions)
     reads, errors, failed, bad_cycles = {}, [], [], []
     for number, label in enumerate(read_labels([read.is_index for read in tile.reads])):
@@ -43,40 +46,46 @@ def survey_tile(tile: TileCalls, name: str, threads: int | None) -> TileSurvey:
             continue
         for bad in find_bad_cycles(totals):
             region = grid.high_region(_excess(read, bad)) if grid else None
-            bad_cycles.append(describe_bad_cycle(label, totals, bad, region))
+            bad_cycles.append(describe_bad_cycle(layout, label, totals, bad, place, region))
     summary = Totals.of(map(over_cycles, reads.values()))
     overall = np.average(errors, axis=0, weights=[read.cycles for read in tile.reads])
     patch = None if failed or bad_cycles or not grid else grid.high_region(overall, least_rise=_PATCH_ERROR)
-    numbers = {
-        "name": name,
-        **asdict(tile.identity),
-        "model": tile.model,
-        "has_positions": grid is not None,
-        "clusters": tile.clusters,
-        **quality(summary),
-        "failed_reads": failed,
-        "poor_region": patch,
-    }
-    return TileSurvey(reads, summary, overall, grid, numbers, bad_cycles)
+    row = TileRow(
+        name=name,
+        identity=tile.identity,
+        model=tile.model,
+        has_positions=grid is not None,
+        clusters=tile.clusters,
+        quality=quality(summary),
+        failed_reads=failed,
+        poor_region=patch,
+        flagged_cycles=[bad.cycle for bad in bad_cycles],
+        error_by_cycle=layout.along({label: ratio(read["errors"], read["called"]) for label, read in reads.items()}),
+    )
+    return TileSurvey(reads, summary, overall, grid, row, bad_cycles)
 
 
-def describe_bad_cycle(label: str, totals: Totals, bad: BadCycle, region: Region | None = None) -> Numbers:
+def describe_bad_cycle(
+    layout: Layout, label: str, totals: Totals, bad: Suspect, tile: int | None = None, region: Region | None = None
+) -> BadCycle:
     def here_and_usual(top: str, bottom: str) -> tuple[float, float]:
         values = ratio(totals[top], totals[bottom])
         return float(values[bad.cycle]), float(median(values[bad.neighbours])) if bad.neighbours else np.nan
 
     error, usual_error = here_and_usual("errors", "called")
-    return {
-        "read": label,
-        "cycle_in_read": bad.cycle + 1,
-        "symptom": bad.symptom,
-        "expected_error": error,
-        "usual_error": usual_error,
-        "missing": 1 - here_and_usual("called", "reads")[0],
-        "relative_signal": float(ratio(*here_and_usual("level", "sampled"))),
-        "channel": None if bad.channel is None else channel_names(totals["signal"].shape[1])[bad.channel],
-        "region": region,
-    }
+    return BadCycle(
+        cycle=layout.first[label] + bad.cycle,
+        tile=tile,
+        read=label,
+        cycle_in_read=bad.cycle + 1,
+        symptom=bad.symptom,
+        expected_error=error,
+        usual_error=usual_error,
+        missing=1 - here_and_usual("called", "reads")[0],
+        relative_signal=float(ratio(*here_and_usual("level", "sampled"))),
+        channel=None if bad.channel is None else channel_names(totals["signal"].shape[1])[bad.channel],
+        region=region,
+    )
 
 
 def _has_failed(read: Totals) -> bool:
@@ -86,10 +95,10 @@ def _has_failed(read: Totals) -> bool:
     return bool(start[(len(start) - 1) // 3] > _FAILED_ERROR)
 
 
-def _excess(read: ReadCalls, bad: BadCycle) -> np.ndarray:
+def _excess(read: ReadCalls, bad: Suspect) -> np.ndarray:
     """How much worse each cluster is in a bad cycle than in the sound ones beside it."""
     if bad.symptom == "missing":
         return (read.bases[:, bad.cycle] == NO_CALL).astype(np.float32)
     cycles = [bad.cycle, *bad.neighbours[:2]]
-    doubt = np.where(read.bases[:, cycles] == NO_CALL, np.nan, entropies(read.odds[:, cycles]))
-    return doubt[:, 0] - doubt[:, 1:].mean(axis=1)
+    entropy = np.where(read.bases[:, cycles] == NO_CALL, np.nan, entropies(read.odds[:, cycles]))
+    return entropy[:, 0] - entropy[:, 1:].mean(axis=1)

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-Numbers = dict[str, Any]  # a part of the report, as the JSON holds it
-
 # One scale serves every metric of a read: 50 bins to a decade, and the end bins hold all that lies beyond.
 BIN_EDGES = np.logspace(-7, 6, 651)
 

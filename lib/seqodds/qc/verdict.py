@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from seqodds.calls.fastq_records import is_index
+from seqodds.calls.records import NO_POSITIONS_NOTE
 from seqodds.io.letters import BASES
-from seqodds.qc.totals import Numbers, median
+from seqodds.qc.records import BadCycle, ReadRow, Run, Symptom
+from seqodds.qc.totals import median
 from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
 
-_CAUSES = {
+_CAUSES: dict[Symptom, str] = {
     "missing": "an image that was lost, or could not be aligned with the others.",
     "dim_channel": "one channel's exposure, filter or light source, or a poor batch of its dye.",
     "dim": "lost focus, weak illumination, or a reagent that did not arrive.",
@@ -19,6 +22,8 @@ _CAUSES = {
     "noisy": "a blurred or misaligned image, or stray light.",
     "uncertain": "a fault in that cycle's chemistry or imaging that leaves the signal as bright.",
 }
+Status = Literal["pass", "warn", "fail"]
+
 _FAILED_SHARE = 0.25  # of the tiles, at which the whole run fails
 _HIGH_ERROR = 0.1
 _HIGH_PHASING = 0.03
@@ -36,37 +41,49 @@ class Problem:
     bases: list[str] = field(default_factory=list)
 
 
-def judge(numbers: Numbers) -> Numbers:
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    summary: str
+    problems: list[Problem]  # the fatal ones first
+    notes: list[str]
+
+
+def verdict_on(run: Run) -> Verdict:
     rules = (_failed_tiles, _control, _bad_cycles, _poor_tiles, _poor_regions, _chemistry, _missing, _composition)
-    problems = sorted((problem for rule in rules for problem in rule(numbers)), key=lambda each: not each.is_fatal)
-    status = "pass" if not problems else "fail" if problems[0].is_fatal else "warn"
-    sample = numbers["sample"]
+    problems = sorted((problem for rule in rules for problem in rule(run)), key=lambda each: not each.is_fatal)
+    status: Status = "pass" if not problems else "fail" if problems[0].is_fatal else "warn"
+    sample, quality = run.sample, run.sample.quality
     opening = {"pass": "No problem was found.", "warn": "Usable, with {}.", "fail": "Failed: do not use as it is."}
     summary = (
-        f"{opening[status].format(counted(len(problems), 'problem'))} {counted(sample['clusters'], 'cluster')} in "
-        f"{counted(sample['tiles'], 'tile')} gave {counted(sample['bases'], 'base')}; "
-        f"{percent(sample['percent_q30'] / 100)} are Q30 or better, and {percent(sample['expected_error'])} are "
+        f"{opening[status].format(counted(len(problems), 'problem'))} {counted(sample.clusters, 'cluster')} in "
+        f"{counted(sample.tiles, 'tile')} gave {counted(int(quality.bases), 'base')}; "
+        f"{percent(quality.percent_q30 / 100)} are Q30 or better, and {percent(quality.expected_error)} are "
         "expected to be wrong before any filtering."
     )
-    return {"verdict": status, "summary": summary, "problems": problems, "notes": list(_notes(numbers))}
+    return Verdict(status, summary, problems, list(_notes(run)))
 
 
-def _names(numbers: Numbers, tiles: list[int]) -> str:
-    return listed([numbers["tiles"][tile]["name"] for tile in tiles])
+def _names(run: Run, tiles: list[int]) -> str:
+    return listed([run.tiles[tile].name for tile in tiles])
 
 
-def _failed_tiles(numbers: Numbers) -> Iterator[Problem]:
-    tiles = numbers["tiles"]
-    failed = [place for place, tile in enumerate(tiles) if tile["failed_reads"]]
+def _failed_tiles(run: Run) -> Iterator[Problem]:
+    tiles = run.tiles
+    failed = [place for place, tile in enumerate(tiles) if tile.failed_reads]
     if not failed:
         return
-    labels = sorted({label for place in failed for label in tiles[place]["failed_reads"]})
-    part = f" in read {listed(labels)}" if len(labels) < len(numbers["reads"]) else ""
-    error, snr = (median(np.array([tiles[place][name] for place in failed])) for name in ("expected_error", "snr"))
+    labels = sorted({label for place in failed for label in tiles[place].failed_reads})
+    part = f" in read {listed(labels)}" if len(labels) < len(run.reads) else ""
+    qualities = [tiles[place].quality for place in failed]
+    error, snr = (
+        median(np.array(values))
+        for values in zip(*((each.expected_error, each.snr) for each in qualities), strict=True)
+    )
     yield Problem(
         "failed_tile",
         ("The tile" if len(tiles) == 1 else f"{len(failed):,} of {len(tiles):,} tiles") + f" failed{part}",
-        f"Calls are guesswork from the first cycles in {_names(numbers, failed)}: "
+        f"Calls are guesswork from the first cycles in {_names(run, failed)}: "
         f"{percent(float(error))} expected error, at a median SNR of {significant(float(snr))}.",
         "few real clusters, no primer, or images out of focus or out of register.",
         is_fatal=len(failed) >= _FAILED_SHARE * len(tiles),
@@ -74,104 +91,104 @@ def _failed_tiles(numbers: Numbers) -> Iterator[Problem]:
     )
 
 
-def _bad_cycles(numbers: Numbers) -> Iterator[Problem]:
+def _bad_cycles(run: Run) -> Iterator[Problem]:
     """One problem for each run of adjacent cycles that mostly share a symptom."""
-    by_cycle: dict[int, list[Numbers]] = {}
-    for bad in numbers["bad_cycles"]:
-        by_cycle.setdefault(bad["cycle"], []).append(bad)
-    usual = {cycle: Counter(bad["symptom"] for bad in found).most_common(1)[0][0] for cycle, found in by_cycle.items()}
-    groups = sorted((run, kind) for kind in _CAUSES for run in runs([t for t in usual if usual[t] == kind]))
+    by_cycle: dict[int, list[BadCycle]] = {}
+    for bad in run.bad_cycles:
+        by_cycle.setdefault(bad.cycle, []).append(bad)
+    usual = {cycle: Counter(bad.symptom for bad in found).most_common(1)[0][0] for cycle, found in by_cycle.items()}
+    groups = sorted((cycles, kind) for kind in _CAUSES for cycles in runs([t for t in usual if usual[t] == kind]))
     for cycles, symptom in groups:
         found = [bad for cycle in cycles for bad in by_cycle[cycle]]
-        found.sort(key=lambda bad: (bad["symptom"] != symptom, -np.nan_to_num(bad["expected_error"]) - bad["missing"]))
-        tiles = sorted({bad["tile"] for bad in found} - {None})
+        found.sort(key=lambda bad: (bad.symptom != symptom, -np.nan_to_num(bad.expected_error) - bad.missing))
+        tiles = sorted({bad.tile for bad in found if bad.tile is not None})
         title = f"{cycle_list(cycles).capitalize()} {'are' if cycles[1:] else 'is'} "
         title += "missing" if symptom == "missing" else "bad"
-        if tiles and len(numbers["tiles"]) > 1:
-            title += f" in {len(tiles):,} of {len(numbers['tiles']):,} tiles"
-        detail = " ".join(_describe(numbers, bad, len(cycles) > 1) for bad in found[:2])
+        if tiles and len(run.tiles) > 1:
+            title += f" in {len(tiles):,} of {len(run.tiles):,} tiles"
+        detail = " ".join(_describe(run, bad, len(cycles) > 1) for bad in found[:2])
         detail += f" These are the worst of {len(found):,} cases." * (len(found) > 2)
         yield Problem("bad_cycle", title, detail, _CAUSES[symptom], cycles=cycles, tiles=tiles)
 
 
-def _describe(numbers: Numbers, bad: Numbers, names_cycle: bool) -> str:
-    tile = None if bad["tile"] is None else numbers["tiles"][bad["tile"]]
-    where = (tile["name"] if tile else "the tiles taken together") + f", cycle {bad['cycle']}" * names_cycle
-    if bad["symptom"] == "missing":
-        what = f"{percent(bad['missing'])} of clusters have no measurement"
+def _describe(run: Run, bad: BadCycle, names_cycle: bool) -> str:
+    tile = None if bad.tile is None else run.tiles[bad.tile]
+    where = (tile.name if tile else "the tiles taken together") + f", cycle {bad.cycle}" * names_cycle
+    if bad.symptom == "missing":
+        what = f"{percent(bad.missing)} of clusters have no measurement"
     else:
-        what = f"expected error is {percent(bad['expected_error'])} against {percent(bad['usual_error'])} nearby"
-        if bad["channel"]:
-            what += f", and channel {bad['channel']} is far dimmer than the others"
-        elif bad["symptom"] == "dim" and not bad["region"]:
-            what += f", with {percent(bad['relative_signal'])} of the usual signal"
-    if bad["region"]:
-        what += f"; the fault covers {bad['region']}"
-    elif tile and tile["has_positions"] and bad["missing"] < 0.9:
+        what = f"expected error is {percent(bad.expected_error)} against {percent(bad.usual_error)} nearby"
+        if bad.channel:
+            what += f", and channel {bad.channel} is far dimmer than the others"
+        elif bad.symptom == "dim" and not bad.region:
+            what += f", with {percent(bad.relative_signal)} of the usual signal"
+    if bad.region:
+        what += f"; the fault covers {bad.region}"
+    elif tile and tile.has_positions and bad.missing < 0.9:
         what += "; no one part of the tile stands out"
-    elif bad["symptom"] == "partly_dim":
+    elif bad.symptom == "partly_dim":
         what += "; only some clusters are dim"
     return f"In {where}, {what}."
 
 
-def _poor_tiles(numbers: Numbers) -> Iterator[Problem]:
-    tiles = {place: tile for place, tile in enumerate(numbers["tiles"]) if not tile["failed_reads"]}
+def _poor_tiles(run: Run) -> Iterator[Problem]:
+    tiles = {place: tile for place, tile in enumerate(run.tiles) if not tile.failed_reads}
     if len(tiles) < 3:
         return
-    usual = float(median(np.array([tile["expected_error"] for tile in tiles.values()])))
+    usual = float(median(np.array([tile.quality.expected_error for tile in tiles.values()])))
     # A few hopeless clusters hold most errors, so a small tile can stray far by chance.
     poor = [
         place
         for place, tile in tiles.items()
-        if tile["expected_error"] > max(2.5 * usual, usual + 0.01 + 5 * np.sqrt(0.5 * usual / tile["clusters"]))
+        if tile.quality.expected_error > max(2.5 * usual, usual + 0.01 + 5 * np.sqrt(0.5 * usual / tile.clusters))
     ]
     if poor:
-        poor.sort(key=lambda place: -tiles[place]["expected_error"])
+        poor.sort(key=lambda place: -tiles[place].quality.expected_error)
         yield Problem(
             "poor_tile",
             f"{counted(len(poor), 'tile')} {'are' if poor[1:] else 'is'} far worse than the rest",
-            f"Expected error reaches {percent(tiles[poor[0]]['expected_error'])} in {_names(numbers, poor)}, "
+            f"Expected error reaches {percent(tiles[poor[0]].quality.expected_error)} in {_names(run, poor)}, "
             f"against {percent(usual)} in the median tile.",
             "poor focus, crowding, or a mark on the flow cell.",
             tiles=poor,
         )
 
 
-def _poor_regions(numbers: Numbers) -> Iterator[Problem]:
-    tiles = numbers["tiles"]
-    if patchy := [place for place, tile in enumerate(tiles) if tile["poor_region"]]:
+def _poor_regions(run: Run) -> Iterator[Problem]:
+    tiles = run.tiles
+    if patchy := [place for place, tile in enumerate(tiles) if tile.poor_region]:
         yield Problem(
             "poor_region",
             f"Part of {counted(len(patchy), 'tile')} is poor throughout",
-            " ".join(f"In {tiles[place]['name']}: {tiles[place]['poor_region']}." for place in patchy[:2]),
+            " ".join(f"In {tiles[place].name}: {tiles[place].poor_region}." for place in patchy[:2]),
             "debris, a lasting bubble, or uneven focus or illumination.",
             tiles=patchy,
         )
 
 
-def _chemistry(numbers: Numbers) -> Iterator[Problem]:
-    for read in numbers["reads"]:
-        if read["has_failed"]:
+def _chemistry(run: Run) -> Iterator[Problem]:
+    for read in run.reads:
+        if read.has_failed:
             continue
-        where = f" in read {read['read']}" if len(numbers["reads"]) > 1 else ""
+        where = f" in read {read.read}" if len(run.reads) > 1 else ""
         yield from _build_up(read, where)
-        phasing = (read["lag"] or 0) + (read["lead"] or 0)
-        if phasing >= _HIGH_PHASING and read["cycles"] >= 8:
+        phasing = (read.lag or 0) + (read.lead or 0)
+        if phasing >= _HIGH_PHASING and read.cycles >= 8:
             yield Problem(
                 "phasing",
                 f"Strands fall out of step quickly{where}",
-                f"In each cycle {percent(read['lag'])} fall behind and {percent(read['lead'])} run ahead.",
+                f"In each cycle {percent(read.lag)} fall behind and {percent(read.lead)} run ahead.",
                 "old reagents, the wrong temperature, or incomplete washing.",
             )
-        yield from _high_error(numbers, read, where, phasing)
+        yield from _high_error(run, read, where, phasing)
 
 
-def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
-    rates = read["build_up"]
-    if rates is None or read["has_low_diversity"]:
+def _build_up(read: ReadRow, where: str) -> Iterator[Problem]:
+    rates = read.build_up
+    if rates is None or read.has_low_diversity:
         return
     rates = rates[np.isfinite(rates)]
-    final = rates * (read["cycles"] - 1) / 4  # a dye is used in one cycle of four
+    final = rates * (read.cycles - 1) / 4  # a dye is used in one cycle of four
     others = np.array([np.median(np.delete(rates, dye)) for dye in range(len(rates))]).clip(0)
     sticky = np.flatnonzero(((rates - others >= 0.008) | (rates >= 0.02)) & (final >= 0.05))
     if sticky.size:
@@ -187,18 +204,18 @@ def _build_up(read: Numbers, where: str) -> Iterator[Problem]:
         )
 
 
-def _high_error(numbers: Numbers, read: Numbers, where: str, phasing: float) -> Iterator[Problem]:
-    table = numbers["cycles"]
-    is_sound = (np.array(table["read"]) == read["read"]) & ~table["flagged"]
-    cycles = table["cycle"][is_sound]
-    sound = [tile["error_by_cycle"][is_sound] for tile in numbers["tiles"] if read["read"] not in tile["failed_reads"]]
+def _high_error(run: Run, read: ReadRow, where: str, phasing: float) -> Iterator[Problem]:
+    table = run.cycles
+    is_sound = (np.array(table.read) == read.read) & ~table.flagged
+    cycles = table.cycle[is_sound]
+    sound = [tile.error_by_cycle[is_sound] for tile in run.tiles if read.read not in tile.failed_reads]
     errors = median(np.array(sound), axis=0)
     if not errors.size:
         return
     start, end = float(median(errors[:5])), float(median(errors[-5:]))
     if end >= max(1.5 * _HIGH_ERROR, 2.5 * start):
         late = cycles[np.flatnonzero(errors < max(_HIGH_ERROR, 1.5 * start))[-1] + 1 :].tolist() or [int(cycles[-1])]
-        loss = f", and the signal falls by {percent(read['signal_loss'])}" if read["signal_loss"] > 0 else ""
+        loss = f", and the signal falls by {percent(read.signal_loss)}" if read.signal_loss > 0 else ""
         yield Problem(
             "late_decline",
             f"Quality falls away from cycle {late[0]}{where}",
@@ -211,14 +228,15 @@ def _high_error(numbers: Numbers, read: Numbers, where: str, phasing: float) -> 
         yield Problem(
             "high_error",
             f"Errors are frequent throughout{where}",
-            f"The usual cycle has {percent(middle)} expected error, and the median SNR is {significant(read['snr'])}.",
+            f"The usual cycle has {percent(middle)} expected error, and the median SNR is "
+            f"{significant(read.quality.snr)}.",
             "dim, crowded or mixed clusters, or poor focus.",
         )
 
 
-def _missing(numbers: Numbers) -> Iterator[Problem]:
-    share = float(median(numbers["cycles"]["percent_missing"])) / 100
-    if share >= 0.05 and not all(tile["failed_reads"] for tile in numbers["tiles"]):
+def _missing(run: Run) -> Iterator[Problem]:
+    share = float(median(run.cycles.quality.percent_missing)) / 100
+    if share >= 0.05 and not all(tile.failed_reads for tile in run.tiles):
         yield Problem(
             "missing",
             "Many measurements are missing",
@@ -227,10 +245,11 @@ def _missing(numbers: Numbers) -> Iterator[Problem]:
         )
 
 
-def _composition(numbers: Numbers) -> Iterator[Problem]:
-    sample = numbers["sample"]
-    odd = {base: share for base in BASES if not 0.01 <= (share := sample[f"percent_{base}"] / 100) <= 0.7}
-    if odd and sample["bases"] >= 100 and len(numbers["cycles"]["cycle"]) >= 8:
+def _composition(run: Run) -> Iterator[Problem]:
+    sample = run.sample
+    shares = {base: part / 100 for base, part in zip(BASES, sample.quality.composition, strict=True)}
+    odd = {base: share for base, share in shares.items() if not 0.01 <= share <= 0.7}
+    if odd and sample.quality.bases >= 100 and len(run.cycles.cycle) >= 8:
         yield Problem(
             "composition",
             "The calls are lopsided",
@@ -240,66 +259,68 @@ def _composition(numbers: Numbers) -> Iterator[Problem]:
         )
 
 
-def _control(numbers: Numbers) -> Iterator[Problem]:
-    control = numbers.get("control")
+def _control(run: Run) -> Iterator[Problem]:
+    control = run.control
     if not control:
         return
-    rate, chance = control["mapping_rate"], control["chance_rate"]
+    accuracy = control.accuracy
+    rate, chance = accuracy.mapping_rate, accuracy.chance_rate
     if rate < 0.4 or rate < chance + 0.1:
         # A control spiked into another library maps rarely, but well above chance.
-        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / control["chance_reads"])
+        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / accuracy.chance_reads)
         yield Problem(
             "mapping",
-            f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control['kind']}",
+            f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control.kind}",
             f"{percent(rate)} match, against {percent(chance)} by chance.",
-            f"the wrong {control['kind']}, channels in the wrong order, or poor reads"
+            f"the wrong {control.kind}, channels in the wrong order, or poor reads"
             + ("." if is_chance else "; it is expected if the control is only a part of the sample."),
             is_fatal=bool(is_chance),
         )
-    confident = [row for row in control["calibration"] if row["predicted_errors"] < 0.01 * row["bases"]]
-    seen, promised, bases = (sum(row[name] for row in confident) for name in ("errors", "predicted_errors", "bases"))
+    confident = [row for row in accuracy.calibration if row.predicted_errors < 0.01 * row.bases]
+    seen, bases = sum(row.errors for row in confident), sum(row.bases for row in confident)
+    promised = sum(row.predicted_errors for row in confident)
     if seen > 3 * promised + 0.002 * bases + 30 and rate > 2 * chance:
         yield Problem(
             "overconfident",
             "Confident calls are wrong too often",
             f"Calls of Q20 and up should be wrong {percent(promised / bases)} of the time, but {percent(seen / bases)} "
-            f"differ from the {control['kind']}.",
+            f"differ from the {control.kind}.",
             "adapters, insertions, deletions or damage in the library, or a fault that the model does not describe.",
         )
-    artefacts = control.get("sites", {}).get("cycle_dependent", {})
-    if artefacts.get("count"):
-        site = artefacts["sites"][0]
+    if accuracy.sites and (artefacts := accuracy.sites.kinds["cycle_dependent"]).count:
+        site = artefacts.sites[0]
         yield Problem(
             "cycle_dependent_sites",
-            f"{counted(artefacts['count'], 'site')} could pass for a variant, but only in some cycles",
-            f"The clearest is {site['record']} position {site['position']:,}, where {site['reference']} is read as "
-            f"{site['called']} in {cycle_list(range(site['cycles'][0], site['cycles'][1] + 1))}.",
+            f"{counted(artefacts.count, 'site')} could pass for a variant, but only in some cycles",
+            f"The clearest is {site.record} position {site.position:,}, where {site.reference} is read as "
+            f"{site.called} in {cycle_list(site.cycle_range)}.",
             "phasing or left-over dye that the caller has not removed, with the bases around the site.",
         )
 
 
-def _notes(numbers: Numbers) -> Iterator[str]:
-    tiles = numbers["tiles"]
+def _notes(run: Run) -> Iterator[str]:
+    tiles = run.tiles
 
     def which(count: int) -> str:
         return "" if count == len(tiles) else f" for {count:,} of {len(tiles):,} tiles"
 
-    if unplaced := numbers["tiles_without_positions"]:
+    if unplaced := run.tiles_without_positions:
         yield (
             f"Cluster positions were missing{which(unplaced)}, so light from neighbours was not modelled, and faults "
             "cannot be placed within a tile. Give them to 'seqodds call' for better calls."
         )
     else:
         yield "Cluster positions were present."
-    for note, count in numbers["caller_notes"].items():
-        if "positions" not in note:
+    for note, count in run.caller_notes.items():
+        if note != NO_POSITIONS_NOTE:
             yield f"The caller noted{which(count)}: {note}."
-    if any(read["has_low_diversity"] and not is_index(read["read"]) for read in numbers["reads"]):
+    if any(read.has_low_diversity and not is_index(read.read) for read in run.reads):
         yield (
             "Most clusters have the same base in each cycle, as in an amplicon. Only severe faults of a cycle can then "
             "be told from the sequence's own effects, and dye build-up cannot."
         )
-    if len(numbers["models"]) > 1:
+    if len(run.models) > 1:
         yield "The tiles were called by different models, whose SNR and entropy are on different scales."
-    if variants := numbers.get("control", {}).get("sites", {}).get("variant", {}).get("count"):
+    sites = run.control.accuracy.sites if run.control else None
+    if sites and (variants := sites.kinds["variant"].count):
         yield f"The sample really differs from the reference at {counted(variants, 'site')}, not counted as errors."

@@ -9,13 +9,13 @@ from seqodds.io.letters import BASES
 ABSENT = "–"
 
 
-def percent(share: float) -> str:
-    return significant(100 * share) + "%" if math.isfinite(share) else ABSENT
+def percent(share: float | None) -> str:
+    return significant(100 * share) + "%" if share is not None and math.isfinite(share) else ABSENT
 
 
-def significant(value: float) -> str:
+def significant(value: float | None) -> str:
     """About three figures, and never an exponent."""
-    if not math.isfinite(value):
+    if value is None or not math.isfinite(value):
         return ABSENT
     if 0 < value < 1e-5:
         return "under 0.00001"

@@ -63,15 +63,15 @@ def run(args: argparse.Namespace) -> None:
         report = assess(args.calls, **{option: getattr(args, option) for option in options})
         for name in paths.keys() & export.WRITERS:
             with text_output(paths[name]) as handle:
-                export.WRITERS[name](handle, report.numbers)
+                export.WRITERS[name](handle, report)
         if paths.keys() & {"pdf", "html"}:
             from seqodds.qc.documents import write_documents
 
             write_documents(report, paths.get("pdf"), paths.get("html"))
-    numbers = report.numbers
+    verdict = report.verdict
     if paths:
-        words = " ".join([numbers["summary"], *(f"{problem.title}." for problem in numbers["problems"][:5])])
-        log.log(logging.WARNING if numbers["verdict"] == "fail" else logging.INFO, "%s", words)
+        words = " ".join([verdict.summary, *(f"{problem.title}." for problem in verdict.problems[:5])])
+        log.log(logging.WARNING if verdict.status == "fail" else logging.INFO, "%s", words)
     else:
         with text_output(None) as handle:
-            export.write_verdict(handle, numbers)
+            export.write_verdict(handle, report)

@@ -29,7 +29,7 @@ _MARKERS = "os^v"
 
 
 def reads_page(report: Report, specimen: Specimen) -> Page:
-    page = Page("Reads", report.numbers)
+    page = Page("Reads", report)
     words = (
         "The two histograms on the left count every read; entropy's first bar holds all that are lower still. The "
         f"examples and the fitted parameters are from {label(specimen.tile)}. An example shows, in each cycle, the "
@@ -60,13 +60,11 @@ def reads_page(report: Report, specimen: Specimen) -> Page:
 
 
 def _metric_histogram(page: Page, box: Box, name: str, title: str, unit: str) -> None:
-    metric = page.numbers["read_metrics"][name]
+    metric = page.run.read_metrics[name]
     axes = page.panel(box, title, unit, "Reads, %")
-    filled = np.flatnonzero(metric["reads"])
+    filled = np.flatnonzero(metric.reads)
     first, last = max(filled[0] - 6, 0), filled[-1] + 7
-    axes.stairs(
-        100 * metric["reads"][first:last] / metric["reads"].sum(), metric["bin_edges"][first : last + 1], fill=True
-    )
+    axes.stairs(100 * metric.reads[first:last] / metric.reads.sum(), metric.bin_edges[first : last + 1], fill=True)
     log_x(axes)
 
 
@@ -84,7 +82,7 @@ def _example(page: Page, box: Box, title: str, light: np.ndarray, limits: tuple[
 
 
 def crosstalk_page(report: Report, specimen: Specimen) -> Page:
-    page, light, names = Page("Crosstalk", report.numbers), specimen.light, specimen.channels
+    page, light, names = Page("Crosstalk", report), specimen.light, specimen.channels
     words = (
         f"The dyes overlap, so each lights more than its own channel. Each point is one of "
         f"{counted(len(specimen.bases), 'cluster')} from {label(specimen.tile)}, marked by its call. Once crosstalk is "
@@ -119,7 +117,7 @@ def _overlapping_pairs(crosstalk: np.ndarray) -> list[list[int]]:
 
 
 def chemistry_page(report: Report, specimen: Specimen) -> Page:
-    page, model, boxes = Page("Chemistry", report.numbers), report.numbers["model"], grid(2, 3)
+    page, model, boxes = Page("Chemistry", report), report.run.model.curves, grid(2, 3)
     effects = model.get("signal_base_cycle_effect")
     if effects is None:
         logs = np.log2(model.get("gain", model["signal"]).clip(1e-6))
@@ -135,15 +133,21 @@ def chemistry_page(report: Report, specimen: Specimen) -> Page:
             "And where it is not: a rise is phasing or old dye.",
         ),
         (boxes[2], effects, "Base-cycle effects", "log₂ ratio", "Each dye's signal, beyond what all share."),
-        (boxes[4], 100 * model.get("build_up", np.nan), "Dye left behind", "% a cycle", "What stays for good."),
+        (
+            boxes[4],
+            100 * model["build_up"] if "build_up" in model else None,
+            "Dye left behind",
+            "% a cycle",
+            "What stays for good.",
+        ),
     ):
         axes = page.cycle_panel(box, title, unit, caption)
-        if np.ndim(values) == 0:
+        if values is None:
             absent(axes, "Not part of this model.")
             continue
         page.by_channel(axes, values)
         low, high = axes.get_ylim()
-        axes.set_ylim(min(low, 0), max(high, 1) if unit == "% a cycle" else high)
+        axes.set_ylim(min(low, 0), max(high, 1) if box is boxes[4] else high)
         legend(axes)
     axes = page.cycle_panel(boxes[3], "Phasing", "% a cycle", "Strands that slip, as the mean rate so far.")
     if "lag_by_cycle" in model:

@@ -12,7 +12,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from seqodds.io.letters import BASES
 from seqodds.plotting import BASE_COLOURS, GREY, PALE, PALETTE, RED, label
-from seqodds.qc.totals import Numbers
+from seqodds.qc.records import Run
+from seqodds.qc.report import Report
 from seqodds.qc.wording import runs
 
 WIDTH, HEIGHT, MARGIN = 11.69, 8.27, 0.5  # A4
@@ -26,11 +27,11 @@ Box = tuple[float, float, float, float]  # left, top, width, height
 
 
 class Page:
-    def __init__(self, heading: str, numbers: Numbers, height: float = HEIGHT) -> None:
-        self.heading, self.numbers, self._height = heading, numbers, height
+    def __init__(self, heading: str, report: Report, height: float = HEIGHT) -> None:
+        self.heading, self.run, self._height = heading, report.run, height
         self.figure = Figure((WIDTH, height))
         self.text(MARGIN, 0.42, heading, size=16, weight="bold")
-        self.text(WIDTH - MARGIN, 0.52, label(numbers["name"], 50), size=9, color=GREY, ha="right")
+        self.text(WIDTH - MARGIN, 0.52, label(report.name, 50), size=9, color=GREY, ha="right")
 
     def text(self, x: float, y: float, words: str, size: float = 8, width: float | None = None, **style: Any) -> float:
         """Write downward from (x, y), and return where the text ends."""
@@ -67,14 +68,14 @@ class Page:
     def cycle_panel(self, box: Box, title: str, y: str, caption: str = "") -> Axes:
         """A panel over all cycles, with the bad ones shaded and a line where each read starts."""
         axes = self.panel(box, title, "Cycle", y, caption)
-        cycle_axis(axes, self.numbers)
-        for run in runs(self.numbers["flagged_cycles"]):
+        cycle_axis(axes, self.run)
+        for run in runs(self.run.flagged_cycles):
             axes.axvspan(run[0] - 0.5, run[-1] + 0.5, color=RED, alpha=0.15, linewidth=0)
         return axes
 
     def by_cycle(self, axes: Axes, values: np.ndarray, **style: Any) -> None:
         """A line that breaks between reads."""
-        starts = [read["first_cycle"] - 1 for read in self.numbers["reads"][1:]]
+        starts = [read.first_cycle - 1 for read in self.run.reads[1:]]
         x, y = (np.insert(np.array(series, float), starts, np.nan) for series in (range(1, len(values) + 1), values))
         axes.plot(x, y, **{"marker": "o" if len(values) <= 15 else "", "color": PALETTE[0], **style})
 
@@ -111,11 +112,11 @@ def grid(rows: int, columns: int, top: float = TOP, bottom: float = HEIGHT - 0.3
     return [(MARGIN + x * width, top + y * height, width, height) for y in range(rows) for x in range(columns)]
 
 
-def cycle_axis(axes: Axes, numbers: Numbers) -> None:
-    axes.set_xlim(0.5, len(numbers["cycles"]["cycle"]) + 0.5)
+def cycle_axis(axes: Axes, run: Run) -> None:
+    axes.set_xlim(0.5, len(run.cycles.cycle) + 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    for read in numbers["reads"][1:]:
-        axes.axvline(read["first_cycle"] - 0.5, color=GREY, linewidth=0.6)
+    for read in run.reads[1:]:
+        axes.axvline(read.first_cycle - 0.5, color=GREY, linewidth=0.6)
 
 
 def log_x(axes: Axes) -> None:
