@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from seqodds.basecall.api import call as call
     from seqodds.boltzmann.compare import pvalue as pvalue
     from seqodds.boltzmann.compare import pvalues as pvalues
     from seqodds.boltzmann.credibility.pairwise import credibility as credibility
@@ -25,6 +26,7 @@ _HOMES = {
     "Scoring": "seqodds.boltzmann.scoring",
     "read_profiles": "seqodds.boltzmann.models.profile.hmmer_file",
     "assess": "seqodds.qc.report",
+    "call": "seqodds.basecall.api",
     "open_calls": "seqodds.calls.reader",
 }
 __all__ = ["__version__", *_HOMES]

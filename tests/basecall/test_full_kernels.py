@@ -10,13 +10,13 @@ from scipy.spatial import cKDTree
 from scipy.stats import multinomial, multivariate_t
 
 from seqodds.basecall.full import layout, optics
-from seqodds.basecall.full.clusters import Clusters, as_codes
+from seqodds.basecall.full.clusters import Clusters
 from seqodds.basecall.full.copies import Copies, share_evidence
 from seqodds.basecall.full.neighbours import matchings, nearest_neighbours
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.sweep_kernels import sweep
 from seqodds.basecall.full.tables import tables_of
-from seqodds.basecall.lanes import by_cluster, from_lanes, padded, to_lanes
+from seqodds.basecall.lanes import as_codes, by_cluster, from_lanes, padded, to_lanes
 from seqodds.calls.odds import decode, encode
 
 CYCLES, CLUSTERS = 5, 16
@@ -35,7 +35,7 @@ def made_up_parameters(rng, with_memory):
     whiten[1:, 1] = with_memory * rng.normal(0, 0.4, (CYCLES - 1, 4, 4))
     roots = rng.normal(0, 0.1, (CYCLES, 4, 4, 4))
     parameters.noise.signal.covariance = roots @ roots.swapaxes(2, 3)
-    parameters.noise.tail_power = 5
+    parameters.noise.student_power = 5
     return parameters
 
 
@@ -50,10 +50,10 @@ def photograph(parameters, clean):
 def gathered(parameters, clean, mode, positions=None):
     clusters = Clusters(photograph(parameters, clean), positions, 1)
     clusters.messages[:] = 0x80808080 - 2**32  # every base equally likely
-    tables = tables_of(parameters, np.zeros(0, int), PRIOR)._replace(caution=0.0)
+    tables = tables_of(parameters, np.zeros(0, int), PRIOR)._replace(tempering=0.0)
     if positions is not None:
         clusters.effects[layout.BRIGHTNESS], clusters.all_have_calls = 1, True
-        clusters.announce(np.arange(CLUSTERS), with_calls=False)
+        clusters.publish(np.arange(CLUSTERS), with_calls=False)
     _, chunk = clusters.gather(np.arange(CLUSTERS), parameters.population, layout.Sweep(tables, mode))
     chunk.effects[:], chunk.prior_mean[:], chunk.prior_precision[:] = 0, 0, 1e9
     return clusters, tables, chunk
@@ -117,7 +117,7 @@ def test_effects_equal_ridge_regression_when_calls_are_sure_and_noise_gaussian()
     rng = np.random.default_rng(3)
     parameters = made_up_parameters(rng, with_memory=True)
     parameters.noise.signal.covariance *= 0
-    parameters.noise.tail_power = 2**16
+    parameters.noise.student_power = 2**16
     bases = rng.integers(4, size=(CLUSTERS, CYCLES))
     clean = np.eye(4)[bases] + rng.normal(0, 0.3, (CLUSTERS, CYCLES, 4))
     clusters, tables, chunk = gathered(parameters, clean, layout.ALONE)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from seqodds.basecall.lanes import as_words
 from seqodds.io.letters import NO_CALL
 from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans
@@ -10,7 +11,7 @@ from seqodds.threads import ordered_map, spans
 def called_bases(odds: np.ndarray, rows: np.ndarray, threads: int | None) -> np.ndarray:
     """(clusters, cycles, 4) odds and intensities -> (clusters, cycles): the likeliest base, or NO_CALL."""
     bases = np.empty(odds.shape[:2], np.uint8)
-    words = odds.view(np.uint32)[..., 0]
+    words = as_words(odds)
     list(ordered_map(lambda span: _fill(words, rows, bases, span.start, span.stop), spans(len(bases), 8192), threads))
     return bases
 

@@ -9,10 +9,9 @@ from threadpoolctl import threadpool_limits
 from seqodds.basecall.bases import called_bases
 from seqodds.basecall.full import model as full
 from seqodds.basecall.full.parameters import Parameters
-from seqodds.basecall.lanes import by_cluster
+from seqodds.basecall.lanes import by_cluster, spread_sample
 from seqodds.basecall.options import DEFAULTS, CallOptions
 from seqodds.basecall.pooling import pooled_tile
-from seqodds.basecall.sampling import spread_sample
 from seqodds.basecall.seraphim import model as seraphim
 from seqodds.calls.quality import entropies, error_probabilities
 from seqodds.calls.records import ReadCalls, TileCalls
@@ -77,7 +76,7 @@ def call_tile(
 def _learn_pooled(tile: Tile, options: CallOptions, threads: int | None) -> list[Parameters]:
     with threadpool_limits(1):
         return [
-            full.settle(by_cluster(tile.intensities[cycles]), tile.positions, tile.dyes, threads).parameters
+            full.fit_tile(by_cluster(tile.intensities[cycles]), tile.positions, tile.dyes, threads).parameters
             for cycles, _ in _read_cycles(tile, options)
         ]
 

@@ -1,4 +1,4 @@
-"""Moving clusters between rows of their own and vector lanes."""
+"""Choosing clusters, and moving them between rows of their own and vector lanes."""
 
 import numpy as np
 
@@ -69,6 +69,21 @@ def to_lanes(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
     blocks = np.empty((len(members) // LANES, cycles, 4, LANES), np.float32)
     _to_lanes(rows.reshape(len(rows), -1), members, np.empty((4 * cycles, LANES), rows.dtype), blocks)
     return blocks
+
+
+def as_codes(words: np.ndarray) -> np.ndarray:
+    """(...) int32 -> (..., 4) uint8: the kernels keep a base's four codes in one word."""
+    return words.view(np.uint8).reshape(*words.shape, 4)
+
+
+def as_words(codes: np.ndarray) -> np.ndarray:
+    return codes.view(np.int32)[..., 0]
+
+
+def spread_sample(clusters: int, size: int) -> np.ndarray:
+    """At most `size` indices, evenly spread, since files list clusters in order of position."""
+    size = min(size, clusters)
+    return np.arange(size) * clusters // size
 
 
 def padded(members: np.ndarray, group: int = 1) -> np.ndarray:

@@ -5,6 +5,7 @@ In memory a quad is (4, LANES) float32. A plain vector of LANES combines with a 
 
 import numpy as np
 
+from seqodds.basecall.full.tempering import TEMPERED_FROM_NATS
 from seqodds.calls.odds import STEPS_PER_NAT
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.simd import (
@@ -25,7 +26,6 @@ from seqodds.kernels.simd import (
 LANES = 16
 QUAD = 4 * LANES
 _TWO_LANES, _THREE_LANES = 2 * LANES, 3 * LANES
-_CAUTIOUS_NATS = 3.5
 _LOG_TWO = float(np.log(2))
 
 
@@ -80,10 +80,10 @@ def uncertainty(probabilities: Vec) -> Vec:
 
 
 @kernel(inline=True)
-def hazard(probabilities: Vec) -> Vec:
+def inflated_uncertainty(probabilities: Vec) -> Vec:
     """`uncertainty`, widened so that a Gaussian of this variance covers a rare wrong call's whole jump."""
-    doubt = uncertainty(probabilities)
-    return doubt + sqrt(doubt + 1e-3) * (0.75 - doubt)
+    variance = uncertainty(probabilities)
+    return variance + sqrt(variance + 1e-3) * (0.75 - variance)
 
 
 @kernel(inline=True)
@@ -146,10 +146,10 @@ def unpack(words: Vec) -> Vec:
 
 
 @kernel(inline=True)
-def odds_words(probabilities: Vec, caution: Vec) -> Vec:
-    """`calls.odds.encode` in lanes. Log odds beyond Q15 count for 1 / (1 + caution) of their size."""
+def odds_words(probabilities: Vec, tempering: Vec) -> Vec:
+    """`calls.odds.encode` in lanes. Log odds beyond Q15 count for 1 / (1 + tempering) of their size."""
     nats = log(largest(probabilities) / maximum(probabilities, 1e-30))
-    nats -= maximum(nats - _CAUTIOUS_NATS, 0.0) * (caution / (1 + caution))
+    nats -= maximum(nats - TEMPERED_FROM_NATS, 0.0) * (tempering / (1 + tempering))
     return pack(minimum(nats * STEPS_PER_NAT, 255.0))
 
 

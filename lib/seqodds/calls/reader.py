@@ -133,6 +133,9 @@ class CallsFile:
     def __iter__(self) -> Iterator[TileCalls]:
         return map(StoredTile.load, self.tiles)
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __repr__(self) -> str:
         return f"<CallsFile {self.path.name}: {len(self)} tiles, {self.clusters} clusters>"
 

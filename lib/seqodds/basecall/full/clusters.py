@@ -22,14 +22,7 @@ from seqodds.basecall.quads import LANES
 from seqodds.threads import ordered_map, spans
 
 _NEGLIGIBLE = 0.02  # of a cluster's noise variance: a neighbour that adds less is left out
-
-
-def as_codes(words: np.ndarray) -> np.ndarray:
-    return words.view(np.uint8).reshape(*words.shape, 4)
-
-
-def as_words(codes: np.ndarray) -> np.ndarray:
-    return codes.view(np.int32)[..., 0]
+_STEEPEST = 1.5  # slope over brightness; at 2 the light would end below zero
 
 
 class Clusters:
@@ -38,8 +31,8 @@ class Clusters:
         self.count, self.cycles, _ = rows.shape
         self.effects = np.zeros((EFFECTS, self.count), np.float32)
         self.noise = np.ones(self.count, np.float32)
-        self.net_doubt = np.ones(self.count, np.float32)
-        self._announced = np.zeros(
+        self.net_variance_share = np.ones(self.count, np.float32)
+        self._published = np.zeros(
             (2, self.count), np.float32
         )  # brightness and relative slope, as neighbours know them
         self.summary = np.zeros((layout.SUMMARY_ROWS, self.count), np.float32)
@@ -59,23 +52,26 @@ class Clusters:
             zeros = np.zeros((NEIGHBOURS, len(members)), np.float32)
             return np.broadcast_to(members, zeros.shape), zeros, zeros
         indices, distances = (array.take(members, axis=1) for array in self.neighbours)
-        return indices, distances, self._announced[BRIGHTNESS].take(indices) * np.isfinite(distances)
+        return indices, distances, self._published[BRIGHTNESS].take(indices) * np.isfinite(distances)
 
     def keep(self, members: np.ndarray, chunk: Chunk) -> None:
         count = len(members)
         kept = zip(
-            (*self.effects, *self.summary, self.noise, self.net_doubt),
-            (*chunk.effects, *chunk.summary, chunk.noise, chunk.net_doubt),
+            (*self.effects, *self.summary, self.noise, self.net_variance_share),
+            (*chunk.effects, *chunk.summary, chunk.noise, chunk.net_variance_share),
             strict=True,
         )
         for everyone, values in kept:
             everyone[members] = values[:count]
         self.words[members] = chunk.words[:count]
 
-    def announce(self, members: np.ndarray, with_calls: bool) -> None:
+    def publish(self, members: np.ndarray, with_calls: bool) -> None:
         """Let the members' neighbours see what was kept."""
         brightness, slope = self.effects[:2].take(members, axis=1)
-        self._announced[:, members] = brightness.clip(0), (slope / brightness.clip(0.05)).clip(-1.5, 1.5)
+        self._published[:, members] = (
+            brightness.clip(0),
+            (slope / brightness.clip(layout.DIMMEST)).clip(-_STEEPEST, _STEEPEST),
+        )
         if with_calls:
             self.messages[members] = self.words.take(members, axis=0)
 
@@ -135,7 +131,7 @@ class Clusters:
         return members, Chunk(
             raw=to_lanes(self.rows, members),
             sources=sources,
-            drift=self._announced[SLOPE].take(sources),
+            drift=self._published[SLOPE].take(sources),
             others=others.astype(np.int64),
             faults=np.zeros((0, 2, count), np.float32) if self.field is None else self.field.at(members),
             prior_mean=mean,
@@ -145,7 +141,7 @@ class Clusters:
             random=random,
             effects=effects,
             noise=noise,
-            net_doubt=self.net_doubt[members],
+            net_variance_share=self.net_variance_share[members],
             effect_variance=variance,
             agreement=np.zeros(sources.shape, np.float32),
             drawn_effects=np.zeros_like(effects),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqodds.basecall.sampling import spread_sample
+from seqodds.basecall.lanes import spread_sample
 from seqodds.calls.odds import ODDS_OF_CODE, STEPS_PER_NAT
 from seqodds.kernels.jit import kernel
 from seqodds.threads import ordered_map, spans

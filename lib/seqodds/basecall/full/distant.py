@@ -8,7 +8,7 @@ import numpy as np
 _MOST_CYCLES = 130  # the cost per cycle grows with the read, and so does the number of clusters needed
 _FEWEST_CYCLES = 12
 _CLUSTERS_PER_VALUE = 110
-_LEAST_TRUST = 0.2
+_LEAST_RELIABILITY = 0.2
 
 NONE = np.zeros((0, 4), np.float32)
 
@@ -23,13 +23,13 @@ def predictors(moments: np.ndarray, clusters: int) -> np.ndarray:
     sd = np.sqrt(np.diag(moments))
     is_far = (np.abs(cycle - cycle[:, None]) > 1) & (np.outer(sd, sd) > 0)
     correlation = np.where(is_far, moments / (np.outer(sd, sd) + 1e-30), 0)
-    trust = 1 - is_far.sum() / (clusters * (correlation**2).sum() + 1e-30)  # the share that is not sampling error
-    if trust < _LEAST_TRUST:
+    reliability = 1 - is_far.sum() / (clusters * (correlation**2).sum() + 1e-30)  # the share that is not sampling error
+    if reliability < _LEAST_RELIABILITY:
         return NONE
     strength, patterns = np.linalg.eigh(correlation)
-    # A pattern that stands clear of the sampling error deserves more trust than the rest.
+    # A pattern that stands clear of the sampling error deserves more reliability than the rest.
     edge = 2 * np.sqrt(len(moments) / clusters)
-    strength *= np.maximum(trust, 1 - (edge / np.maximum(np.abs(strength), edge)) ** 2)
+    strength *= np.maximum(reliability, 1 - (edge / np.maximum(np.abs(strength), edge)) ** 2)
     precision = (patterns / np.maximum(1 + strength, 0.5)) @ patterns.T
     slopes = np.where(is_far, -precision / np.diag(precision)[:, None], 0)
     return slopes.reshape(len(cycle) // 4, 4, -1, 4).transpose(0, 2, 3, 1).reshape(-1, 4).astype(np.float32)

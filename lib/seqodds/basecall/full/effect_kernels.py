@@ -6,20 +6,20 @@ from seqodds.basecall.full.layout import (
     ALONE,
     BACKGROUND,
     BRIGHTNESS,
-    DOUBT,
-    EXTRA,
     FIRST_OTHER,
     GAIN,
+    GAIN_VARIANCE,
+    INTERFERENCE,
     LEVEL,
     LEVEL_BEFORE,
-    LEVEL_DOUBT,
-    LIT,
+    LEVEL_VARIANCE,
     MEASURED,
     MIXED,
+    OBSERVED,
+    PARTNER_COVARIANCE,
     PARTNER_LEVEL,
     SAME_TEMPLATE,
     SLOPE,
-    SWAP_DOUBT,
     TAPS,
     VARIANCE,
     WEIGHT,
@@ -27,11 +27,15 @@ from seqodds.basecall.full.layout import (
     Scratch,
     Tables,
 )
-from seqodds.basecall.quads import LANES, QUAD, hazard, row, same, store_quad, times, total, uncertainty
+from seqodds.basecall.quads import LANES, QUAD, inflated_uncertainty, row, same, store_quad, times, total, uncertainty
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.simd import Vec, any_lane, load, maximum, minimum, sqrt, store, where
 
 _CHANCE_GAP = 3.0  # about a standard error of the squared gap, in whitened units, times √cycles
+_LEAST_GAP = 0.06  # of the squared gap between two templates, however much of it chance explains
+_MOST_LEVERAGE = 0.7  # share of the observations that the effects use up; keeps 1 / (1 - h) finite
+_MOST_CORRELATION = 0.99  # keeps the normal equations positive definite
+_RIDGE = 1.00002  # keeps float32 safe where neighbours read the same bases
 
 
 @kernel(inner=True)
@@ -45,19 +49,19 @@ def _whiten(series: np.ndarray, table: np.ndarray, design: np.ndarray, column: i
 
 @kernel(inner=True)
 def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
-    """One whitened column per effect, then the data; and the noise that doubt about the others' bases adds."""
+    """One whitened column per effect, then the data; and the noise that uncertainty about the others' bases adds."""
     at, cycles, sources = block * LANES, len(tables.time), 1 + chunk.others[block]
     design, cycle, calls = scratch.design, scratch.cycle, scratch.calls
     _whiten(scratch.clean, tables.whiten, design, FIRST_OTHER - 1 + sources)
     brightness, reach = load(chunk.effects, (BRIGHTNESS, at), LANES), tables.unphase.shape[1] // 2
     for t in range(cycles):
-        extra = same(0.0)
+        interference = same(0.0)
         for s in range(max(t - 1, 0), min(t + 2, cycles)):
             lost = 1 - load(cycle, (GAIN, s), LANES)
             if s != t and any_lane(lost != 0):  # made-up light leaks into the cycles beside it
                 leak = brightness * lost * (tables.unphase[t, reach + s - t] * tables.phase[s, 1])
-                extra += leak * leak * uncertainty(load(calls, (0, s), QUAD)) * (tables.contrast[t] / 2)
-        store(cycle, (EXTRA, t), extra)
+                interference += leak * leak * uncertainty(load(calls, (0, s), QUAD)) * (tables.contrast[t] / 2)
+        store(cycle, (INTERFERENCE, t), interference)
         for k in range(4):
             store(design, (t, BACKGROUND + k), row(tables.background, 4 * t + k))
     for source in range(1, sources):
@@ -68,8 +72,10 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mod
             probabilities = load(calls, (source, t), QUAD)
             agreement += total(probabilities * load(calls, (0, t), QUAD)) * (1 / cycles)
             if not is_summed_over:
-                doubt = level * level * hazard(probabilities) * (tables.contrast[t] / tables.channels)
-                store(cycle, (EXTRA, t), load(cycle, (EXTRA, t), LANES) + doubt)
+                call_variance = (
+                    level * level * inflated_uncertainty(probabilities) * (tables.contrast[t] / tables.channels)
+                )
+                store(cycle, (INTERFERENCE, t), load(cycle, (INTERFERENCE, t), LANES) + call_variance)
         store(chunk.agreement, (source, at), agreement)
         if source > (mode == MIXED):
             # Only the cluster's own miscalls would set this effect, and it would then confirm them.
@@ -89,7 +95,7 @@ def whiten_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, sou
     for source in range(sources):
         drift = load(chunk.drift, (source, block * LANES), LANES)
         for t in range(len(shaped)):
-            level = 1 + drift * tables.time[t] if source else load(scratch.cycle, (LIT, t), LANES)
+            level = 1 + drift * tables.time[t] if source else load(scratch.cycle, (OBSERVED, t), LANES)
             store(shaped, t, load(scratch.calls, (source, t), QUAD) * level)
         _whiten(shaped, tables.response, design, FIRST_OTHER - 1 + source if source else BRIGHTNESS)
     for t in range(len(shaped)):
@@ -113,14 +119,17 @@ def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int
         for j in range(count):
             store(gram, (i, j), same(0.0))
     noise, brightness = load(chunk.noise, at, LANES), load(effects, (BRIGHTNESS, at), LANES)
-    net_doubt = load(chunk.net_doubt, at, LANES)
-    own_doubt = slope_doubt = partner_doubt = swap_doubt = same(0.0)
+    net_variance_share = load(chunk.net_variance_share, at, LANES)
+    own_variance = slope_variance = partner_variance = covariance = same(0.0)
     for t in range(len(design)):
         residual, own = whitened_residual(design, effects, at, count, t), load(design, (t, BRIGHTNESS), QUAD)
-        swell = load(cycle, (DOUBT, t), LANES) * total(own * own) * (1 / tables.channels) + noise * tables.mean_swell[t]
-        scale = noise + load(cycle, (EXTRA, t), LANES) + swell * brightness * brightness
-        weight = (2 * tables.tail_power) * load(cycle, (MEASURED, t), LANES)
-        weight /= (2 * tables.tail_power - tables.channels) * scale + total(residual * residual)
+        gamma = (
+            load(cycle, (GAIN_VARIANCE, t), LANES) * total(own * own) * (1 / tables.channels)
+            + noise * tables.mean_gamma[t]
+        )
+        scale = noise + load(cycle, (INTERFERENCE, t), LANES) + gamma * brightness * brightness
+        weight = (2 * tables.student_power) * load(cycle, (MEASURED, t), LANES)
+        weight /= (2 * tables.student_power - tables.channels) * scale + total(residual * residual)
         store(cycle, (WEIGHT, t), weight)
         for i in range(count):
             weighted = load(design, (t, i), QUAD) * weight
@@ -128,55 +137,66 @@ def _normal_equations(tables: Tables, chunk: Chunk, scratch: Scratch, block: int
             for j in range(i + 1):
                 store(gram, (i, j), load(gram, (i, j), LANES) + total(weighted * load(design, (t, j), QUAD)))
         # A cluster's own calls were drawn toward its own noise: EM counts their variance too.
-        lit = load(cycle, (LIT, t), LANES)
-        doubt = weight * lit * lit * uncertainty(load(scratch.calls, (0, t), QUAD)) * net_doubt * tables.contrast[t]
-        own_doubt, slope_doubt = own_doubt + doubt, slope_doubt + doubt * (tables.time[t] * tables.time[t])
+        observed = load(cycle, (OBSERVED, t), LANES)
+        call_variance = (
+            weight
+            * observed
+            * observed
+            * uncertainty(load(scratch.calls, (0, t), QUAD))
+            * net_variance_share
+            * tables.contrast[t]
+        )
+        own_variance, slope_variance = (
+            own_variance + call_variance,
+            slope_variance + call_variance * (tables.time[t] * tables.time[t]),
+        )
         if mode == MIXED:
             others = load(scratch.calls, (1, t), QUAD)
-            partner_doubt += weight * total(times(others, tables.separation, t) * others)
-            swap_doubt += weight * load(cycle, (SWAP_DOUBT, t), LANES)
+            partner_variance += weight * total(times(others, tables.separation, t) * others)
+            covariance += weight * load(cycle, (PARTNER_COVARIANCE, t), LANES)
     if mode == MIXED:
         # Not knowing which of two bases is whose says little of the templates' sum, and much of their difference.
-        swap_doubt = minimum(swap_doubt, 0.99 * sqrt(own_doubt * partner_doubt))
-        store(gram, (FIRST_OTHER, BRIGHTNESS), load(gram, (FIRST_OTHER, BRIGHTNESS), LANES) - swap_doubt)
+        covariance = minimum(covariance, _MOST_CORRELATION * sqrt(own_variance * partner_variance))
+        store(gram, (FIRST_OTHER, BRIGHTNESS), load(gram, (FIRST_OTHER, BRIGHTNESS), LANES) - covariance)
         store(
             gram,
             (count, BRIGHTNESS),
-            load(gram, (count, BRIGHTNESS), LANES) + swap_doubt * load(effects, (FIRST_OTHER, at), LANES),
+            load(gram, (count, BRIGHTNESS), LANES) + covariance * load(effects, (FIRST_OTHER, at), LANES),
         )
-        store(gram, (count, FIRST_OTHER), load(gram, (count, FIRST_OTHER), LANES) + swap_doubt * brightness)
+        store(gram, (count, FIRST_OTHER), load(gram, (count, FIRST_OTHER), LANES) + covariance * brightness)
     for k in range(count):
-        doubt = own_doubt if k == BRIGHTNESS else slope_doubt if k == SLOPE else partner_doubt * (k == FIRST_OTHER)
+        call_variance = (
+            own_variance if k == BRIGHTNESS else slope_variance if k == SLOPE else partner_variance * (k == FIRST_OTHER)
+        )
         effect, precision = load(effects, (k, at), LANES), load(chunk.prior_precision, (k, at), LANES)
-        pull = precision * (load(chunk.prior_mean, (k, at), LANES) - effect) - doubt * effect
-        store(gram, (count, k), load(gram, (count, k), LANES) + pull)
-        # The ridge keeps float32 safe where neighbours read the same bases.
-        store(gram, (k, k), load(gram, (k, k), LANES) * 1.00002 + precision + doubt)
+        score = precision * (load(chunk.prior_mean, (k, at), LANES) - effect) - call_variance * effect
+        store(gram, (count, k), load(gram, (count, k), LANES) + score)
+        store(gram, (k, k), load(gram, (k, k), LANES) * _RIDGE + precision + call_variance)
         for j in range(k):
             store(gram, (j, k), load(gram, (k, j), LANES))
 
 
 @kernel(inline=True)
-def _row_times(matrix: np.ndarray, i: int, vectors: np.ndarray, which: int, count: int) -> Vec:
+def _row_times(matrix: np.ndarray, i: int, vector: np.ndarray, count: int) -> Vec:
     product = same(0.0)
     for j in range(count):
-        product += load(matrix, (i, j), LANES) * load(vectors, (which, j), LANES)
+        product += load(matrix, (i, j), LANES) * load(vector, j, LANES)
     return product
 
 
 @kernel(inner=True)
 def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: int) -> None:
     """Update the effects, draw them from their posterior, and leave its covariance in `gram`."""
-    at, count, gram, step = block * LANES, FIRST_OTHER + chunk.others[block], scratch.gram, scratch.step
+    at, count, gram, score = block * LANES, FIRST_OTHER + chunk.others[block], scratch.gram, scratch.score
     _normal_equations(tables, chunk, scratch, block, mode)
     for k in range(count):
-        store(step, (0, k), same(0.0))
+        store(score, k, same(0.0))
     for k in range(count):
         # Gauss-Jordan. Its pivot rows are also a square root of the precision, which the draw needs.
         inverse = 1 / maximum(load(gram, (k, k), LANES), load(chunk.prior_precision, (k, at), LANES))
-        kick = load(chunk.random, (k, at), LANES) * sqrt(inverse)
+        innovation = load(chunk.random, (k, at), LANES) * sqrt(inverse)
         for j in range(k, count):
-            store(step, (0, j), load(step, (0, j), LANES) + load(gram, (k, j), LANES) * kick)
+            store(score, j, load(score, j, LANES) + load(gram, (k, j), LANES) * innovation)
         store(gram, (k, k), same(1.0))
         for j in range(count):
             store(gram, (k, j), load(gram, (k, j), LANES) * inverse)
@@ -187,10 +207,10 @@ def fit_effects(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode
                 for j in range(count):
                     store(gram, (i, j), load(gram, (i, j), LANES) - factor * load(gram, (k, j), LANES))
     for k in range(count):
-        effect = load(chunk.effects, (k, at), LANES) + _row_times(gram, k, gram, count, count)
+        effect = load(chunk.effects, (k, at), LANES) + _row_times(gram, k, gram[count], count)
         store(chunk.effects, (k, at), effect)
         store(chunk.effect_variance, (k, at), load(gram, (k, k), LANES))
-        store(chunk.drawn_effects, (k, at), effect + _row_times(gram, k, step, 0, count))
+        store(chunk.drawn_effects, (k, at), effect + _row_times(gram, k, score, count))
 
 
 @kernel(inner=True)
@@ -209,14 +229,14 @@ def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: i
     Effects that had seen the cycle would lean toward its last call, and make it look surer than it is.
     """
     at, count = block * LANES, FIRST_OTHER + chunk.others[block]
-    design, gram, step, cycle, effects = scratch.design, scratch.gram, scratch.step, scratch.cycle, chunk.effects
+    design, gram, score, cycle, effects = scratch.design, scratch.gram, scratch.score, scratch.cycle, chunk.effects
     used, observations = same(0.0), same(0.0)
     for k in range(count):
         used += 1 - load(gram, (k, k), LANES) * load(chunk.prior_precision, (k, at), LANES)
     for t in range(len(design)):
         observations += load(cycle, (MEASURED, t), LANES) * tables.channels
-    inflation = 1 / (1 - minimum(maximum(used, 0.0) / maximum(observations, 1.0), 0.7))
-    noise, vagueness = load(chunk.noise, at, LANES), load(gram, (BRIGHTNESS, BRIGHTNESS), LANES)
+    inflation = 1 / (1 - minimum(maximum(used, 0.0) / maximum(observations, 1.0), _MOST_LEVERAGE))
+    noise, brightness_variance = load(chunk.noise, at, LANES), load(gram, (BRIGHTNESS, BRIGHTNESS), LANES)
     cycles = len(design)
     for t in range(cycles):
         residual = whitened_residual(design, effects, at, count, t)
@@ -231,35 +251,43 @@ def hold_out(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mode: i
             residual -= _distant_noise(tables, scratch, t)
         weighted = residual * (load(cycle, (WEIGHT, t), LANES) * inflation)
         for k in range(count):
-            store(step, (0, k), total(load(design, (t, k), QUAD) * weighted))
+            store(score, k, total(load(design, (t, k), QUAD) * weighted))
         for k in range(count):
-            change = _row_times(gram, k, step, 0, count)
+            change = _row_times(gram, k, score, count)
             residual += load(design, (t, k), QUAD) * change
-            store(step, (1, k), load(effects, (k, at), LANES) - change)
-        fitted = load(step, (1, BRIGHTNESS), LANES) + load(step, (1, SLOPE), LANES) * tables.time[t]
-        level = (fitted + sqrt(fitted * fitted + vagueness)) * 0.5  # light cannot be negative
+            store(scratch.held_out_effects, k, load(effects, (k, at), LANES) - change)
+        fitted = (
+            load(scratch.held_out_effects, BRIGHTNESS, LANES)
+            + load(scratch.held_out_effects, SLOPE, LANES) * tables.time[t]
+        )
+        level = (fitted + sqrt(fitted * fitted + brightness_variance)) * 0.5  # light cannot be negative
         before = max(t - 1, 0)
-        lit, lit_before = load(cycle, (LIT, t), LANES), load(cycle, (LIT, before), LANES)
-        own = times(load(scratch.calls, (0, t), QUAD) * lit, tables.response, t * TAPS)
-        own += times(load(scratch.calls, (0, before), QUAD) * lit_before, tables.response, t * TAPS + 1)
+        observed, observed_before = load(cycle, (OBSERVED, t), LANES), load(cycle, (OBSERVED, before), LANES)
+        own = times(load(scratch.calls, (0, t), QUAD) * observed, tables.response, t * TAPS)
+        own += times(load(scratch.calls, (0, before), QUAD) * observed_before, tables.response, t * TAPS + 1)
         residual += own * fitted
-        variance = noise + load(cycle, (EXTRA, t), LANES)
+        variance = noise + load(cycle, (INTERFERENCE, t), LANES)
         if mode != ALONE:
-            partner = load(step, (1, FIRST_OTHER), LANES) * (1 + load(chunk.drift, (1, at), LANES) * tables.time[t])
+            partner = load(scratch.held_out_effects, FIRST_OTHER, LANES) * (
+                1 + load(chunk.drift, (1, at), LANES) * tables.time[t]
+            )
             residual += times(load(scratch.calls, (1, t), QUAD), tables.response, t * TAPS) * partner
             if mode == MIXED:
                 # The cluster's own template is the brighter, but noise alone makes equal ones seem this far apart.
                 partner = minimum(maximum(partner, 0.0), level)
                 chance = variance * (_CHANCE_GAP / (tables.contrast[t] * np.sqrt(cycles)))
                 gap = level - partner
-                closer = (gap - sqrt(maximum(gap * gap - chance, gap * gap * 0.06))) * 0.5
+                closer = (gap - sqrt(maximum(gap * gap - chance, gap * gap * _LEAST_GAP))) * 0.5
                 level, partner = level - closer, partner + closer
-                variance += noise * partner * partner * (2 * tables.mean_swell[t])  # its own noise, mostly on one axis
-            store(cycle, (PARTNER_LEVEL, t), partner * lit)
+                variance += noise * partner * partner * (2 * tables.mean_gamma[t])  # its own noise, mostly on one axis
+            store(cycle, (PARTNER_LEVEL, t), partner * observed)
         store(scratch.held_out, t, residual)
-        store(cycle, (LEVEL, t), level * lit)
+        store(cycle, (LEVEL, t), level * observed)
         store(
-            cycle, (LEVEL_DOUBT, t), load(cycle, (DOUBT, t), LANES) * level * level + vagueness * lit * lit * inflation
+            cycle,
+            (LEVEL_VARIANCE, t),
+            load(cycle, (GAIN_VARIANCE, t), LANES) * level * level
+            + brightness_variance * observed * observed * inflation,
         )
-        store(cycle, (LEVEL_BEFORE, t), level * lit_before)
+        store(cycle, (LEVEL_BEFORE, t), level * observed_before)
         store(cycle, (VARIANCE, t), variance * inflation)

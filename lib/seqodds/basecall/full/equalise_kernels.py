@@ -4,11 +4,13 @@ import numpy as np
 
 from seqodds.basecall.full.layout import (
     BRIGHTNESS,
-    DOUBT,
     FIRST_OTHER,
     GAIN,
-    LIT,
+    GAIN_VARIANCE,
+    LOCAL_GAIN,
+    LOCAL_GAIN_VARIANCE,
     MEASURED,
+    OBSERVED,
     PAIRED,
     SLOPE,
     Chunk,
@@ -71,10 +73,10 @@ def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
     for t in range(cycles):
         raw = load(chunk.raw, (block, t), QUAD)
         gain = measured = is_measured(raw) * tables.has_image[t]
-        doubt = same(0.0)
+        gain_variance = same(0.0)
         if tables.fault_row[t] >= 0:
-            gain = measured * load(chunk.faults, (tables.fault_row[t], 0, at), LANES)
-            doubt = load(chunk.faults, (tables.fault_row[t], 1, at), LANES)
+            gain = measured * load(chunk.faults, (tables.fault_row[t], LOCAL_GAIN, at), LANES)
+            gain_variance = load(chunk.faults, (tables.fault_row[t], LOCAL_GAIN_VARIANCE, at), LANES)
         left_over = row(tables.build_up, t) * so_far + row(tables.carry_over, t) * previous
         seen = minimum(maximum(times(raw - row(tables.offset, t), tables.unmix, t), -_BRIGHTEST), _BRIGHTEST)
         previous = seen * measured - left_over * gain
@@ -86,7 +88,7 @@ def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
         store(light, t + reach, previous)
         store(cycle, (MEASURED, t), measured)
         store(cycle, (GAIN, t), gain)
-        store(cycle, (DOUBT, t), doubt)
+        store(cycle, (GAIN_VARIANCE, t), gain_variance)
     brightness, slope = load(chunk.effects, (BRIGHTNESS, at), LANES), load(chunk.effects, (SLOPE, at), LANES)
     for t in range(cycles):
         clean = zero
@@ -95,7 +97,7 @@ def equalise(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
         made_up = minimum((1 - load(cycle, (GAIN, t), LANES)) * (tables.unphase[t, reach] * tables.phase[t, 1]), 1.0)
         own = times(load(scratch.calls, (0, t), QUAD), tables.dyes, 0) * (brightness + slope * tables.time[t])
         store(scratch.clean, t, clean - own * made_up)
-        store(cycle, (LIT, t), 1 - made_up)
+        store(cycle, (OBSERVED, t), 1 - made_up)
 
 
 @kernel(inner=True)

@@ -70,7 +70,7 @@ class Fit:
             self._show_progress(len(done[0]))
         list(
             ordered_map(
-                lambda span: clusters.announce(members[span], not how.is_last), spans(len(members), 2048), self.threads
+                lambda span: clusters.publish(members[span], not how.is_last), spans(len(members), 2048), self.threads
             )
         )
 

@@ -11,10 +11,11 @@ from seqodds.kernels.memory import aligned
 MEMORY = 3  # earlier cycles that predict a cycle's noise
 TAPS = MEMORY + 1
 NEIGHBOURS = 6
+DIMMEST = 0.05  # of a typical cluster: a smaller brightness is raised to this before dividing by it
 SAME_TEMPLATE = 0.6  # agreement above which a neighbour's light cannot be told from the cluster's own
 
-# A cluster's effects. From FIRST_OTHER on, each is the light of another template: a partner in the same cluster
-# if one is being tried, then the neighbours, nearest first.
+# A cluster's effects: λ, its slope, b and a. From FIRST_OTHER on, each is the light of another template: a partner
+# in the same cluster if one is being tried, then the neighbours, nearest first.
 BRIGHTNESS, SLOPE, BACKGROUND, FIRST_OTHER = 0, 1, 2, 6
 EFFECTS = FIRST_OTHER + NEIGHBOURS
 
@@ -22,10 +23,13 @@ EFFECTS = FIRST_OTHER + NEIGHBOURS
 # that of the cluster in the adjacent lane, whose intensities then count too. Either is the first of the others.
 ALONE, MIXED, PAIRED = range(3)
 
+SCORE, INFORMATION = range(2)  # rows of Chunk.gain_evidence
+LOCAL_GAIN, LOCAL_GAIN_VARIANCE = range(2)  # of Chunk.faults
+TYPICAL, STRENGTH = range(2)  # of Chunk.noise_prior
 # Rows of Chunk.summary.
 NOISE_RATIO, NOISE_COUNT, EVIDENCE, SKEW, EXPECTED_ERRORS, SUMMARY_ROWS = range(6)
 # Rows of Chunk.trace, the first two a row per channel.
-SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, OTHERS_DOUBT, GAIN_DOUBT, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12, 13
+SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, OTHERS_VARIANCE, LOCAL_VARIANCE, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12, 13
 
 
 class Tables(NamedTuple):
@@ -47,17 +51,17 @@ class Tables(NamedTuple):
     contrast: np.ndarray  # (T,) half the mean squared distance between two bases, whitened
     axes: np.ndarray  # T × 4 bases × 3 matrices, onto the axes of that base's signal-dependent noise: from
     # whitened space, from this cycle's bases, and from the last cycle's
-    swell: np.ndarray  # (T × 4 bases, 4) variance on those axes, per squared brightness
-    mean_swell: np.ndarray  # (T,) over bases and axes
+    gamma: np.ndarray  # (T × 4 bases, 4) Γ: variance on those axes, per squared brightness
+    mean_gamma: np.ndarray  # (T,) over bases and axes
     distant: np.ndarray  # T × T matrices, or none: the whitened noise of each other cycle -> this one's
-    echo: np.ndarray  # (T,) the contrast of bases two and more cycles back
+    far_contrast: np.ndarray  # (T,) the contrast of bases two and more cycles back
     frequencies: np.ndarray  # (2, T, 4) prior of each base: while fitting, and for the odds that are stored
-    time: np.ndarray  # (T,) from -1/2 to 1/2
+    time: np.ndarray  # (T,) τ, from -1/2 to 1/2
     fault_row: np.ndarray  # (T,) the cycle's row in Chunk.faults, or -1
-    first_echo: int  # the cycle from which those are worth following
+    first_survivor_cycle: int  # the cycle from which those are worth following
     skew: float  # see SignalNoise.skew
-    caution: float  # the share by which the surest calls are marked down
-    tail_power: int  # Student's (ν + channels) / 2
+    tempering: float  # c: the share by which the surest calls are marked down
+    student_power: int  # Student's (ν + channels) / 2
     channels: int
 
 
@@ -88,7 +92,7 @@ class Chunk(NamedTuple):
     random: np.ndarray  # (effects + T, n) normal, then uniform; read only for a trace
     effects: np.ndarray  # (effects, n), updated
     noise: np.ndarray  # (n,) variance, updated
-    net_doubt: np.ndarray  # (n,) share of the calls' variance left once adjacent errors have cancelled, updated
+    net_variance_share: np.ndarray  # (n,) of the calls' variance, once adjacent errors have cancelled; updated
     # Results.
     effect_variance: np.ndarray  # (effects, n)
     agreement: np.ndarray  # (1 + others, n): share of bases that each other template has in common with the cluster
@@ -112,12 +116,19 @@ class Scratch(NamedTuple):
     damped: np.ndarray  # the same, with outliers drawn in
     held_out: np.ndarray  # (T, 4, LANES): whitened data less all but this cycle's and the last one's own base
     gram: np.ndarray  # (effects + 1, effects + 1, LANES)
-    step: np.ndarray  # (2, effects, LANES)
+    score: np.ndarray  # (effects, LANES): a vector to be multiplied by the covariance of the effects
+    held_out_effects: np.ndarray  # (effects, LANES)
+    projections: np.ndarray  # (3, 4, LANES): onto each base's whitened signal
+    beta: np.ndarray  # (4, LANES) of the backward pass
+    transition: np.ndarray  # (4, LANES): the last base, given this one
+    next_survivors: np.ndarray  # as `survivors`
     cycle: np.ndarray  # (CYCLE_ROWS, T, LANES)
     branches: np.ndarray  # (4, 4, 4, LANES): partner, base, previous base
     survivors: np.ndarray  # (2, 4, 4, LANES): the second and third last bases, given the last
-    past: np.ndarray  # (2, 4, 4, LANES): axis, last base; their whitened signal, then on one base's axes
-    branch_mass: np.ndarray  # (2, 4, 4, LANES): partner, base; then the same weighted by closeness
+    far_signal: np.ndarray  # (4, 4, LANES): axis, last base; the survivors' whitened signal
+    past_signal: np.ndarray  # the same with the last base's own, on one base's axes
+    branch_mass: np.ndarray  # (4, 4, LANES): partner, base
+    branch_precision: np.ndarray  # the same, weighted by the t distribution's latent precision
     emission: np.ndarray  # (T, 4, 4, LANES): base, previous base
     forward: np.ndarray  # (T, 4, LANES)
 
@@ -126,15 +137,15 @@ class Scratch(NamedTuple):
 (
     MEASURED,
     GAIN,
-    LIT,
-    DOUBT,
-    EXTRA,
+    OBSERVED,
+    GAIN_VARIANCE,
+    INTERFERENCE,
     WEIGHT,
     LEVEL,
     LEVEL_BEFORE,
-    LEVEL_DOUBT,
+    LEVEL_VARIANCE,
     PARTNER_LEVEL,
-    SWAP_DOUBT,
+    PARTNER_COVARIANCE,
     VARIANCE,
     CYCLE_ROWS,
 ) = range(13)
@@ -158,12 +169,19 @@ def new_scratch(tables: Tables, effects: int) -> Scratch:
         damped=lanes(cycles, 4),
         held_out=lanes(cycles, 4),
         gram=lanes(effects + 1, effects + 1),
-        step=lanes(2, effects),
+        score=lanes(effects),
+        held_out_effects=lanes(effects),
+        projections=lanes(3, 4),
+        beta=lanes(4),
+        transition=lanes(4),
+        next_survivors=lanes(2, 4, 4),
         cycle=lanes(CYCLE_ROWS, cycles),
         branches=lanes(4, 4, 4),
         survivors=lanes(2, 4, 4),
-        past=lanes(2, 4, 4),
-        branch_mass=lanes(2, 4, 4),
+        far_signal=lanes(4, 4),
+        past_signal=lanes(4, 4),
+        branch_mass=lanes(4, 4),
+        branch_precision=lanes(4, 4),
         emission=lanes(cycles, 4, 4),
         forward=lanes(cycles, 4),
     )

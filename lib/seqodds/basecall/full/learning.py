@@ -7,7 +7,7 @@ import numpy as np
 from seqodds.basecall.full import distant, layout
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, Chunk, Sweep
-from seqodds.basecall.sampling import spread_sample
+from seqodds.basecall.lanes import spread_sample
 
 _FEW_DISTINCT = 0.2  # of neighbours: the tile is one amplicon
 
@@ -24,7 +24,7 @@ def learn(fit: Fit, sample: np.ndarray, seed: int, is_first: bool = False) -> No
     _, distances, light = clusters.surroundings(members)
     for done in results:
         clusters.keep(*done)
-    clusters.announce(members, with_calls=True)
+    clusters.publish(members, with_calls=True)
     fit.parameters.learn(
         joined("trace"), joined("drawn_effects"), (clusters.partner_light[members] == 0).astype(np.float32)
     )
@@ -34,7 +34,7 @@ def learn(fit: Fit, sample: np.ndarray, seed: int, is_first: bool = False) -> No
     estimates, errors = mean + (effects - mean) / (variance * information), 1 / information
     population = fit.parameters.population
     population.learn(estimates, errors, effects[BRIGHTNESS], noise)
-    own_noise = summary[layout.NOISE_RATIO] * joined("noise_prior")[0]
+    own_noise = summary[layout.NOISE_RATIO] * joined("noise_prior")[layout.TYPICAL]
     population.learn_noise(
         effects[BRIGHTNESS], own_noise, summary[layout.NOISE_COUNT] * (clusters.partner_light[members] == 0)
     )

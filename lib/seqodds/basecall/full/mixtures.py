@@ -3,9 +3,9 @@
 import numpy as np
 
 from seqodds.basecall.full import layout
-from seqodds.basecall.full.clusters import as_codes, as_words
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, MIXED, Chunk, Sweep, Tables
+from seqodds.basecall.lanes import as_codes, as_words
 from seqodds.calls import odds
 
 _SUSPECT = 2.5  # standard errors of skew and of excess noise, summed

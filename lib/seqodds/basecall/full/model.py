@@ -3,14 +3,14 @@
 import numpy as np
 
 from seqodds.basecall.full import learning, mixtures, optics, pairs
-from seqodds.basecall.full.clusters import Clusters, as_codes
+from seqodds.basecall.full.clusters import Clusters
 from seqodds.basecall.full.copies import find_copies, share_evidence
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import EXPECTED_ERRORS, Sweep
 from seqodds.basecall.full.parameters import Parameters
 from seqodds.basecall.full.report import cluster_values, tile_parameters
+from seqodds.basecall.lanes import as_codes, spread_sample
 from seqodds.basecall.options import CallOptions
-from seqodds.basecall.sampling import spread_sample
 
 # Least clusters, and bases, to learn from: at first, once neighbours have calls, and in the last step.
 _SAMPLES = ((400, 50_000), (1000, 100_000), (1500, 350_000))
@@ -29,12 +29,12 @@ def call(
     pooled: Parameters | None = None,
 ) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, np.ndarray]]:
     """From `lanes.by_cluster`: coded odds (clusters, cycles, 4), the clusters' values, and the tile's parameters."""
-    fit = settle(rows, positions, dyes, threads, pooled)
+    fit = fit_tile(rows, positions, dyes, threads, pooled)
     prior = fit.parameters.frequencies.mean(axis=0) if options.prior is None else options.prior
     tables = fit.tables(prior)
     fit.sweep_all(Sweep(tables, is_last=True, rounds=3))
     tables = tables._replace(distant=tables.distant[:0])
-    pairs.second_opinions(fit, tables)
+    pairs.average_over_mates(fit, tables)
     mixtures.find_mixtures(fit, np.arange(len(rows)), tables, rewrites_odds=True)
     odds = as_codes(fit.clusters.words)
     values, parameters = cluster_values(fit), tile_parameters(fit) | {"base_frequencies": prior}
@@ -45,7 +45,7 @@ def call(
     return odds, values, parameters
 
 
-def settle(
+def fit_tile(
     rows: np.ndarray,
     positions: np.ndarray | None,
     dyes: np.ndarray | None,

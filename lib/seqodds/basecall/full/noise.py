@@ -9,7 +9,7 @@ from seqodds.basecall.full.layout import MEMORY, TAPS
 from seqodds.basecall.full.signal_noise import SignalNoise
 
 # Whole numbers, so that the density needs no logarithm.
-_TAIL_POWERS = (3, 4, 5, 6, 8, 12, 16, 24, 32, 64)
+_STUDENT_POWERS = (3, 4, 5, 6, 8, 12, 16, 24, 32, 64)
 _POOLED_POINTS = 3000  # a correlation is borrowed from nearby cycles until it rests on about this many
 _LEAST_VARIANCE = 1e-6  # of a typical cluster's light, squared
 _STARTING_SD = 0.2
@@ -20,7 +20,7 @@ class Noise:
     whiten: np.ndarray  # (T, TAPS, dyes, dyes): the sum over lags of residual[t - lag] @ whiten[t, lag] has unit scale
     sd: np.ndarray  # (T, dyes) of the noise that does not follow the signal
     signal: SignalNoise
-    tail_power: int  # Student's (ν + channels) / 2
+    student_power: int  # Student's (ν + channels) / 2
 
     @classmethod
     def start(cls, cycles: int, dyes: np.ndarray) -> "Noise":
@@ -35,7 +35,7 @@ class Noise:
 
     @property
     def freedom(self) -> int:
-        return 2 * self.tail_power - self.channels
+        return 2 * self.student_power - self.channels
 
     def learn(
         self,
@@ -43,14 +43,14 @@ class Noise:
         is_base: np.ndarray,
         amplitude: np.ndarray,
         scale: np.ndarray,
-        gain_doubt: np.ndarray,
+        local_variance: np.ndarray,
         mixing: np.ndarray,
-        trust: np.ndarray,
+        inclusion: np.ndarray,
     ) -> np.ndarray:
         """One EM step, from residuals (T, dyes, n), one-hot bases (T, 4, n) and the rest (T, n). Returns weights."""
         cycles, channels, count = residual.shape
         history = np.concatenate([np.zeros((MEMORY, channels, count), np.float32), residual])
-        axes, swell, own = self.signal.axes(self.whiten[:, 0])
+        axes, gamma, own = self.signal.axes(self.whiten[:, 0])
         # Each point is whitened and turned to its own base's axes, on which the two kinds of noise simply add.
         turn = (
             np.einsum("tlcd,tbde->tbelc", self.whiten[:, ::-1], axes)
@@ -61,43 +61,46 @@ class Noise:
         for t in range(cycles):
             every_way = turn[t] @ history[t : t + TAPS].reshape(-1, count)
             np.einsum("bcn,bn->cn", every_way.reshape(4, channels, count), is_base[t], out=white[t])
-        variance = _by_base(swell, is_base)
+        variance = _by_base(gamma, is_base)
         variance *= (amplitude * amplitude)[:, None]
         variance += scale[:, None]
-        if gain_doubt.any():
-            variance += _by_base(own**2, is_base) * gain_doubt[:, None]
+        if local_variance.any():
+            variance += _by_base(own**2, is_base) * local_variance[:, None]
         precision = np.reciprocal(variance, out=variance)
-        pull, measured = white * precision, np.isfinite(scale)
-        distance = np.einsum("tcn,tcn->tn", white, pull)
-        self.tail_power, rescale = _fit_tail(distance[measured][:: max(1, distance.size // 20000)], channels)
-        hidden = 2 * self.tail_power / (self.freedom + distance * np.float32(1 / rescale)) * measured
+        scaled, measured = white * precision, np.isfinite(scale)
+        distance = np.einsum("tcn,tcn->tn", white, scaled)
+        self.student_power, rescale = _fit_tail(distance[measured][:: max(1, distance.size // 20000)], channels)
+        latent_precision = 2 * self.student_power / (self.freedom + distance * np.float32(1 / rescale)) * measured
 
         back = axes.transpose(0, 1, 3, 2) @ np.linalg.inv(self.whiten[:, 0])[:, None]  # to dyes
-        pull *= np.sqrt(hidden / np.float32(rescale))[:, None]
-        trusted = is_base * trust
+        scaled *= np.sqrt(latent_precision / np.float32(rescale))[:, None]
+        included = is_base * inclusion
         self.signal.learn(
             self.whiten[:, 0],
             axes,
-            swell,
-            pull,
+            gamma,
+            scaled,
             precision,
-            trusted,
+            included,
             amplitude,
             mixing,
         )
         # The steady noise's own moments: its expected value squared, plus what is not known of it.
-        moments, root = np.empty((cycles, TAPS * channels, TAPS * channels)), np.sqrt(hidden * trust / scale)
+        moments, root = (
+            np.empty((cycles, TAPS * channels, TAPS * channels)),
+            np.sqrt(latent_precision * inclusion / scale),
+        )
         undo = back.reshape(cycles, -1, channels).transpose(0, 2, 1).astype(np.float32)
         steady, unknown = np.where(measured, scale, 0), np.empty((cycles, 4, channels))
         for t in range(cycles):
-            swollen = measured[t] - precision[t] * steady[t]  # the signal-dependent share of each axis's variance
-            unknown[t] = trusted[t] @ swollen.T
+            signal_share = measured[t] - precision[t] * steady[t]  # the signal-dependent share of each axis's variance
+            unknown[t] = included[t] @ signal_share.T
             rows = history[t : t + TAPS].reshape(-1, count) * root[t]
-            rows[-channels:] -= undo[t] @ (is_base[t][:, None] * (white[t] * swollen * root[t])).reshape(-1, count)
+            rows[-channels:] -= undo[t] @ (is_base[t][:, None] * (white[t] * signal_share * root[t])).reshape(-1, count)
             moments[t] = rows @ rows.T
         moments[:, -channels:, -channels:] += np.einsum("tbkc,tbk,tbkd->tcd", back, unknown * rescale, back)
-        self._learn_correlations(moments / rescale, (hidden @ trust).astype(float)[:, None])
-        return hidden * trust * precision.mean(axis=1)
+        self._learn_correlations(moments / rescale, (latent_precision @ inclusion).astype(float)[:, None])
+        return latent_precision * inclusion * precision.mean(axis=1)
 
     def _learn_correlations(self, moments: np.ndarray, counts: np.ndarray) -> None:
         """From each cycle's moments with the cycles before it, oldest first."""
@@ -138,13 +141,13 @@ def _by_base(values: np.ndarray, is_base: np.ndarray) -> np.ndarray:
 
 def _fit_tail(distances: np.ndarray, channels: int) -> tuple[int, float]:
     """The likeliest tail power, and the factor by which the scale is then off."""
-    best = (-math.inf, _TAIL_POWERS[0], 1.0)
+    best = (-math.inf, _STUDENT_POWERS[0], 1.0)
     rescale = max(float(np.median(distances)) / channels, 1e-9) if distances.size else 1.0
-    for power in _TAIL_POWERS if distances.size else ():
+    for power in _STUDENT_POWERS if distances.size else ():
         freedom = 2 * power - channels
         for _ in range(3):
-            hidden = 1 / (freedom * rescale + distances)
-            rescale = max(float(hidden @ distances / hidden.sum()) / channels, 1e-9)
+            latent_precision = 1 / (freedom * rescale + distances)
+            rescale = max(float(latent_precision @ distances / latent_precision.sum()) / channels, 1e-9)
         constant = math.lgamma(power) - math.lgamma(freedom / 2) - channels / 2 * math.log(freedom * rescale)
         fit = len(distances) * constant - power * float(np.log1p(distances / (freedom * rescale)).sum())
         # A few points cannot vouch for light tails.

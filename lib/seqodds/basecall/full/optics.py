@@ -18,8 +18,12 @@ _HELD = np.repeat([0.003, 0.01, 0.01, 0.003, 0.003, 0.003, 0.003, 0], _SIZES)
 _DYE, _CHANNEL = np.nonzero(~np.eye(4, dtype=bool))
 # Features that the light in a cycle is regressed on, four dyes each but the last.
 _NOW, _BEFORE, _AFTER, _SO_FAR, _ONE, _FEATURES = 0, 4, 8, 12, 16, 17
-_FIRST_CYCLES = 40
-_TELLING_SLIPS = 1.0
+_FIRST_CYCLES = 40  # learned in the first step; phasing is still mild there
+_TELLING_SLIPS = 1.0  # expected slips per strand up to which calls can tell the rates
+_GAIN_STEP = (-0.6, 2)  # the relative change that one linearised step may make
+_FASTEST_SLIP, _MOST_BUILD_UP, _CARRY_OVER_RANGE = 0.15, 0.5, (-0.3, 0.6)  # well beyond any working chemistry
+_ROOM = ((CROSSTALK, 0.1), (BUILD_UP, 0.03), (CARRY_OVER, 0.05))  # how far one cycle may stray from the median
+_LEAST_DETERMINANT = 0.01  # of the dyes' unit vectors
 _MOST_SLIPS = 1.8  # expected slips per strand; past this the read holds no signal, and the inverse only noise
 
 
@@ -72,7 +76,7 @@ class Optics:
         return self.gain()[:, :, None] * self.crosstalk()
 
     def phasing(self) -> np.ndarray:
-        """(cycle, base position): the share of strands there, if each slips at the mean rates so far."""
+        """P, as (cycle, base position): the share of strands there, if each slips at the mean rates so far."""
         cycles = len(self.values)
         size, steps = 32, np.arange(1, cycles + 1)[:, None]
         turn = np.exp(-2j * np.pi * np.arange(size // 2 + 1) / size)
@@ -146,18 +150,18 @@ class Optics:
         """Move toward the proposal, as far as the linearisation and the physics allow."""
         old, steps = self.values.copy(), np.arange(1, len(proposed) + 1)[:, None]
         change = (proposed - old)[:, LOG_GAIN] + (proposed - old)[:, [LOG_EXPOSURE]]
-        proposed[:, LOG_GAIN] += np.log1p(np.clip(change, -0.6, 2)) - change
-        rates = np.clip(proposed[:, LAG : LEAD + 1], 0, 0.15)
+        proposed[:, LOG_GAIN] += np.log1p(np.clip(change, *_GAIN_STEP)) - change
+        rates = np.clip(proposed[:, LAG : LEAD + 1], 0, _FASTEST_SLIP)
         proposed[:, LAG : LEAD + 1] = rates / np.maximum(1, steps * rates.sum(axis=1, keepdims=True) / _MOST_SLIPS)
-        proposed[:, BUILD_UP] = proposed[:, BUILD_UP].clip(-1 / steps, 0.5)
-        proposed[:, CARRY_OVER] = proposed[:, CARRY_OVER].clip(-0.3, 0.6)
+        proposed[:, BUILD_UP] = proposed[:, BUILD_UP].clip(-1 / steps, _MOST_BUILD_UP)
+        proposed[:, CARRY_OVER] = proposed[:, CARRY_OVER].clip(*_CARRY_OVER_RANGE)
         # Dyes do not change much along a read. Left free, one that is rare in a cycle turns to split a common one.
-        for columns, room in ((CROSSTALK, 0.1), (BUILD_UP, 0.03), (CARRY_OVER, 0.05)):
+        for columns, room in _ROOM:
             usual = np.median(proposed[:, columns], axis=0)
             slack = room + 0.5 * np.abs(usual)
             proposed[:, columns] = proposed[:, columns].clip(usual - slack, usual + slack)
         self.series.values = proposed
         # Two dyes that look alike would be one class split in two, not two bases.
         directions = self.crosstalk() / np.linalg.norm(self.crosstalk(), axis=2, keepdims=True)
-        collapsed = ~(np.linalg.det(directions) > 0.01)
+        collapsed = ~(np.linalg.det(directions) > _LEAST_DETERMINANT)
         proposed[collapsed, CROSSTALK] = old[collapsed, CROSSTALK]

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqodds.basecall.full.clusters import as_codes, as_words
 from seqodds.basecall.full.fit import Fit
 from seqodds.basecall.full.layout import PAIRED, Chunk, Sweep, Tables
 from seqodds.basecall.full.neighbours import matchings
+from seqodds.basecall.full.tempering import OTHER_MATE_STEPS
+from seqodds.basecall.lanes import as_codes, as_words
 
 _STRONG_BLEED = 0.17  # neighbours that share more light than this are called jointly
-_RIVAL_BLEED = 0.4
-_SECOND_OPINION = 27  # steps of the odds code: it counts a sixth as much as the first
+_RIVAL_BLEED = 0.4  # and above this, either may have followed the other's template
 
 
 def pair_off(fit: Fit) -> None:
@@ -36,16 +36,16 @@ def sweep_other_pairs(fit: Fit, how: Sweep) -> None:
         fit.sweep(fit.clusters.lead_with_mates(pairs), replace(how, mode=PAIRED))
 
 
-def second_opinions(fit: Fit, tables: Tables) -> None:
+def average_over_mates(fit: Fit, tables: Tables) -> None:
     """After the last sweep: a base is only as sure as it is jointly with each of the other strong neighbours."""
     clusters = fit.clusters
 
-    def keep_doubts(members: np.ndarray, chunk: Chunk) -> None:
-        second = np.minimum(as_codes(chunk.words[: len(members)]), 255 - _SECOND_OPINION) + _SECOND_OPINION
+    def keep_less_sure(members: np.ndarray, chunk: Chunk) -> None:
+        second = np.minimum(as_codes(chunk.words[: len(members)]), 255 - OTHER_MATE_STEPS) + OTHER_MATE_STEPS
         clusters.words[members] = as_words(np.minimum(as_codes(clusters.words[members]), second))
 
     for pairs in fit.matchings[1:]:
-        list(fit.run(clusters.lead_with_mates(pairs), Sweep(tables, PAIRED, is_last=True), keep_doubts))
+        list(fit.run(clusters.lead_with_mates(pairs), Sweep(tables, PAIRED, is_last=True), keep_less_sure))
 
 
 def distinct_neighbours(fit: Fit) -> np.ndarray | None:

@@ -10,7 +10,7 @@ from seqodds.basecall.full.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER
 from seqodds.basecall.full.noise import Noise
 from seqodds.basecall.full.optics import Optics
 from seqodds.basecall.full.population import Population
-from seqodds.basecall.sampling import spread_sample
+from seqodds.basecall.lanes import spread_sample
 from seqodds.intensities.tile import is_missing
 
 # Backgrounds are fitted along these, because what all channels share varies unlike their differences.
@@ -67,7 +67,7 @@ class Parameters:
     def background_axes(self) -> np.ndarray:
         return _BACKGROUND_AXES if self.optics.channels == 4 else np.eye(4, self.optics.channels)
 
-    def learn(self, trace: np.ndarray, drawn: np.ndarray, trust: np.ndarray) -> None:
+    def learn(self, trace: np.ndarray, drawn: np.ndarray, inclusion: np.ndarray) -> None:
         """One step of stochastic EM, from a draw of the sample's bases and effects."""
         signal = np.ascontiguousarray(trace[:, layout.SIGNAL : layout.RESIDUAL])
         residual = trace[:, layout.RESIDUAL : layout.RESIDUAL + self.optics.channels]
@@ -81,16 +81,16 @@ class Parameters:
         # that model fitted to the mended noise, the two would chase each other.
         trend = self.population.noise_by_brightness(drawn[BRIGHTNESS])
         scale = scale * (np.median(trend) / trend)
-        steady = scale + trace[:, layout.OTHERS_DOUBT]
+        steady = scale + trace[:, layout.OTHERS_VARIANCE]
         amplitude = trace[:, layout.AMPLITUDE] * np.sqrt(np.where(np.isfinite(scale), scale, 0))
         weights = self.noise.learn(
             residual,
             is_base,
             amplitude,
             steady,
-            trace[:, layout.GAIN_DOUBT],
+            trace[:, layout.LOCAL_VARIANCE],
             self.optics.mixing()[:, : self.optics.channels, : self.optics.channels],
-            trust,
+            inclusion,
         )
         self.noise.signal.learn_skew(residual[:, :, :2000], is_base[:, :, :2000], trace[:, layout.AMPLITUDE, :2000])
         # Where one base prevails, the others' calls are mostly its strays, and would draw their dyes toward it.

@@ -3,9 +3,10 @@
 from seqodds.basecall.full.effect_kernels import whitened_residual
 from seqodds.basecall.full.layout import (
     BRIGHTNESS,
+    DIMMEST,
     FIRST_OTHER,
+    PARTNER_COVARIANCE,
     SLOPE,
-    SWAP_DOUBT,
     TAPS,
     Chunk,
     Scratch,
@@ -29,8 +30,8 @@ def follow_mate(chunk: Chunk, scratch: Scratch, block: int) -> bool:
     at = block * LANES
     own, lent = load(chunk.effects, (BRIGHTNESS, at), LANES), load(chunk.effects, (FIRST_OTHER, at), LANES)
     # If each takes more light from the other than from itself, they have one another's templates.
-    is_crossed = maximum(lent, 0.0) * maximum(swap_neighbours(lent), 0.0) > maximum(own, 0.05) * maximum(
-        swap_neighbours(own), 0.05
+    is_crossed = maximum(lent, 0.0) * maximum(swap_neighbours(lent), 0.0) > maximum(own, DIMMEST) * maximum(
+        swap_neighbours(own), DIMMEST
     )
     if any_lane(is_crossed):
         store(chunk.effects, (BRIGHTNESS, at), where(is_crossed, lent, own))
@@ -60,5 +61,5 @@ def guess_partner(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) ->
         residual = whitened_residual(scratch.design, chunk.effects, block * LANES, FIRST_OTHER + chunk.others[block], t)
         for base in range(4):
             store(scratch.calls, (1, t, base), total(residual * row(tables.response, 4 * t * TAPS + base)))
-        store(scratch.cycle, (SWAP_DOUBT, t), same(0.0))
+        store(scratch.cycle, (PARTNER_COVARIANCE, t), same(0.0))
         store(scratch.calls, (1, t), choose_largest(load(scratch.calls, (1, t), QUAD)))

@@ -69,12 +69,14 @@ class Population:
         """From each effect's own estimate and its sampling variance, (EFFECTS, n), free of the prior."""
         self.brightness_mean = float(brightness.mean())
         departures = (estimates[BRIGHTNESS] - self.brightness_mean) ** 2
-        self.brightness_variance = _spread(departures, errors[BRIGHTNESS], float(departures.mean())) + 0.01
+        self.brightness_variance = _variance_component(departures, errors[BRIGHTNESS], float(departures.mean())) + 0.01
         level = brightness**2 + 0.01
-        self.slope_variance = _spread(estimates[SLOPE] ** 2 / level, errors[SLOPE] / level, self.slope_variance)
+        self.slope_variance = _variance_component(
+            estimates[SLOPE] ** 2 / level, errors[SLOPE] / level, self.slope_variance
+        )
         for k, old in enumerate(self.background_variance):
             row = BACKGROUND + k
-            self.background_variance[k] = _spread(estimates[row] ** 2 / noise, errors[row] / noise, old)
+            self.background_variance[k] = _variance_component(estimates[row] ** 2 / noise, errors[row] / noise, old)
 
     def learn_noise(self, brightness: np.ndarray, noise: np.ndarray, counts: np.ndarray) -> None:
         """From each cluster's own noise variance, which rests on `counts` observations."""
@@ -107,7 +109,7 @@ class Population:
             # Bright neighbours count for more: one that has lost its own template to a brighter one looks dim.
             weights = 1 / (variance * np.mean(light[pairs] ** 2) / light[pairs] ** 2 + errors[pairs])
             mean = np.clip(weights @ shares[pairs] / (weights.sum() + 10), -_MOST_BLEED, _MOST_BLEED)
-            spread = _spread((shares[pairs] - mean) ** 2, errors[pairs], variance)
+            spread = _variance_component((shares[pairs] - mean) ** 2, errors[pairs], variance)
             widest = 0.08 + min(abs(mean), 1 - abs(mean)) / 4  # no neighbour gives more light than it keeps
             knots.append((middle, mean, min(spread, widest**2)))
         if knots:
@@ -126,7 +128,7 @@ class Population:
         self.bleed_variance_by_distance = Curve(knots, (shares / 4) ** 2)
 
 
-def _spread(squares: np.ndarray, errors: np.ndarray, variance: float) -> float:
+def _variance_component(squares: np.ndarray, errors: np.ndarray, variance: float) -> float:
     """The variance of true values, from squared estimates and their sampling variances, by Fisher scoring."""
     errors = errors.astype(float)
     for _ in range(3):

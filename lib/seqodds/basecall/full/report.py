@@ -1,18 +1,18 @@
-"""A fit in terms that a person can read. docs/model.md defines each name."""
+"""A fit in terms that a person can read. docs/calling.md defines each name."""
 
 import numpy as np
 
 from seqodds.basecall.full import optics
 from seqodds.basecall.full.fit import Fit
-from seqodds.basecall.full.layout import BRIGHTNESS, FIRST_OTHER, SLOPE
+from seqodds.basecall.full.layout import BRIGHTNESS, DIMMEST, FIRST_OTHER, SLOPE
 
 
 def cluster_values(fit: Fit) -> dict[str, np.ndarray]:
     clusters, noise = fit.clusters, fit.parameters.noise
     brightness, slope = clusters.effects[BRIGHTNESS].clip(0), clusters.effects[SLOPE]
-    swell = np.einsum("tbcc->", noise.signal.covariance).clip(0) / (4 * noise.sd.size)
-    variance = (clusters.noise * (np.mean(noise.sd**2) + swell * brightness**2)).astype(np.float32)
-    level = brightness.clip(0.05)
+    gamma = np.einsum("tbcc->", noise.signal.covariance).clip(0) / (4 * noise.sd.size)
+    variance = (clusters.noise * (np.mean(noise.sd**2) + gamma * brightness**2)).astype(np.float32)
+    level = brightness.clip(DIMMEST)
     values = {
         "snr": (brightness**2 + slope**2 / 12) / variance,
         "brightness": brightness,

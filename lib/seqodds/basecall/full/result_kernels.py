@@ -6,20 +6,23 @@ from seqodds.basecall.full.equalise_kernels import expected_light
 from seqodds.basecall.full.layout import (
     AMPLITUDE,
     BRIGHTNESS,
-    DOUBT,
+    DIMMEST,
     DRAWN_BASE,
     EXPECTED_ERRORS,
-    EXTRA,
     FIRST_OTHER,
-    GAIN_DOUBT,
+    GAIN_VARIANCE,
+    INFORMATION,
+    INTERFERENCE,
     LEVEL,
     LEVEL_BEFORE,
-    LIT,
+    LOCAL_VARIANCE,
     MEASURED,
-    OTHERS_DOUBT,
+    OBSERVED,
+    OTHERS_VARIANCE,
     PARTNER_LEVEL,
     RESIDUAL,
     SCALE,
+    SCORE,
     SIGNAL,
     SKEW,
     SLOPE,
@@ -29,6 +32,7 @@ from seqodds.basecall.full.layout import (
     Scratch,
     Tables,
 )
+from seqodds.basecall.full.tempering import COINCIDENT_FROM, COINCIDENT_SLOPE, OUTSHONE_FROM, OUTSHONE_TEMPERING
 from seqodds.basecall.full.trellis_kernels import draw_bases
 from seqodds.basecall.quads import (
     LANES,
@@ -46,6 +50,10 @@ from seqodds.basecall.quads import (
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.simd import absolute, load, maximum, minimum, sqrt, store, where
 
+_DATA, _LENGTH, _RESIDUAL = range(3)  # rows of Scratch.projections
+_GAIN_JITTER = 0.01  # relative variance of any cluster's light, however little noise it has
+_CUBE_DAMPING = 0.1  # bounds one cycle's part in the skew, so that a single outlier is no second template
+
 
 @kernel(inner=True)
 def write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_last: bool) -> None:
@@ -53,11 +61,9 @@ def write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_l
     errors = borrowed = same(0.0)
     for source in range(chunk.others[block]):
         borrowed += absolute(load(chunk.effects, (FIRST_OTHER + source, at), LANES))
-    # Where neighbours outshine a cluster, three or more can trade bases, which calling them in pairs cannot see.
-    outshone = borrowed / maximum(load(chunk.effects, (BRIGHTNESS, at), LANES), 0.05) - 0.8
-    caution = minimum(maximum(outshone, 0.0), 1.0) * 0.5 + tables.caution
-    # Two clusters that all but coincide may have been taken for each other.
-    mistaken = maximum(load(chunk.mate_share, at, LANES) - 0.62, 0.0) * 0.12
+    outshone = borrowed / maximum(load(chunk.effects, (BRIGHTNESS, at), LANES), DIMMEST) - OUTSHONE_FROM
+    tempering = minimum(maximum(outshone, 0.0), 1.0) * OUTSHONE_TEMPERING + tables.tempering
+    mistaken = maximum(load(chunk.mate_share, at, LANES) - COINCIDENT_FROM, 0.0) * COINCIDENT_SLOPE
     for t in range(len(words)):
         posterior = load(scratch.calls, (0, t), QUAD)
         if is_last and chunk.others[block]:
@@ -65,7 +71,7 @@ def write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_l
         posterior = where(load(scratch.cycle, (MEASURED, t), LANES) > 0, posterior, 0.25)
         errors += 1 - largest(posterior)
         if is_last:
-            store(words, t, odds_words(posterior, caution))
+            store(words, t, odds_words(posterior, tempering))
         else:
             store(words, t, pack(sqrt(posterior) * 255))
     for lane in range(LANES):
@@ -77,7 +83,7 @@ def write_calls(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, is_l
 @kernel(inner=True)
 def diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None:
     """Evidence that a cycle is dim here, and that a second template lights one rival base at a time."""
-    cycle, response, along = scratch.cycle, tables.response, scratch.branches
+    cycle, response, along = scratch.cycle, tables.response, scratch.projections
     reach = tables.unphase.shape[1] // 2
     skew, skew_squared = same(0.0), same(1e-20)
     for t in range(len(tables.time)):
@@ -88,26 +94,34 @@ def diagnose(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> None
         residual = data - times(posterior, response, t * TAPS) * level
         for base in range(4):
             direction = row(response, 4 * t * TAPS + base)
-            store(along, (0, 0, base), total(data * direction))
-            store(along, (0, 1, base), total(direction * direction))
-            store(along, (0, 2, base), total(residual * direction))
-        length = total(load(along, (0, 1), QUAD) * posterior)
+            store(along, (_DATA, base), total(data * direction))
+            store(along, (_LENGTH, base), total(direction * direction))
+            store(along, (_RESIDUAL, base), total(residual * direction))
+        length = total(load(along, _LENGTH, QUAD) * posterior)
         variance, measured = load(cycle, (VARIANCE, t), LANES), load(cycle, (MEASURED, t), LANES)
         # How far the cluster's level moves per unit of local gain. Bright clusters must not outvote the rest.
-        lever = level / maximum(load(cycle, (LIT, t), LANES), 0.05) * (tables.unphase[t, reach] * tables.phase[t, 1])
-        weight = measured * lever / (variance + lever * lever * (length * 0.01 + variance * tables.mean_swell[t]))
+        sensitivity = (
+            level
+            / maximum(load(cycle, (OBSERVED, t), LANES), DIMMEST)
+            * (tables.unphase[t, reach] * tables.phase[t, 1])
+        )
+        weight = (
+            measured
+            * sensitivity
+            / (variance + sensitivity * sensitivity * (length * _GAIN_JITTER + variance * tables.mean_gamma[t]))
+        )
         if chunk.gain_evidence.size:
             store(
                 chunk.gain_evidence,
-                (block, t, 0),
-                weight * (total(load(along, (0, 0), QUAD) * posterior) - level * length),
+                (block, t, SCORE),
+                weight * (total(load(along, _DATA, QUAD) * posterior) - level * length),
             )
-            store(chunk.gain_evidence, (block, t, 1), weight * lever * length)
+            store(chunk.gain_evidence, (block, t, INFORMATION), weight * sensitivity * length)
         rivals = (1 - posterior) * measured
-        excess = load(along, (0, 2), QUAD) / sqrt(variance * tables.contrast[t])
+        excess = load(along, _RESIDUAL, QUAD) / sqrt(variance * tables.contrast[t])
         excess -= total(excess * rivals) * (1 / 3)
         cube = total(excess * excess * excess * rivals)
-        cube /= 1 + sqrt(cube * cube) * 0.1
+        cube /= 1 + sqrt(cube * cube) * _CUBE_DAMPING
         skew, skew_squared = skew + cube, skew_squared + cube * cube
     store(chunk.summary, (SKEW, block * LANES), skew / sqrt(skew_squared))
 
@@ -117,16 +131,16 @@ def write_trace(tables: Tables, chunk: Chunk, scratch: Scratch, block: int) -> N
     at, cycle, trace, drawn = block * LANES, scratch.cycle, chunk.trace, chunk.drawn_effects
     draw_bases(chunk, scratch, block)
     for t in range(len(tables.time)):
-        is_base, lit = load(scratch.calls, (0, t), QUAD), load(cycle, (LIT, t), LANES)
+        is_base, observed = load(scratch.calls, (0, t), QUAD), load(cycle, (OBSERVED, t), LANES)
         base = total(is_base * quad(same(0.0), same(1.0), same(2.0), same(3.0)))
-        store(scratch.calls, (0, t), is_base * lit)
+        store(scratch.calls, (0, t), is_base * observed)
         signal = expected_light(tables, chunk, scratch, block, drawn, t)
         store_quad(trace, t, SIGNAL, at, signal)
         store_quad(trace, t, RESIDUAL, at, load(scratch.clean, t, QUAD) - signal)
         level = load(drawn, (BRIGHTNESS, at), LANES) + load(drawn, (SLOPE, at), LANES) * tables.time[t]
         scale = load(chunk.noise, at, LANES)
         store(trace, (t, DRAWN_BASE, at), base)
-        store(trace, (t, AMPLITUDE, at), level * lit)
+        store(trace, (t, AMPLITUDE, at), level * observed)
         store(trace, (t, SCALE, at), where(load(cycle, (MEASURED, t), LANES) > 0, scale, np.inf))
-        store(trace, (t, OTHERS_DOUBT, at), load(cycle, (EXTRA, t), LANES))
-        store(trace, (t, GAIN_DOUBT, at), load(cycle, (DOUBT, t), LANES) * level * level)
+        store(trace, (t, OTHERS_VARIANCE, at), load(cycle, (INTERFERENCE, t), LANES))
+        store(trace, (t, LOCAL_VARIANCE, at), load(cycle, (GAIN_VARIANCE, t), LANES) * level * level)

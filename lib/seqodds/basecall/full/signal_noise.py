@@ -29,39 +29,39 @@ class SignalNoise:
     def axes(self, whiten: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each cycle and base: principal axes in whitened space (as columns), the variance on each, and the
         base's own signal on each."""
-        # Where there is no such noise, one axis should still lie along the signal, for doubt about local gain.
+        # Where there is no such noise, one axis should still lie along the signal, for the variance of local gain.
         covariance = self.covariance + 1e-5 * _outer(self.dyes)
-        swell, axes = np.linalg.eigh(_turned(covariance, whiten[:, None]))
-        return axes, swell.clip(0), np.einsum("tbc,tbck->tbk", self.dyes @ whiten, axes)
+        gamma, axes = np.linalg.eigh(_turned(covariance, whiten[:, None]))
+        return axes, gamma.clip(0), np.einsum("tbc,tbck->tbk", self.dyes @ whiten, axes)
 
     def learn(
         self,
         whiten: np.ndarray,
         axes: np.ndarray,
-        swell: np.ndarray,
-        pull: np.ndarray,
+        gamma: np.ndarray,
+        scaled: np.ndarray,
         precision: np.ndarray,
         is_base: np.ndarray,
         amplitude: np.ndarray,
         mixing: np.ndarray,
     ) -> None:
-        """One step of Fisher scoring. `pull` is residual × precision on the present axes, (T, dyes, n)."""
-        cycles, channels, count = pull.shape
+        """One step of Fisher scoring. `scaled` is residual × precision on the present axes, (T, dyes, n)."""
+        cycles, channels, count = scaled.shape
         score, information = np.empty((2, cycles, 4, channels, channels))
-        levers = np.empty((cycles, 4, channels))
+        sensitivities = np.empty((cycles, 4, channels))
         for t in range(cycles):
-            lever = precision[t] * amplitude[t] ** 2
-            levers[t] = is_base[t] @ lever.T
-            for sums, values in ((score, pull[t] * amplitude[t]), (information, lever)):
+            sensitivity = precision[t] * amplitude[t] ** 2
+            sensitivities[t] = is_base[t] @ sensitivity.T
+            for sums, values in ((score, scaled[t] * amplitude[t]), (information, sensitivity)):
                 sums[t] = ((is_base[t][:, None] * values).reshape(-1, count) @ values.T).reshape(4, channels, channels)
         identity = np.eye(channels)
-        score -= levers[..., None] * identity
+        score -= sensitivities[..., None] * identity
         terms = self._terms(mixing)
         turn = whiten[:, None] @ axes
         turn = np.einsum("tbck,tbdl->tbcdkl", turn, turn).reshape(cycles, 4, channels**2, -1)
         on_axes = (terms.reshape(cycles, -1, 4, channels**2).swapaxes(1, 2) @ turn).swapaxes(1, 2)
         on_axes = on_axes.reshape(cycles, len(terms[0]), -1)
-        target = (swell[..., None] * identity * information + score).reshape(cycles, -1, 1)
+        target = (gamma[..., None] * identity * information + score).reshape(cycles, -1, 1)
         normal = (on_axes * information.reshape(cycles, 1, -1)) @ on_axes.transpose(0, 2, 1) / 2
         right = on_axes @ target / 2
         own_terms = 2 * channels * (channels + 1)
@@ -72,8 +72,8 @@ class SignalNoise:
         gradient, covariance = right - normal @ common, np.linalg.inv(normal + ridge)
         departure = covariance @ gradient
         chi_square, freedom = (departure * gradient).sum(axis=(1, 2)), (covariance * normal).sum(axis=(1, 2))
-        trust = np.maximum(0, 1 - (freedom + 4 * np.sqrt(2 * freedom)) / (chi_square + 1e-9))
-        self.covariance = np.einsum("tk,tkbcd->tbcd", common[:, 0] + trust[:, None] * departure[..., 0], terms)
+        shrinkage = np.maximum(0, 1 - (freedom + 4 * np.sqrt(2 * freedom)) / (chi_square + 1e-9))
+        self.covariance = np.einsum("tk,tkbcd->tbcd", common[:, 0] + shrinkage[:, None] * departure[..., 0], terms)
 
     def learn_skew(self, residual: np.ndarray, is_base: np.ndarray, amplitude: np.ndarray) -> None:
         """Compare how far the brighter clusters' light rises and falls with what a log-normal jitter would give."""

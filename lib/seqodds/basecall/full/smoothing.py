@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_TAIL = 3  # departures are Student-t, so that one bad cycle can leave the trend
+_FREEDOM = 3  # departures are Student-t, so that one bad cycle can leave the trend
 
 
 @dataclass
@@ -48,9 +48,11 @@ class CycleSeries:
             )
         return self.centre + trend + departure
 
-    def _learn_sizes(self, departure: np.ndarray, doubt: np.ndarray, variance: np.ndarray) -> None:
+    def _learn_sizes(self, departure: np.ndarray, posterior_variance: np.ndarray, variance: np.ndarray) -> None:
         """MacKay's fixed point, with one imaginary cycle at the starting size."""
         squares = np.bincount(self.groups, (departure**2 / (self.departure_sd**2 * self._stretch)).sum(axis=0))
-        determined = np.bincount(self.groups, (1 - doubt / variance).sum(axis=0))
+        determined = np.bincount(self.groups, (1 - posterior_variance / variance).sum(axis=0))
         self._size = ((squares + 1) / (determined + 1))[self.groups]
-        self._stretch = (_TAIL + (departure**2 + doubt) / (self.departure_sd**2 * self._size)) / (_TAIL + 1)
+        self._stretch = (_FREEDOM + (departure**2 + posterior_variance) / (self.departure_sd**2 * self._size)) / (
+            _FREEDOM + 1
+        )

@@ -5,16 +5,19 @@ import numpy as np
 from seqodds.basecall.full import optics
 from seqodds.basecall.full.layout import TAPS, Tables
 from seqodds.basecall.full.parameters import Parameters
+from seqodds.basecall.full.tempering import tile_tempering
 
-_FAINT_ECHO = 0.02
+_NEGLIGIBLE_FAR_CONTRAST = 0.02  # of the contrast: below it, survivors are not worth their time
+_NEGLIGIBLE_INVERSE = 2e-3  # entries of the inverse of P below this are left out of its band
+_WIDEST_REACH = 24  # cycles to either side, in that band
 
 
 def tables_of(parameters: Parameters, faulty_cycles: np.ndarray, frequencies: np.ndarray | None = None) -> Tables:
     values, cycles, phasing = parameters.optics.values, len(parameters.frequencies), parameters.optics.phasing()
     inverse = np.linalg.solve(phasing.T @ phasing + 1e-6 * np.eye(cycles), phasing.T)
-    rows, columns = np.nonzero(np.abs(inverse) > 2e-3)
+    rows, columns = np.nonzero(np.abs(inverse) > _NEGLIGIBLE_INVERSE)
     response = parameters.dyes @ parameters.noise.whiten
-    axes, swell, _ = parameters.noise.signal.axes(parameters.noise.whiten[:, 0])
+    axes, gamma, _ = parameters.noise.signal.axes(parameters.noise.whiten[:, 0])
     onto_axes = [_padded(matrix) for matrix in (axes, response[:, None, 0] @ axes, response[:, None, 1] @ axes)]
     channels = parameters.optics.channels
     gaps = ((response[:, :, :, None] - response[:, :, None]) ** 2).sum(axis=-1) / 2
@@ -30,7 +33,7 @@ def tables_of(parameters: Parameters, faulty_cycles: np.ndarray, frequencies: np
         "build_up": values[:, optics.BUILD_UP],
         "carry_over": values[:, optics.CARRY_OVER],
         "phase": _band(phasing, 1),
-        "unphase": _band(inverse, int(np.clip(np.abs(rows - columns).max(initial=1), 1, 24))),
+        "unphase": _band(inverse, int(np.clip(np.abs(rows - columns).max(initial=1), 1, _WIDEST_REACH))),
         "dyes": _padded(parameters.dyes),
         "whiten": _padded(parameters.noise.whiten).reshape(-1, 4),
         "response": _padded(response).reshape(-1, 4),
@@ -38,36 +41,27 @@ def tables_of(parameters: Parameters, faulty_cycles: np.ndarray, frequencies: np
         "separation": separation.reshape(-1, 4),
         "overlap": (response[:, 0] @ response[:, 1].transpose(0, 2, 1)).reshape(-1, 4),
         "distant": parameters.distant,
-        "echo": gaps[:, 2:].sum(axis=(1, 2, 3)) / 12,
+        "far_contrast": gaps[:, 2:].sum(axis=(1, 2, 3)) / 12,
         "contrast": gaps[:, :2].sum(axis=(1, 2, 3)) / 12,
         "axes": np.stack(onto_axes, axis=2).reshape(-1, 4),
-        "swell": _padded(swell).reshape(-1, 4),
-        "mean_swell": swell.mean(axis=(1, 2)),
+        "gamma": _padded(gamma).reshape(-1, 4),
+        "mean_gamma": gamma.mean(axis=(1, 2)),
         "frequencies": np.broadcast_arrays(
             parameters.frequencies, parameters.frequencies if frequencies is None else frequencies
         ),
         "time": parameters.time,
     }
     singles = {name: np.array(array, np.float32, order="C") for name, array in arrays.items()}
-    is_loud = singles["echo"] > _FAINT_ECHO * singles["contrast"]
-    first_echo = max(2, int(is_loud.argmax())) if is_loud.any() else cycles + 2
+    matters = singles["far_contrast"] > _NEGLIGIBLE_FAR_CONTRAST * singles["contrast"]
+    first_survivor_cycle = max(2, int(matters.argmax())) if matters.any() else cycles + 2
     return Tables(
         **singles,
-        first_echo=first_echo,
+        first_survivor_cycle=first_survivor_cycle,
         skew=parameters.noise.signal.skew,
-        caution=_caution(parameters),
+        tempering=tile_tempering(parameters.noise.freedom, cycles, parameters.clusters),
         fault_row=fault_row,
-        tail_power=parameters.noise.tail_power,
+        student_power=parameters.noise.student_power,
         channels=channels,
-    )
-
-
-def _caution(parameters: Parameters) -> float:
-    """By what share the surest calls are overrated. The tails of the noise are the least known part of the model:
-    more so where they are heavy, and where effects rest on few cycles or the tile on few clusters. The three
-    factors come from the project's own simulator."""
-    return (
-        0.5 / parameters.noise.freedom + 3 / (len(parameters.frequencies) + 1) ** 1.5 + 10 / (parameters.clusters + 10)
     )
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.basecall.crosstalk import estimate_crosstalk
-from seqodds.basecall.lanes import from_lanes, padded, to_lanes
-from seqodds.basecall.sampling import spread_sample
+from seqodds.basecall.lanes import as_codes, from_lanes, padded, spread_sample, to_lanes
 from seqodds.basecall.seraphim import kernels
 from seqodds.threads import ordered_map, spans
 
@@ -77,7 +76,7 @@ def call(model: Seraphim, rows: np.ndarray, threads: int | None) -> tuple[np.nda
     values = {"snr": signal_to_noise(lines, cycles), "entropy": entropy}
     for name, (intercept, slope, variance) in (("signal", lines.T[:3]), ("background", lines.T[3:])):
         values |= {f"{name}_intercept": intercept, f"{name}_slope": slope, f"{name}_sd": np.sqrt(variance)}
-    return words.view(np.uint8).reshape(clusters, cycles, 4), values
+    return as_codes(words), values
 
 
 def expectation_maximisation(

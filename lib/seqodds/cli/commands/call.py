@@ -50,22 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from seqodds.basecall.caller import call_tiles
-    from seqodds.basecall.options import CallOptions
-    from seqodds.calls.store import write_calls
-    from seqodds.intensities.read import read_tiles
+    from seqodds.basecall.api import call
 
-    options = CallOptions(args.model, args.reads, args.base_frequencies, uses_copies=not args.independent)
-    table = table_options(args)
-    tiles, pool = (
-        read_tiles(args.inputs, positions=args.positions, table=table, threads=args.threads) for _ in range(2)
-    )
-    calls = call_tiles(tiles, options, pool=pool if args.pool else None, threads=args.threads)
-    write_calls(
-        args.output,
-        calls,
-        {"inputs": args.inputs, "positions": args.positions, "pool": args.pool, **asdict(options), **asdict(table)},
-    )
+    names = ("model", "reads", "positions", "base_frequencies", "pool", "independent", "threads")
+    call(
+        args.inputs, args.output, **{name: getattr(args, name) for name in names}, **asdict(table_options(args))
+    ).close()
 
 
 def _frequencies(text: str) -> tuple[float, ...] | None:
