@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its references match the code."""
 
+import doctest
 import os
 import pkgutil
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import seqodds
 from seqodds import __version__
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,6 +41,16 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             done = subprocess.run(["bash", "-e", "-c", code], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", sorted(set(seqodds.__all__) - {"__version__"}))
+def test_a_public_name_has_an_example_that_holds(name, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "test-data", tmp_path / "test-data")
+    monkeypatch.chdir(tmp_path)
+    public, runner = getattr(seqodds, name), doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    for example in doctest.DocTestFinder().find(public, extraglobs={"seqodds": seqodds}):
+        runner.run(example)
+    assert runner.tries and not runner.failures
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

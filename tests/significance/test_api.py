@@ -1,7 +1,6 @@
 """`seqodds.pvalue` and `seqodds.pvalues`."""
 
 import csv
-import doctest
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 from Bio import SeqIO
 
 import seqodds
-from seqodds.boltzmann import compare
 from seqodds.boltzmann.profiles.inputs import read_search
 from seqodds.boltzmann.profiles.pvalues import ProfileSignificance
 from seqodds.cli.main import main
@@ -17,11 +15,6 @@ from seqodds.errors import UsageError
 
 DATA = Path(__file__).resolve().parents[2] / "test-data"
 PAIR = DATA / "protein_pair.fasta"
-
-
-def test_docstring_examples_hold():
-    failed, tried = doctest.testmod(compare)
-    assert tried and not failed
 
 
 def test_arrow_table_is_the_commands_table(tmp_path):

@@ -14,7 +14,7 @@ from seqodds.basecall.options import DEFAULTS, CallOptions
 from seqodds.basecall.pooling import pooled_tile
 from seqodds.basecall.seraphim import model as seraphim
 from seqodds.calls.quality import entropies, error_probabilities
-from seqodds.calls.records import ReadCalls, TileCalls
+from seqodds.calls.records import NO_POSITIONS_NOTE, ReadCalls, TileCalls
 from seqodds.errors import InputError
 from seqodds.intensities.reads import parse_reads
 from seqodds.intensities.tile import Tile
@@ -56,7 +56,7 @@ def call_tile(
     log.info("%s: calling %s clusters × %d cycles", tile.identity, f"{tile.clusters:,}", tile.cycles)
     notes = []
     if tile.positions is None:
-        notes.append("no positions were found, so light from neighbours and local faults are not modelled")
+        notes.append(NO_POSITIONS_NOTE)
         log.warning("%s: %s", tile.identity, notes[-1])
     with threadpool_limits(1):  # a threaded BLAS would sum in an order that depends on the machine
         calls = [

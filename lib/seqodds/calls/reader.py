@@ -150,7 +150,11 @@ class CallsFile:
 
 
 def open_calls(path: PathLike) -> CallsFile:
-    """Open a calls file. It closes at the end of a `with` block, or when it is no longer used."""
+    """Open a calls file. It closes at the end of a `with` block, or when it is no longer used.
+
+    >>> open_calls("test-data/run_calls.h5")
+    <CallsFile run_calls.h5: 2 tiles, 400 clusters>
+    """
     return CallsFile(path)
 
 
