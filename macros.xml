@@ -38,6 +38,7 @@
             <requirement type="package" version="25.0.0">pyarrow</requirement>
             <requirement type="package" version="1.18.1">scipy</requirement>
             <requirement type="package" version="3.7.0">threadpoolctl</requirement>
+            <requirement type="package" version="4.67.1">tqdm</requirement>
             <requirement type="package" version="2.1.0">xopen</requirement>
         </requirements>
         <required_files>

@@ -49,7 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The status is 0, 1 for bad data, 2 for bad usage, or 128 plus a signal's number."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter("seqodds: %(message)s"))
+    erase_bar = "\r\x1b[K" if sys.stderr and sys.stderr.isatty() else ""
+    handler.setFormatter(logging.Formatter(f"{erase_bar}seqodds: %(message)s"))
     log.addHandler(handler)
     try:
         args = build_parser().parse_args(arguments)

@@ -12,6 +12,7 @@ from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.protocol import Model
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails
 from seqodds.errors import UsageError, option
+from seqodds.progress import tracked
 from seqodds.threads import ordered_map
 
 NullName = Literal["composition", "background"]
@@ -64,7 +65,8 @@ def map_nulls(
 def map_groups(work: Callable[[Group, Effort], Result], groups: Sequence[Group], effort: Effort) -> Iterator[Result]:
     """Threads go to the groups if there are many, and otherwise within each."""
     outer, inner = (effort.threads, 1) if len(groups) >= _GROUPS_TO_FILL_THREADS else (1, effort.threads)
-    return ordered_map(lambda group: work(group, replace(effort, threads=inner)), groups, outer)
+    results = ordered_map(lambda group: work(group, replace(effort, threads=inner)), groups, outer)
+    return tracked(results, "sampling", len(groups), "nulls")
 
 
 def grouped(items: Iterable[Group], key: Callable[[Group], Hashable]) -> list[list[Group]]:
