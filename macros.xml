@@ -36,6 +36,7 @@
             <requirement type="package" version="0.68.0">numba</requirement>
             <requirement type="package" version="2.5.4">numpy</requirement>
             <requirement type="package" version="25.0.0">pyarrow</requirement>
+            <requirement type="package" version="0.6.1">python-calamine</requirement>
             <requirement type="package" version="1.18.1">scipy</requirement>
             <requirement type="package" version="3.7.0">threadpoolctl</requirement>
             <requirement type="package" version="4.67.1">tqdm</requirement>
@@ -83,7 +84,7 @@
         <param name="calls" type="data" format="h5" multiple="true" label="Calls" help="From SeqOdds call. Several datasets, or a collection of tiles, are taken together as one sample."/>
     </xml>
     <xml name="library">
-        <param argument="--library" type="data" format="txt,fasta.gz,parquet" label="Barcode library" help="FASTA, a list with a barcode on each line, or a table."/>
+        <param argument="--library" type="data" format="txt,fasta.gz,parquet,xlsx" label="Barcode library" help="FASTA, a list with a barcode on each line, or a table (CSV, TSV, Parquet or .xlsx)."/>
         <expand macro="text" argument="--column" label="The library's column of barcodes" help="Its name or number. Leave empty to have it found."/>
     </xml>
 
@@ -116,6 +117,9 @@
 #if $spots.measure
     --measure='$spots.measure'
 #end if
+#if $spots.pattern
+    --pattern='$spots.pattern'
+#end if
     ]]></token>
     <xml name="intensities" tokens="help">
         <conditional name="source">
@@ -137,6 +141,7 @@
             <expand macro="text" argument="--channels" label="The base of each channel" help="Only if the channels are not named for bases. In the order of their numbers, as in C,A,T,G (- for none), or by name, as in Cy3=G,A594=T,Cy5=A,Cy7=C."/>
             <expand macro="dyes"/>
             <expand macro="text" argument="--measure" label="The measurement to use" help="For a wide table with several values per channel: the text before the cycle, such as MeanIntensity."/>
+            <expand macro="text" argument="--pattern" label="How the columns are named" help="Only for a wide table whose columns are not recognised: how their names end, as in {channel}_C{cycle}.tif."/>
         </section>
     </xml>
     <xml name="dyes">

@@ -48,7 +48,7 @@ steps:
     state:
       source: {kind: one, positions: null}
       model: full
-      spots: {channels: null, dyes: null, measure: null}
+      spots: {channels: null, dyes: null, measure: null, pattern: null}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     position: {left: 280, top: 0}
   FASTQ:

@@ -42,7 +42,7 @@ steps:
       source|input: Run archive
     state:
       source: {kind: one, positions: null}
-      spots: {channels: null, dyes: null, measure: null}
+      spots: {channels: null, dyes: null, measure: null, pattern: null}
     position: {left: 280, top: 0}
   Call:
     tool_id: seqodds_call
@@ -54,7 +54,7 @@ steps:
     state:
       source: {kind: one, positions: null}
       model: full
-      spots: {channels: null, dyes: null, measure: null}
+      spots: {channels: null, dyes: null, measure: null, pattern: null}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     out:
       calls: {rename: Calls}

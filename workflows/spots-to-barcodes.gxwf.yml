@@ -50,7 +50,7 @@ steps:
       source: {kind: one, positions: null}
       reads: null
       model: full
-      spots: {measure: null}
+      spots: {measure: null, pattern: null}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     position: {left: 280, top: 0}
   Barcodes:

@@ -1,6 +1,7 @@
 import gzip
 import io
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -14,6 +15,14 @@ TABLE = "gene,barcode\nTP53,ACGTAC\nCAT,CCATGA\n007,GGTTCA\n"
 
 def parquet():
     pyarrow.parquet.write_table(pa.table({"gene": GENES, "barcode": BARCODES}), content := io.BytesIO())
+    return content.getvalue()
+
+
+def workbook(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(content := io.BytesIO())
     return content.getvalue()
 
 
@@ -39,8 +48,10 @@ def read(tmp_path):
         "CCATGA\tCAT\nACGTAC\tTP53\nGGTTCA\t007\n",
         "ACGTAC TP53\nCCATGA CAT\nGGTTCA 007\n",
         ">TP53 a gene\nACG\nTAC\n>CAT\nccatga\n>007\nGGTTCA\n",
+        TABLE.replace("gene", '"gene\nsymbol"'),
+        workbook([["My screen"], [], ["gene\nsymbol", "barcode"], *zip(GENES, BARCODES, strict=True)]),
     ],
-    ids=["csv", "gzip", "parquet", "utf-16", "spreadsheet", "title", "no header", "spaces", "fasta"],
+    ids=["csv", "gzip", "parquet", "utf-16", "spreadsheet", "title", "no header", "spaces", "fasta", "wrapped", "xlsx"],
 )
 def test_a_library_reads_the_same_in_any_form(read, content):
     library = read(content)
@@ -51,6 +62,11 @@ def test_a_library_reads_the_same_in_any_form(read, content):
 @pytest.mark.parametrize("heading", ["", "barcode\n", "tag\n", "# guides, batch 2\n\n", "\n"])
 def test_a_plain_list_may_have_a_heading(read, heading):
     assert read(heading + "\n".join(BARCODES)).barcodes.to_pylist() == BARCODES
+
+
+def test_a_workbooks_whole_numbers_gain_no_point(read):
+    library = read(workbook([["barcode", "gene\nid"], [BARCODES[0], 84220.0], [BARCODES[1], 0.5]]))
+    assert library.annotations["gene id"].to_pylist() == ["84220", "0.5"]
 
 
 def test_a_repeated_barcode_keeps_all_its_labels(read, caplog):
@@ -87,8 +103,9 @@ def test_codes_are_cut_or_padded_to_the_cycles(read):
         (TABLE + "MYC", "truncated: line 5"),
         (bytes(range(256)) * 4, "not a barcode library"),
         (parquet()[:-20], "truncated or damaged"),
+        (workbook([BARCODES])[:-200], "not a whole .xlsx"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_no_library_is_refused(read, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -32,6 +32,13 @@ def wide_rows(name="cycle{1}_{2}", leading=("spot", "cell", "x", "y", "tile", "w
     ]
 
 
+def cycle_rows(channels="ACGT"):
+    return [["spot", "cycle", "cell", "x", "y", "tile", "well", "area", *channels]] + [
+        [SPOTS[s], c + 1, s, 20 + w, 10.5 + s, "07", WELLS[w], 9, *VALUES[w, c, :, s]]
+        for w, s, c in product(range(2), range(3), range(3))
+    ]
+
+
 def text_of(rows, separator=","):
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
@@ -91,7 +98,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("rows", [long_rows(), wide_rows()], ids=["long", "wide"])
+@pytest.mark.parametrize("rows", [long_rows(), cycle_rows(), wide_rows()], ids=["long", "by cycle", "wide"])
 def test_an_ordinary_file_gives_the_clean_result(read, rows, form):
     assert_clean(read(FORMS[form](rows)))
 
@@ -118,6 +125,63 @@ def test_the_layouts_of_other_tools(read):
     assert (read(both, measure="MeanIntensity")[0].intensities == 1).all()
 
 
+def test_scallops_and_cellprofilers_corrected_images(read):
+    assert_clean(read([["read", "t", "c", "intensity", "label", "y", "x", "tile", "well"], *long_rows()[1:]]))
+    edge, top, mean = (
+        wide_rows(f"Intensity_{kind}_CorrCycle{{1:02}}_{{2}}")
+        for kind in ("MaxIntensityEdge", "MaxIntensity", "MeanIntensity")
+    )
+    rows = [[*top[0], *edge[0][6:], *mean[0][6:]], *([*row, *[1] * 12, *[2] * 12] for row in top[1:])]
+    assert_clean(read(rows))
+    assert_clean(read(rows, measure="MaxIntensity"))
+    assert (read(rows, measure="MeanIntensity")[0].intensities == 2).all()
+
+
+def test_a_row_for_each_cycle_may_have_any_channels(read):
+    assert_clean(read(cycle_rows([f"Intensity_{base}" for base in "ACGT"])))
+    assert_clean(read(cycle_rows(["ch2", "ch1", "ch4", "ch3"]), channels="C,A,T,G"))
+    assert_clean(read(cycle_rows(["Cy5", "TXR", "Cy3", "FAM"]), channels="Cy3=G,FAM=T,Cy5=A,TXR=C"))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{channel}_S{cycle}.tif", "{channel}_s{cycle}", "*_{channel}_S{cycle}.*", "{n}_{channel}_S{cycle}.tif"]
+)
+def test_a_pattern_says_where_cycle_and_channel_stand(read, pattern):
+    leading = ["Spot_ID", "cell", "X (col)", "Y [px]", "tile", "well"]
+    rows = wide_rows("0{0}7_{2}_S{1:03}.tif", leading, ["590", "525", "445", "645"])
+    assert_clean(read(rows, pattern=pattern, channels="645=T,590=A,525=C,445=G"))
+    with pytest.raises(InputError, match="give pattern="):
+        read(rows)
+    with pytest.raises(InputError, match="no columns have names that end"):
+        read(rows, pattern="{channel}-{cycle}")
+
+
+@pytest.mark.parametrize("rows", [long_rows(), cycle_rows(), wide_rows()], ids=["long", "by cycle", "wide"])
+def test_a_row_of_units_and_a_break_in_a_name_make_no_difference(read, rows, caplog):
+    header = [name.replace("cell", '"Cell\nID"') for name in rows[0]]
+    assert_clean(read([header, ["-", "", *["a.u."] * (len(header) - 2)], *rows[1:]]))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[row for row in long_rows() if row[1] != 2], [row[:10] + row[14:] for row in wide_rows()]],
+    ids=["long", "wide"],
+)
+def test_a_skipped_cycle_is_missing(read, rows, caplog):
+    for well, tile in enumerate(read(rows)):
+        np.testing.assert_array_equal(tile.intensities[[0, 2]], VALUES[well, [0, 2]])
+        assert np.isnan(tile.intensities[1]).all()
+    assert caplog.text.count("WARNING") == 1 and "no spot has cycle 2" in caplog.text
+
+
+def test_a_tile_with_only_a_header_is_passed_over(tmp_path, caplog):
+    for name, rows in {"1.csv": long_rows()[:1], "2.csv": long_rows(), "3.csv": wide_rows()[:1]}.items():
+        (tmp_path / name).write_text(text_of(rows))
+    assert_clean(list(read_tiles([tmp_path])))
+    assert "1.csv: passed over" in caplog.text
+
+
 def test_channels_that_name_no_base_are_asked_for(read):
     numbered = shuffled(wide_rows("cycle_{1}_ch_{2}", channels="2143"))
     with pytest.raises(InputError, match=r"ch1, ch2, ch3, ch4.*channels="):
@@ -142,7 +206,13 @@ def test_a_dye_map_chooses_the_channels_and_survives_splitting(read, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"channels": "A,C,G"}, {"channels": "x=A,x=C,y=G,z=T"}, {"dyes": "A=r,C=g"}, {"dyes": "A=r,C=g,G=,T=dark"}],
+    [
+        {"channels": "A,C,G"},
+        {"channels": "x=A,x=C,y=G,z=T"},
+        {"dyes": "A=r,C=g"},
+        {"dyes": "A=r,C=g,G=,T=dark"},
+        {"pattern": "{cycle}"},
+    ],
 )
 def test_a_senseless_channel_map_is_refused(options):
     with pytest.raises(UsageError):
@@ -207,7 +277,7 @@ def test_one_bad_value_loses_only_its_cycle(read, value, caplog):
         (text_of(long_rows())[:-2], "truncated"),
         (text_of(long_rows())[:-9], "truncated: line 73 has 7 cells"),
         (text_of(wide_rows())[:-30], "truncated: line 7"),
-        ([row for row in long_rows() if row[1] != 2], "cycle 2 is missing"),
+        (text_of(long_rows()).replace(",3,", ",30,"), "only 3 of cycles 1 to 30"),
         ([row[:-1] for row in wide_rows()], "cycle 3 has no channel T"),
         ([[*row, row[-1]] for row in wide_rows()], "two columns for cycle 3"),
         (text_of(long_rows()).replace(".25,", "x,"), "not numbers"),

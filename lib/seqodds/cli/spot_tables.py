@@ -25,9 +25,14 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="in a wide table with several values per channel, the text before the cycle, such as MeanIntensity",
     )
+    group.add_argument(
+        "--pattern",
+        metavar="TEXT",
+        help="in a wide table whose columns are not recognised, how their names end, as in '{channel}_C{cycle}.tif'",
+    )
 
 
 def table_options(args: argparse.Namespace) -> "TableOptions":
     from seqodds.intensities.spots.channels import TableOptions
 
-    return TableOptions(args.channels, args.dyes, args.measure)
+    return TableOptions(args.channels, args.dyes, args.measure, args.pattern)

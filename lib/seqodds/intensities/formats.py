@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from enum import Enum
+from functools import partial
 
 from seqodds.intensities.cif import is_cif
 from seqodds.intensities.firecrest import is_firecrest
 from seqodds.intensities.ipar import is_ipar
+from seqodds.intensities.spots.channels import TableOptions
 from seqodds.intensities.spots.layout import is_spot_table
 from seqodds.intensities.tilefile import is_tile_file
 from seqodds.io.archives import is_archive
@@ -28,9 +30,9 @@ _TESTS: dict[Format, Callable[[InputFile], bool]] = {
     Format.ARCHIVE: is_archive,
     Format.IPAR: is_ipar,
     Format.FIRECREST: is_firecrest,
-    Format.SPOT_TABLE: is_spot_table,
 }
 
 
-def recognise(file: InputFile) -> Format | None:
-    return next((kind for kind, test in _TESTS.items() if test(file)), None)
+def recognise(file: InputFile, table: TableOptions) -> Format | None:
+    tests = _TESTS | {Format.SPOT_TABLE: partial(is_spot_table, options=table)}
+    return next((kind for kind, test in tests.items() if test(file)), None)

@@ -42,7 +42,7 @@ def read_tiles(
     given = None if positions is None else InputFile.on_disk(Path(positions))
     seen: dict[Hashable, InputFile] = {}
     empty = []
-    for tile, file, beside in _read_sources(*_list_inputs(path_list(paths), without), table, threads):
+    for tile, file, beside in _read_sources(*_list_inputs(path_list(paths), without, table), table, threads):
         if not tile.clusters:
             empty.append(file)
             continue
@@ -60,12 +60,14 @@ def read_tiles(
         yield tile
         del tile  # before the next is read
     if not seen:
-        raise empty[0].error("empty: it has no clusters") if empty else InputError("no input was given")
+        raise empty[0].error("empty: it has no clusters or spots") if empty else InputError("no input was given")
     for file in empty:
-        log.warning("%s: passed over, as the tile has no clusters", file.path)
+        log.warning("%s: passed over, as the tile has no clusters or spots", file.path)
 
 
-def _list_inputs(paths: Sequence[PathLike], without: Path | None) -> tuple[list[Source], list[InputFile]]:
+def _list_inputs(
+    paths: Sequence[PathLike], without: Path | None, table: TableOptions
+) -> tuple[list[Source], list[InputFile]]:
     """The files with intensities, and all the files met."""
     sources, files = [], []
     inputs = [Path(path) for path in paths]
@@ -74,11 +76,11 @@ def _list_inputs(paths: Sequence[PathLike], without: Path | None) -> tuple[list[
         if path.is_dir():
             found = folder_files(path, without)
             files += found
-            sources += found_sources(path, found)
+            sources += found_sources(path, found, table)
         else:
             files.append(InputFile.on_disk(path))
             if names.role(path) != "positions" or names.tile_key(path) not in tiles:  # as `s_1_0001*` brings them
-                sources.append(named_source(files[-1]))
+                sources.append(named_source(files[-1], table))
     for file in (*(source.file for source in sources), *(file for file in files if names.role(file.path))):
         _protect(file)
     return sources, files
@@ -105,7 +107,7 @@ def _read_source(
 ) -> Iterator[_Found]:
     file = source.file
     if table != NAMED_CHANNELS and source.format not in (Format.SPOT_TABLE, Format.ARCHIVE):
-        given = f"{option('channels')}, {option('dyes')} and {option('measure')}"
+        given = f"{option('channels')}, {option('dyes')}, {option('measure')} and {option('pattern')}"
         raise file.error(f"not a spot table, so {given} do not apply to it")
     match source.format:
         case Format.CIF if file in cycles:  # the file of the first cycle stands for its tile
@@ -124,7 +126,7 @@ def _read_source(
             if not isinstance(file.path, Path):
                 raise file.error("an archive within an archive; unpack the outer one first")
             with archives.members(file) as members:
-                yield from _read_sources(found_sources(file.path, members), members, table, threads)
+                yield from _read_sources(found_sources(file.path, members, table), members, table, threads)
 
 
 def _tile_identity_key(tile: Tile) -> Hashable:

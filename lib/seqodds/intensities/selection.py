@@ -9,6 +9,7 @@ from seqodds.errors import InputError, option
 from seqodds.intensities import names
 from seqodds.intensities.formats import Format, recognise
 from seqodds.intensities.positions import holds_positions
+from seqodds.intensities.spots.channels import TableOptions
 from seqodds.io.files import InputFile
 from seqodds.io.paths import files_below, natural_order
 
@@ -28,24 +29,27 @@ def folder_files(folder: Path, without: Path | None = None) -> list[InputFile]:
     return [InputFile.on_disk(path) for path in paths if path.is_file() or names.role(path) in names.INTENSITY_ROLES]
 
 
-def named_source(file: InputFile) -> Source:
+def named_source(file: InputFile, table: TableOptions) -> Source:
     """A file that must hold intensities."""
     # Noise files have the very format of intensities; only the name gives them away.
     if names.role(file.path) == "noise":
         raise file.error("holds noise estimates, not intensities")
-    if kind := recognise(file):
+    if kind := recognise(file, table):
         return Source(file, kind)
     if not file.head.strip():
         raise file.error("empty")
     if holds_positions(file):
         raise file.error(f"holds positions, not intensities; give it with {option('positions')}")
-    raise file.error(f"not an intensity file; {_EXPECTED}")
+    if table.pattern is not None:
+        raise file.error(f"no columns have names that end as {option('pattern', table.pattern)} says")
+    remedy = f"if it is a spot table, give {option('pattern')} to say how its columns are named"
+    raise file.error(f"not an intensity file; {remedy}; {_EXPECTED}")
 
 
-def found_sources(container: PurePath, files: Sequence[InputFile]) -> list[Source]:
+def found_sources(container: PurePath, files: Sequence[InputFile], table: TableOptions) -> list[Source]:
     """The intensities among the files of a folder or archive, in natural order."""
     ordered = sorted(files, key=lambda file: natural_order(file.path))
-    sources = _least_processed([source for file in ordered if (source := _as_source(file))])
+    sources = _least_processed([source for file in ordered if (source := _as_source(file, table))])
     if not sources:
         raise InputError(f"{container}: holds no intensity files; {_EXPECTED}")
     # A run also holds packed logs, and tables of offsets that have the shape of intensities.
@@ -64,14 +68,14 @@ def without_copies(sources: Sequence[Source]) -> list[Source]:
     return [source for source in sources if source.file.path in kept]
 
 
-def _as_source(file: InputFile) -> Source | None:
+def _as_source(file: InputFile, table: TableOptions) -> Source | None:
     role = names.role(file.path)
     if role in names.INTENSITY_ROLES:
-        return named_source(file)  # so that a broken one is an error, not a tile silently lost
+        return named_source(file, table)  # so that a broken one is an error, not a tile silently lost
     if role is not None:
         return None
     try:
-        kind = recognise(file)
+        kind = recognise(file, table)
     except (InputError, PermissionError) as error:
         log.warning("passed over %s", error)
         return None

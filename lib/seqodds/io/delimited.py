@@ -1,6 +1,7 @@
 """Lines of delimited text as cells: the one place where a table's separator is guessed and its quotes are read."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
@@ -10,6 +11,8 @@ from seqodds.outputs import PathLike
 
 SEPARATORS = "\t;,| "  # the surest first
 TOP_LINES = 100  # hold any title, the header, and enough rows to show the separator
+_MOST_RECORD_LINES = 50  # a quotation mark that is not closed within so many is only a character
+_OPEN_CELL = re.compile(r'(^|[\t;,|]) *"[^"]*$')
 
 
 def guess_separator(lines: Sequence[str], separators: str = SEPARATORS) -> str:
@@ -21,6 +24,18 @@ def guess_separator(lines: Sequence[str], separators: str = SEPARATORS) -> str:
         return count * (cells > 1)
 
     return max(separators, key=agreement)
+
+
+def records(lines: Sequence[str]) -> Iterator[tuple[range, str]]:
+    """The numbers of each record's lines, from 1, and its text: a quoted cell may hold line breaks, read as spaces."""
+    start = 0
+    while start < len(lines):
+        stop = start + 1
+        if lines[start].count('"') % 2 and _OPEN_CELL.search(lines[start]):
+            ends = range(stop, min(len(lines), start + _MOST_RECORD_LINES))
+            stop = next((end + 1 for end in ends if not "".join(lines[start : end + 1]).count('"') % 2), stop)
+        yield range(start + 1, stop + 1), " ".join(lines[start:stop])
+        start = stop
 
 
 def split_cells(line: str, separator: str) -> list[str]:

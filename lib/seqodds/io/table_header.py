@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from seqodds.io.delimited import TOP_LINES, guess_separator, split_cells
+from seqodds.io.delimited import TOP_LINES, guess_separator, records, split_cells
 from seqodds.io.files import MAX_READ_BYTES, InputFile
 
 
@@ -17,6 +17,7 @@ class Header:
     names: list[str]
     separator: str | None = None  # None for Parquet
     line: int = 0  # the rows start after this one
+    first_line: int = 0
 
 
 def possible_headers(file: InputFile) -> Iterator[Header]:
@@ -26,12 +27,12 @@ def possible_headers(file: InputFile) -> Iterator[Header]:
             names = parquet.schema_arrow.names
         yield Header(file, names)
         return
-    lines = file.first_lines()[:TOP_LINES]
-    rows = [line for line in lines[:-1] if line.strip()] or lines  # the last may be cut short
+    top = list(records(file.first_lines()[:TOP_LINES]))
+    rows = [text for _, text in top[:-1] if text.strip()] or [text for _, text in top]  # the last may be cut short
     separator = guess_separator(rows)
-    for number, line in enumerate(lines, 1):
-        if any(names := split_cells(line, separator)):
-            yield Header(file, names, separator, number)
+    for lines, text in top:
+        if any(names := split_cells(text, separator)):
+            yield Header(file, names, separator, lines[-1], lines[0])
 
 
 def header_above(lines: Sequence[Header], first_row: int) -> Header:
@@ -39,7 +40,7 @@ def header_above(lines: Sequence[Header], first_row: int) -> Header:
     row = lines[first_row]
     above = [line for line in lines[:first_row] if len(line.names) == len(row.names)]
     if not above:
-        return Header(row.file, [""] * len(row.names), row.separator, row.line - 1)
+        return Header(row.file, [""] * len(row.names), row.separator, row.first_line - 1)
     # A spreadsheet pads its title with blank cells.
     return max(above, key=lambda line: sum(map(bool, line.names))) if row.names[1:] else above[-1]
 

@@ -15,6 +15,7 @@ from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences
 from seqodds.io.table_header import Header, header_above, is_parquet, plain, possible_headers
 from seqodds.io.table_rows import as_text, map_batches
+from seqodds.io.workbooks import first_sheet, is_workbook
 from seqodds.outputs import PathLike
 
 log = logging.getLogger("seqodds")
@@ -51,6 +52,8 @@ class Library:
 def read_library(path: PathLike, column: str | None = None) -> Library:
     """`column` names the barcodes' column in a table, or counts it from 1; by default it is found."""
     file = InputFile.on_disk(Path(path))
+    if is_workbook(file):
+        file = first_sheet(file)
     if _is_fasta(file):
         records = read_sequences(path)
         barcodes = pa.array([record.letters.decode() for record in records])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqodds.intensities.limits import check_tile_size
-from seqodds.intensities.spots.layout import Slot
+from seqodds.intensities.spots.column_names import Slot
 from seqodds.intensities.spots.pieces import Piece
 from seqodds.intensities.tile import Tile, TileIdentity, is_missing
 from seqodds.io.files import InputFile
@@ -29,6 +29,7 @@ class Grid:
     """The cycles and channels that every spot should have."""
 
     cycles: range
+    skipped: list[int]  # the cycles that no spot has
     channels: list[str]
     dyes: np.ndarray | None
 
@@ -71,7 +72,9 @@ def assemble(
             f"spot {ids[spot]}{where} has duplicate rows for cycle {grid.cycles[cycle]}; "
             "if ids repeat between wells or tiles, add the columns well and tile"
         )
-    if ends_file and not counts[min(rows[-1] // len(grid.channels), len(grid.cycles) - 1) :, :, spots[-1]].all():
+    measured = ~np.isin(grid.cycles, grid.skipped)
+    from_last_row = slice(min(rows[-1] // len(grid.channels), len(grid.cycles) - 1), None)
+    if ends_file and not counts[from_last_row, :, spots[-1]][measured[from_last_row]].all():
         raise file.error(f"truncated: the last spot, {ids[spots[-1]]}{where}, lacks some of its rows")
     broken = np.flatnonzero((counts.any(axis=1) & ~counts.all(axis=1)).any(axis=0))
     if len(broken) > max(1, _MOST_BROKEN * len(ids)):
@@ -80,7 +83,7 @@ def assemble(
         )
     tile = Tile(values[:-1].reshape(counts.shape), identity, annotations={"spot": ids}, dyes=grid.dyes)
     _describe(tile, pa.Table.from_batches(described), file)
-    has_gaps = is_missing(tile.intensities).sum(axis=0) > 0
+    has_gaps = is_missing(tile.intensities)[measured].sum(axis=0) > 0
     _report(has_gaps, "lack values in some cycles, which are called N", tile, file, where)
     return _without_unplaced(tile, file, where)
 

@@ -1,12 +1,14 @@
 """Which channel shows which base: from the channels' names, from the user, or from a dye map."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from seqodds.errors import InputError, UsageError, option
+from seqodds.intensities.spots.column_names import compile_pattern
 from seqodds.io.letters import BASES
 from seqodds.io.paths import natural_key
 from seqodds.io.table_header import plain
@@ -22,6 +24,7 @@ class TableOptions:
     channels: str | None = None  # C,A,T,G for numbered channels, with - for one to leave out; or Cy3=G,Cy5=A,...
     dyes: str | None = None  # A=red+green,C=red,G=dark,T=green
     measure: str | None = None  # in a wide table with several values per channel, the text before the cycle
+    pattern: str | None = None  # in a wide table with other names, how they end: {channel}_C{cycle}.tif
 
     def __post_init__(self) -> None:
         if self.channels is not None and self.dyes is not None:
@@ -30,6 +33,10 @@ class TableOptions:
             _parse_channels(self.channels)
         if self.dyes is not None:
             parse_dyes(self.dyes)
+        if self.pattern is not None:
+            compile_pattern(self.pattern)
+        if self.pattern is not None and self.measure is not None:
+            raise UsageError(f"give {option('pattern')} or {option('measure')}, not both")
 
 
 NAMED_CHANNELS = TableOptions()
@@ -48,11 +55,22 @@ def choose_channels(found: Iterable[str], options: TableOptions) -> tuple[list[s
     by_base = [[name for name in names if _short(name) == base.lower()] for base in BASES]
     if all(len(matches) == 1 for matches in by_base):
         return [name for (name,) in by_base], None
-    numbered = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
+    numbered = len(set(map(_without_number, names))) == 1
     if numbered and len(given) == len(names):
         name_of = {base: name for name, (_, base) in zip(names, given, strict=True)}
         return [name_of[base] for base in BASES], None
     raise InputError(f"its channels are {', '.join(names[:12])}, {_remedy(names, numbered)}")
+
+
+def channel_columns(names: Sequence[str], options: TableOptions) -> list[str]:
+    """Of the plain names of a table's columns, those that are channels: as the user names them, bases, or numbered."""
+    named = [name for name, _ in _parse_channels(options.channels) if name] if options.channels else []
+    wanted = set(map(_short, parse_dyes(options.dyes)[0] if options.dyes else named or BASES.lower()))
+    if len(found := [name for name in names if _short(name) in wanted]) > 1:
+        return found
+    families = Counter(_without_number(name) for name in names if re.search("[0-9]", name))
+    largest = [family for family, count in families.most_common(1) if count > 1]
+    return [name for name in names if _without_number(name) in largest]
 
 
 def parse_dyes(text: str) -> tuple[list[str], np.ndarray]:
@@ -91,7 +109,11 @@ def _parse_channels(text: str) -> list[tuple[str, str]]:
 
 
 def _short(name: str) -> str:
-    return re.sub(r"^(channel|ch|base)", "", name)
+    return re.sub(r"^(intensity)?(channel|ch|base)?|intensity$", "", name)
+
+
+def _without_number(name: str) -> str:
+    return re.sub(r"[0-9]+", "0", name)
 
 
 def _find(wanted: str, names: list[str]) -> str:

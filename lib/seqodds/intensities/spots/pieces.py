@@ -1,13 +1,15 @@
 """A batch of a spot table, long or wide, put in one compact form and parted by tile."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqodds.intensities.spots.layout import Layout, Slot
+from seqodds.intensities.spots.column_names import Slot
+from seqodds.intensities.spots.layout import Layout
 from seqodds.io.table_header import plain
 from seqodds.io.table_rows import Columns, as_numbers, as_text, without_point
 
@@ -45,17 +47,20 @@ def compact_batch(columns: Columns, layout: Layout) -> Batch:
     rows = len(next(iter(columns.values())))
     if layout.slots:
         slots = list(layout.slots)
-        cells = [columns[column] for column in layout.slots.values()]
-        parsed = [as_numbers(column, layout.header) for column in cells]
-        values = np.column_stack([numbers for numbers, _ in parsed]).ravel()
-        non_numbers = pa.concat_arrays([non_numbers for _, non_numbers in parsed])
+        values, non_numbers = _row_by_row(columns, layout.slots.values(), layout)
         codes, lengths = np.tile(np.arange(len(slots), dtype=np.uint16), rows), np.full(rows, len(slots), np.int32)
     else:
-        slots, codes = _long_slots(named.pop("cycle"), named.pop("channel"), layout)
-        values, non_numbers = as_numbers(named.pop("intensity"), layout.header)
+        if layout.channels:
+            cycles = named.pop("cycle").take(np.arange(rows).repeat(len(layout.channels)))
+            channels = pa.array(list(layout.channels)).take(np.tile(np.arange(len(layout.channels)), rows))
+            values, non_numbers = _row_by_row(columns, layout.channels.values(), layout)
+        else:
+            cycles, channels = named.pop("cycle"), named.pop("channel")
+            values, non_numbers = as_numbers(named.pop("intensity"), layout.header)
+        slots, codes = _long_slots(cycles, channels, layout)
         starts = _run_starts(list(named.values()))
         named = {kind: cells.take(starts) for kind, cells in named.items()}
-        lengths = np.diff(starts, append=rows).astype(np.int32)
+        lengths = np.diff(starts, append=rows).astype(np.int32) * (len(values) // rows)
     piece = Piece(_describe(named, len(lengths), layout), lengths, slots, codes, values)
     blank = pa.repeat("", len(lengths))
     keys, key_of_run = _distinct([_key_names(named.get(kind, blank)) for kind in _KEY_KINDS])
@@ -65,6 +70,12 @@ def compact_batch(columns: Columns, layout: Layout) -> Batch:
     starts = np.cumsum(lengths) - lengths
     pieces = {key: piece.take(runs, starts) for key, runs in zip(keys, groups, strict=True)}
     return Batch(pieces, keys[key_of_run[-1]], non_numbers)
+
+
+def _row_by_row(columns: Columns, wanted: Iterable[int], layout: Layout) -> tuple[np.ndarray, pa.Array]:
+    """The numbers of some columns in one run, and the text that stood in place of any."""
+    numbers, non_numbers = zip(*(as_numbers(columns[column], layout.header) for column in wanted), strict=True)
+    return np.column_stack(numbers).ravel(), pa.concat_arrays(non_numbers)
 
 
 def _key_names(cells: pa.Array) -> pa.Array:
