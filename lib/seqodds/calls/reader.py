@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import h5py
 import numpy as np
 
-from seqodds.calls.records import ReadCalls, TileCalls
+from seqodds.calls.records import Fault, ReadCalls, TileCalls
 from seqodds.calls.store import FORMAT, FORMAT_VERSION, chunk_rows
 from seqodds.errors import InputError
 from seqodds.intensities.tile import TileIdentity
@@ -69,6 +69,7 @@ class StoredTile:
                     parameters=_named(read["parameters"]) if parameters else {},
                     is_index=is_index,
                     raw_odds=_optional(read, "raw_odds", clusters) if raw_odds else None,
+                    faults=_faults(read) if parameters else [],
                 )
                 for number, is_index in enumerate(self.is_index)
                 for read in [group[f"reads/{number}"]]
@@ -163,6 +164,20 @@ def stored_tiles(paths: Iterable[PathLike]) -> Iterator[StoredTile]:
     for path in paths:
         with open_calls(path) as calls:
             yield from calls.tiles
+
+
+def _faults(read: h5py.Group) -> list[Fault]:
+    known = {part.name for part in fields(Fault)}
+    return [
+        Fault(
+            **{
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in fault.items()
+                if name in known
+            }
+        )
+        for fault in (json.loads(_text(read, "faults")) if "faults" in read.attrs else [])
+    ]
 
 
 @contextmanager

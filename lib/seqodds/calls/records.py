@@ -10,6 +10,18 @@ from seqodds.intensities.tile import TileIdentity
 NO_POSITIONS_NOTE = "no positions were found, so light from neighbours and local faults are not modelled"
 
 
+@dataclass(frozen=True)
+class Fault:
+    """Something that the caller found wrong with a read, and allowed for. docs/calls-format.md lists the kinds."""
+
+    kind: str
+    size: float
+    share: float = 1.0  # of the clusters
+    cycle: int | None = None  # within the read, from 1
+    region: tuple[float, float, float, float] | None = None  # least x and y, then greatest, in pixels
+    bases: str | None = None  # a motif, or a dye's base
+
+
 @dataclass
 class ReadCalls:
     """One read of every cluster in a tile: a stretch of cycles that was fitted by itself."""
@@ -22,6 +34,7 @@ class ReadCalls:
     is_index: bool = False
     # The published model's own posteriors, which are not calibrated. Its `bases` follow these, not `odds`.
     raw_odds: np.ndarray | None = None
+    faults: list[Fault] = field(default_factory=list)
 
     @property
     def cycles(self) -> int:

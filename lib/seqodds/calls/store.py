@@ -58,6 +58,7 @@ def _write_tile(file: h5py.File, tile: TileCalls) -> None:
 
 def _write_read(group: h5py.Group, read: ReadCalls) -> None:
     group.attrs["is_index"] = np.uint8(read.is_index)
+    _set_text(group, faults=json.dumps([_portable(asdict(fault)) for fault in read.faults]))
     for name in ("bases", "odds", "raw_odds"):
         _write_array(group, name, getattr(read, name))
     _write_named(group, "cluster_values", read.cluster_values)
