@@ -169,3 +169,78 @@ def test_memory_follows_the_tile(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert clusters == 120_000 and peak < 1.5 * intensities.nbytes
+
+
+def run_info(*reads):
+    return f"<RunInfo><Run><Reads>{''.join(reads)}</Reads></Run></RunInfo>".encode()
+
+
+def config(*spans, barcode=()):
+    reads = "".join(f"<Reads><FirstCycle>{a}</FirstCycle><LastCycle>{b}</LastCycle></Reads>" for a, b in spans)
+    cycles = "".join(f'<Cycle Use="true">{cycle}</Cycle>' for cycle in barcode)
+    return f"<A><Run><RunParameters>{reads}<Barcode>{cycles}</Barcode></RunParameters></Run></A>".encode()
+
+
+PAIRED = run_info(*(f'<Read Number="{n}" NumCycles="{c}" IsIndexedRead="{i}"/>' for n, c, i in ["34N", "14N", "23Y"]))
+SPANS = ['<Read FirstCycle="1" LastCycle="4"/>', '<Read FirstCycle="5" LastCycle="7"><Index/></Read>']
+
+
+@pytest.mark.parametrize(
+    ("files", "reads"),
+    [
+        ({}, None),
+        ({"run/RunInfo.xml": PAIRED}, "4,I3,4"),
+        ({"run/RunInfo.xml": PAIRED.decode().encode("utf-16")}, "4,I3,4"),
+        ({"run/RunInfo.xml": run_info(*SPANS, '<Read FirstCycle="8" LastCycle="50"/>')}, "4,I3,4"),
+        ({f"{BASE}/config.xml": config((1, 5), (6, 6), (7, 11))}, "5,I1,5"),
+        (
+            {f"{BASE}/config.xml": config((1, 11)), f"{BASE}/BaseCalls/config.xml": config((1, 11), barcode=[11])},
+            "10,I1",
+        ),
+        ({"run/config.xml": b"<other/>", "other/RunInfo.xml": PAIRED}, None),
+    ],
+)
+def test_a_run_says_what_its_reads_are(tmp_path, seqodds, files, reads):
+    save(tmp_path, RUN | files)
+    (archive,) = save(tmp_path, {"run.tar": tar(RUN | files)})
+    seqodds("split", archive, "-o", tmp_path / "tiles")
+    for source in (tmp_path / "run", tmp_path / BASE / "L001", archive, tmp_path / "tiles"):
+        assert {tile.reads for tile in read_tiles([source])} == {reads}
+
+
+def test_run_wide_files_may_be_named(tmp_path):
+    files = {"a/s_1_1.cif": cif(values(11)), "b/RunInfo.xml": PAIRED, "c/s.locs": locs(places())}
+    (tile,) = read_tiles(save(tmp_path, files))
+    assert tile.reads == "4,I3,4"
+    assert_array_equal(tile.positions, places())
+
+
+@pytest.mark.parametrize(("text", "cause"), [(PAIRED[:-9], "damaged"), (run_info(*SPANS), "describes 7 cycles")])
+def test_a_run_info_that_cannot_be_right_is_refused(tmp_path, text, cause):
+    save(tmp_path, RUN | {"run/RunInfo.xml": text})
+    with pytest.raises(InputError, match=cause):
+        list(read_tiles([tmp_path]))
+
+
+def test_one_s_locs_serves_every_tile(tmp_path):
+    files = per_cycle(VALUES, "s_1_1.cif") | per_cycle(VALUES + 1, "s_2_1.cif", "L002") | {"s.locs": locs(places())}
+    save(tmp_path / "run", files)
+    for source in (tmp_path / "run", tmp_path / "run/L002", *save(tmp_path, {"run.zip": zipped(files)})):
+        for tile in read_tiles([source]):
+            assert_array_equal(tile.positions, places())
+
+
+def test_a_run_of_finished_calls_is_told_so(tmp_path):
+    files = {"BaseCalls/L001/C1.1/s_1_1.bcl.gz": b"", "Offsets/offsets.txt": RUN[f"{BASE}/Offsets/offsets.txt"]}
+    for source in (tmp_path, save(tmp_path, files)[0]):
+        with pytest.raises(InputError, match="no intensities, only the instrument's finished calls"):
+            list(read_tiles([source]))
+
+
+@pytest.mark.parametrize("row", ["{}  {}", "{},{}", "{}, {}", "{};{}", "comma"])
+def test_positions_as_people_have_them(tmp_path, row):
+    xy = [(1.25, 2.25), (3.75, 4.75), (5.25, 6.25), (7.75, 8.25), (9.5, 10)]
+    text = "\n".join(("{}\t{}" if row == "comma" else row).format(x, y) for x, y in xy)
+    text = text.replace(".", ",") if row == "comma" else text
+    paths = save(tmp_path, {"s_1_1.cif": cif(values(3, 5)), "s_1_1_pos.txt": text.encode()})
+    assert_array_equal(next(read_tiles(paths)).positions, xy)

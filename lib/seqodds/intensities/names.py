@@ -15,9 +15,12 @@ _ROLES = {
     "sig": r"_sig2?(_\w*)?\.txt",
     "noise": r"\.cnf|_nse(_\w*)?\.txt(\.p)?",
     "positions": r"\.c?locs|_pos(_\w*)?\.txt",
+    "run_info": r"^(RunInfo|config)\.xml",
+    "finished_calls": r"\.c?bcl(\.bgzf)?",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{ending})$" for role, ending in _ROLES.items()), re.I)
 
+SHARED_POSITIONS = "s.locs"  # of a patterned flow cell, whose tiles all have the same
 INTENSITY_ROLES = ("cif", "int", "sig")  # the least processed first
 
 
@@ -50,6 +53,16 @@ def folder_cycle(path: PurePath) -> int | None:
 def tile_folder(path: PurePath) -> PurePath:
     """The file's folder, or the one above if that is a cycle's."""
     return path.parent if folder_cycle(path) is None else path.parent.parent
+
+
+def is_run_wide(path: PurePath) -> bool:
+    return role(path) == "run_info" or path.name == SHARED_POSITIONS
+
+
+def run_folders(path: PurePath) -> list[PurePath]:
+    """Where a run may keep what all its tiles share, nearest first: as far up as from RUN/Data/Intensities/L001."""
+    home = tile_folder(path)
+    return [home, *home.parents[:3]]
 
 
 def position_folders(path: PurePath) -> list[PurePath]:

@@ -1,7 +1,9 @@
 """Cluster positions in pixels, from `_pos.txt`, `.locs` or `.clocs`."""
 
 import os
+import re
 import struct
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -44,8 +46,14 @@ def check_positions(positions: np.ndarray, file: InputFile) -> None:
 
 
 def _is_text(file: InputFile) -> bool:
-    fields = file.first_line().split()
+    fields = _spaced(file.first_line()).split()
     return len(fields) == 2 and are_numbers(fields)
+
+
+def _spaced(text: str) -> str:
+    """x and y between spaces, with decimal points. A comma parts them unless something else does."""
+    has_decimal_commas = re.match(r"\s*-?\d+(,\d+)?[\s;]+-?\d+(,\d+)?\s*$", text.lstrip().partition("\n")[0])
+    return text.replace(",", "." if has_decimal_commas else " ").replace(";", " ")
 
 
 def _is_clocs(file: InputFile) -> bool:
@@ -55,7 +63,7 @@ def _is_clocs(file: InputFile) -> bool:
 def _read_text(file: InputFile) -> np.ndarray:
     pieces, clusters = [], 0
     for block in blocks(file):
-        pieces.append(block.numbers(2))
+        pieces.append(replace(block, text=_spaced(block.text)).numbers(2))
         clusters += len(pieces[-1])
         check_tile_size(file, clusters, 2)
     return np.concatenate(pieces)

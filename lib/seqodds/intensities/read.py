@@ -12,7 +12,7 @@ from seqodds.intensities.firecrest import read_firecrest
 from seqodds.intensities.formats import Format
 from seqodds.intensities.ipar import read_ipar
 from seqodds.intensities.positions import read_positions
-from seqodds.intensities.runs import PositionFinder, group_cycles
+from seqodds.intensities.runs import RunFinder, group_cycles
 from seqodds.intensities.selection import Source, folder_files, found_sources, named_source, without_copies
 from seqodds.intensities.spots.channels import NAMED_CHANNELS, TableOptions
 from seqodds.intensities.tile import Tile
@@ -67,9 +67,9 @@ def read_tiles(
 
 def _list_inputs(
     paths: Sequence[PathLike], without: Path | None, table: TableOptions
-) -> tuple[list[Source], list[InputFile]]:
-    """The files with intensities, and all the files met."""
-    sources, files = [], []
+) -> tuple[list[Source], RunFinder]:
+    """The files with intensities, and a finder of what goes with them."""
+    sources, files, run_wide = [], [], []
     inputs = [Path(path) for path in paths]
     tiles = {names.tile_key(path) for path in inputs if names.role(path) in names.INTENSITY_ROLES}
     for path in inputs:
@@ -79,11 +79,13 @@ def _list_inputs(
             sources += found_sources(path, found, table)
         else:
             files.append(InputFile.on_disk(path))
-            if names.role(path) != "positions" or names.tile_key(path) not in tiles:  # as `s_1_0001*` brings them
+            if names.is_run_wide(path) and len(inputs) > 1:
+                run_wide.append(files[-1])
+            elif names.role(path) != "positions" or names.tile_key(path) not in tiles:  # as `s_1_0001*` brings them
                 sources.append(named_source(files[-1], table))
     for file in (*(source.file for source in sources), *(file for file in files if names.role(file.path))):
         _protect(file)
-    return sources, files
+    return sources, RunFinder(files, run_wide)
 
 
 def _protect(file: InputFile) -> None:
@@ -92,30 +94,35 @@ def _protect(file: InputFile) -> None:
 
 
 def _read_sources(
-    sources: list[Source], files: list[InputFile], table: TableOptions, threads: int | None
+    sources: list[Source], finder: RunFinder, table: TableOptions, threads: int | None
 ) -> Iterator[_Found]:
     sources = without_copies(sources)
     groups = group_cycles([source.file for source in sources if source.format is Format.CIF])
     cycles = {parts[0].file: parts for parts in groups}
-    finder = PositionFinder(files)
     for source in sources:
         yield from _read_source(source, cycles, finder, table, threads)
 
 
 def _read_source(
-    source: Source, cycles: dict[InputFile, list[Cif]], finder: PositionFinder, table: TableOptions, threads: int | None
+    source: Source, cycles: dict[InputFile, list[Cif]], finder: RunFinder, table: TableOptions, threads: int | None
 ) -> Iterator[_Found]:
     file = source.file
     if table != NAMED_CHANNELS and source.format not in (Format.SPOT_TABLE, Format.ARCHIVE):
         given = f"{option('channels')}, {option('dyes')}, {option('measure')} and {option('pattern')}"
         raise file.error(f"not a spot table, so {given} do not apply to it")
+
+    def with_reads(tile: Tile, first_cycle: int = 1) -> Tile:
+        tile.reads = finder.reads(file, first_cycle, tile.cycles)
+        return tile
+
     match source.format:
         case Format.CIF if file in cycles:  # the file of the first cycle stands for its tile
-            yield Tile(read_cifs(cycles[file]), names.identity(file.path)), file, finder.find(file)
+            tile = Tile(read_cifs(cycles[file]), names.identity(file.path))
+            yield with_reads(tile, cycles[file][0].first_cycle), file, finder.positions(file)
         case Format.IPAR:
-            yield Tile(read_ipar(file), names.identity(file.path)), file, finder.find(file)
+            yield with_reads(Tile(read_ipar(file), names.identity(file.path))), file, finder.positions(file)
         case Format.FIRECREST:
-            yield from ((tile, file, None) for tile in read_firecrest(file))
+            yield from ((with_reads(tile), file, None) for tile in read_firecrest(file))
         case Format.SPOT_TABLE:
             from seqodds.intensities.spots.tiles import read_spot_table  # only tables wait for pyarrow to load
 
@@ -126,7 +133,7 @@ def _read_source(
             if not isinstance(file.path, Path):
                 raise file.error("an archive within an archive; unpack the outer one first")
             with archives.members(file) as members:
-                yield from _read_sources(found_sources(file.path, members, table), members, table, threads)
+                yield from _read_sources(found_sources(file.path, members, table), RunFinder(members), table, threads)
 
 
 def _tile_identity_key(tile: Tile) -> Hashable:

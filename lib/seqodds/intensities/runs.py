@@ -1,15 +1,17 @@
-"""Put a run's files together: the cycles of each tile, and its positions."""
+"""Put a run's files together: the cycles of each tile, its positions, and its reads."""
 
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePath
 
 from seqodds.intensities import names
 from seqodds.intensities.cif import Cif, read_header
+from seqodds.intensities.run_info import RUN_INFO_NAMES, read_run_info
 from seqodds.io.files import InputFile
+from seqodds.outputs import protect_input
 
 
 def group_cycles(files: Sequence[InputFile]) -> list[list[Cif]]:
@@ -71,14 +73,34 @@ def _check_ends(groups: list[list[Cif]]) -> None:
             raise cif.file.error(f"cycle {cif.last_cycle + 1} is missing, though the run goes on to {other.file.path}")
 
 
-class PositionFinder:
-    """Finds a tile's positions by name: where a run keeps them on disk, or among the files given or found."""
+class RunFinder:
+    """Finds what goes with a tile by name: where a run keeps it on disk, or among the files given or found."""
 
-    def __init__(self, files: Sequence[InputFile]) -> None:
+    def __init__(self, files: Sequence[InputFile], named: Sequence[InputFile] = ()) -> None:
+        """`named` are run-wide files that the user gave by themselves, and so meant for every tile."""
         self._known = _by_tile(file for file in files if names.role(file.path) == "positions")
+        self._run_wide = {_absolute(file.path): file for file in files if names.is_run_wide(file.path)}
+        self._named = named
         self._beside = cache(_positions_in)
+        self._run_info = cache(read_run_info)
 
-    def find(self, file: InputFile) -> InputFile | None:
+    def reads(self, file: InputFile, first_cycle: int, cycles: int) -> str | None:
+        """As in 37,I8,37."""
+        described = (self._run_info(found) for name in RUN_INFO_NAMES for found in self._shared(file, name))
+        info = next(filter(None, described), None)
+        return info.reads(first_cycle, cycles) if info else None
+
+    def _shared(self, file: InputFile, name: str) -> Iterator[InputFile]:
+        yield from (given for given in self._named if given.path.name == name)
+        for folder in names.run_folders(_absolute(file.path)):
+            path = folder / name
+            if path not in self._run_wide and isinstance(path, Path) and os.path.isfile(path):  # noqa: PTH113 (never raises)
+                protect_input(path)
+                self._run_wide[path] = InputFile.on_disk(path)
+            if path in self._run_wide:
+                yield self._run_wide[path]
+
+    def positions(self, file: InputFile) -> InputFile | None:
         path = _absolute(file.path)
         indexes = [self._beside(folder) for folder in names.position_folders(path) if isinstance(folder, Path)]
         candidates = [other for index in (self._known, *indexes) for other in index.get(names.tile_key(path), [])]
@@ -87,7 +109,7 @@ class PositionFinder:
             shared = os.path.commonpath([path, _absolute(other.path)])
             return len(shared), names.plain_name(other.path).endswith(".locs")  # which is the most precise
 
-        return max(candidates, key=nearness, default=None)
+        return max(candidates, key=nearness, default=None) or next(self._shared(file, names.SHARED_POSITIONS), None)
 
 
 def _positions_in(folder: Path) -> dict[Hashable, list[InputFile]]:

@@ -16,6 +16,10 @@ from seqodds.io.paths import files_below, natural_order
 log = logging.getLogger("seqodds")
 
 _EXPECTED = "expected " + ", ".join(kind.value for kind in Format)
+_ONLY_BCL = (
+    "holds no intensities, only the instrument's finished calls (BCL); use bcl2fastq or BCL Convert, "
+    "or give a run that kept its CIF files"
+)
 
 
 class Source(NamedTuple):
@@ -34,6 +38,8 @@ def named_source(file: InputFile, table: TableOptions) -> Source:
     # Noise files have the very format of intensities; only the name gives them away.
     if names.role(file.path) == "noise":
         raise file.error("holds noise estimates, not intensities")
+    if names.role(file.path) == "finished_calls":
+        raise file.error(_ONLY_BCL)
     if kind := recognise(file, table):
         return Source(file, kind)
     if not file.head.strip():
@@ -50,6 +56,9 @@ def found_sources(container: PurePath, files: Sequence[InputFile], table: TableO
     """The intensities among the files of a folder or archive, in natural order."""
     ordered = sorted(files, key=lambda file: natural_order(file.path))
     sources = _least_processed([source for file in ordered if (source := _as_source(file, table))])
+    has_bcl = any(names.role(file.path) == "finished_calls" for file in files)
+    if has_bcl and all(map(_may_be_other_data, sources)):
+        raise InputError(f"{container}: {_ONLY_BCL}")
     if not sources:
         raise InputError(f"{container}: holds no intensity files; {_EXPECTED}")
     # A run also holds packed logs, and tables of offsets that have the shape of intensities.

@@ -28,6 +28,7 @@ class Tile:
     positions: np.ndarray | None = None  # (clusters, 2) float32: x and y in pixels
     annotations: dict[str, np.ndarray] = field(default_factory=dict)  # per cluster, integers or text: spot, cell
     dyes: np.ndarray | None = None  # (4, channels): how A, C, G, T light each channel; None means a channel a base
+    reads: str | None = None  # as in 37,I8,37, where the run says how its cycles divide
 
     @property
     def cycles(self) -> int:

@@ -45,7 +45,7 @@ def write_tile_file(path: Path, tile: Tile) -> None:
         "identity": asdict(tile.identity),
         "dyes": None if tile.dyes is None else tile.dyes.tolist(),
         "annotations": {name: values.tolist() for name, values in tile.annotations.items()},
-    }
+    } | ({"reads": tile.reads} if tile.reads else {})
     contents = {_DESCRIPTION: io.BytesIO(json.dumps(description).encode())}
     if tile.intensities.dtype == np.int16 and tile.channels == 4:
         write_cif(contents.setdefault(f"{stem}.cif", io.BytesIO()), tile.intensities)
@@ -73,6 +73,7 @@ def read_tile_file(file: InputFile) -> Tile:
             read_positions(parts[".locs"]) if ".locs" in parts else None,
             {name: np.array(values) for name, values in description["annotations"].items()},
             None if description["dyes"] is None else np.array(description["dyes"], float),
+            str(description.get("reads", "")) or None,
         )
     if (
         any(values.shape != (tile.clusters,) for values in tile.annotations.values())

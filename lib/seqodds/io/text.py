@@ -9,6 +9,7 @@ from seqodds.errors import InputError
 from seqodds.io.files import InputFile
 
 _BLOCK_LETTERS = 1 << 20  # also the longest line
+_TELLING_NUMBERS = 12  # with the same decimals, before one with fewer shows a cut
 
 
 @dataclass(frozen=True)
@@ -82,5 +83,5 @@ def _ends_within_number(text: str) -> bool:
     if not text or text[-1].isspace():
         return False
     lines = [fields for line in text.rsplit("\n", 50)[1:] if (fields := line.split())]
-    decimals = [len(fields[-1].partition(".")[2]) for fields in lines if not fields[0].startswith("#")]
-    return len(decimals) > 3 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
+    decimals = [len(field.partition(".")[2]) for fields in lines if fields[0][0] != "#" for field in fields[-4:]]
+    return len(decimals) > _TELLING_NUMBERS and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]

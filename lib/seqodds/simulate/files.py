@@ -11,6 +11,8 @@ import numpy as np
 
 from seqodds.intensities.cif import write_cif
 from seqodds.intensities.positions import write_locs
+from seqodds.intensities.reads import parse_reads
+from seqodds.intensities.run_info import run_info_text
 from seqodds.intensities.tile import Tile
 from seqodds.simulate.library import letters
 from seqodds.simulate.settings import Settings
@@ -45,8 +47,10 @@ def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tu
 
 
 def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
-    """The instrument's layout: a CIF for each cycle and tile, and a file of positions for each tile."""
+    """The instrument's layout: a CIF for each cycle and tile, positions for each tile, and the run's reads."""
+    reads = None
     for tile in tiles:
+        reads = tile.reads
         lane, stem = f"Data/Intensities/L{tile.identity.lane:0>3}", f"s_{tile.identity.lane}_{tile.identity.tile}"
         if tile.positions is not None:
             write_locs(content := io.BytesIO(), tile.positions)
@@ -55,3 +59,5 @@ def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
             write_cif(content := io.BytesIO(), tile.intensities[cycle - 1 : cycle], first_cycle=cycle)
             yield f"{lane}/C{cycle}.1/{stem}.cif", content.getvalue()
         del tile  # before the next is made
+    if reads:
+        yield "RunInfo.xml", run_info_text(parse_reads(reads)).encode()

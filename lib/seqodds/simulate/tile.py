@@ -30,6 +30,7 @@ def simulate_tile(
         np.empty((settings.cycles, 4, settings.clusters), np.int16),
         TileIdentity(lane="1", tile=str(number), source="simulated"),
         optics.draw_positions(settings, random_stream(seed, "positions", number)),
+        reads=settings.reads,
     )
     dna, overhang = library or draw_library(settings, seed), chemistry.overhang(settings)
 
