@@ -21,6 +21,7 @@ $paths('calls', $calls)
     #end for
 #end if
 --quality '$quality'
+--max-quality '$max_quality'
 #if $counts
     --counts count_table.tsv
 #end if
@@ -75,6 +76,7 @@ $paths('calls', $calls)
             <option value="calibrated" selected="true">Calibrated: the chance that the base is wrong</option>
             <option value="entropy">Entropy, as in the published model</option>
         </param>
+        <param argument="--max-quality" type="integer" value="41" min="1" max="60" label="Highest quality score" help="Trimmomatic and FastQC can misread a file with higher scores than 41."/>
         <param argument="--counts" type="boolean" label="Also write a table of what each tile kept and lost"/>
     </inputs>
     <outputs>
@@ -105,7 +107,7 @@ $paths('calls', $calls)
             <param name="counts" value="true"/>
             <output name="reads" ftype="fastqsanger.gz" decompress="true">
                 <assert_contents>
-                    <has_text_matching expression="@SeqOdds:\S+ 1:N:0:1\n[ACGT]{36}\n\+\n"/>
+                    <has_text_matching expression="@SeqOdds:\S+ 1:N:0:1\n[ACGT]{36}\n\+\n[!-J]{36}\n"/>
                     <has_n_lines min="40" max="3996"/>
                 </assert_contents>
             </output>
@@ -173,7 +175,7 @@ One or more calls files. Their tiles must all have the same number of reads and 
 
 **Outputs**
 
-- Compressed Sanger FASTQ (Phred+33). Headers follow Illumina's form, with lane, tile, x, y and the index sequence,
+- Compressed Sanger FASTQ (Phred+33), with scores up to Q41. Headers follow Illumina's form, with lane, tile, x, y and the index sequence,
   so FastQC can draw its per-tile plot.
 - Optionally, a table of the clusters that each tile kept, and why the others were dropped. The totals are always in
   the job's messages.

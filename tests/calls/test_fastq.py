@@ -44,7 +44,7 @@ def plain_export(read, trim_quality, min_length, max_error_rate, max_expected_er
             and read.cluster_values["snr"][number] >= min_snr
         ):
             sequence = "".join("ACGTN"[base] for base in bases[:length])
-            yield number + 1, sequence, "".join(chr(33 + score) for score in scores[:length])
+            yield number + 1, sequence, "".join(chr(33 + min(score, 41)) for score in scores[:length])
 
 
 @pytest.mark.parametrize(
@@ -176,3 +176,10 @@ def test_fastqc_finds_the_tiles(seqodds, stored, tmp_path):
     rows = report.split(">>Per tile sequence quality")[1].split(">>")[0].splitlines()[2:]
     assert {row.split()[0] for row in rows} == {"1101", "1102", "3"}
     assert "Sanger" in report
+
+
+@pytest.mark.parametrize("quality", ["calibrated", "entropy"])
+def test_scores_stop_at_41_unless_more_is_asked_for(seqodds, stored, quality):
+    calls = stored(tile_of(read_of([[0, 1, 2]], np.array([[1e-7, 1e-5, 1e-2]]))))
+    assert seqodds("fastq", calls, "--quality", quality).out.endswith("\nJJ5\n")
+    assert seqodds("fastq", calls, "--quality", quality, "--max-quality", 55).out.endswith("\nXS5\n")

@@ -4,7 +4,10 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from made_up_calls import read_of, tile_of
 
 
 def needs(*programs):
@@ -48,3 +51,26 @@ def test_pairs_pass_through_both_aligners_and_bcftools(seqodds, tmp_path):
 def test_a_failed_tile_is_dropped(seqodds, shared, tmp_path, model):
     seqodds("call", shared / "data/illumina/failed_tile/s_2_0001.cif", "--model", model, "-o", tmp_path / "calls.h5")
     assert seqodds("fastq", tmp_path / "calls.h5").out.count("\n") / 4 < 0.02 * 365
+
+
+def exported(seqodds, stored, folder, poorest):
+    """Reads that are nearly all far above Q41, and what the export said of them."""
+    errors = np.full((300, 40), 1e-6)
+    errors[::10, 20] = poorest
+    calls = stored(tile_of(read_of(np.random.default_rng(1).integers(4, size=errors.shape), errors)))
+    return seqodds("fastq", calls, "-o", folder / "reads.fastq").err
+
+
+@needs("TrimmomaticSE")
+@pytest.mark.parametrize(("poorest", "flag"), [(0.003, ""), (1e-3, "-phred33")])
+def test_trimmomatic_keeps_good_reads(seqodds, stored, tmp_path, poorest, flag):
+    assert ("-phred33" in exported(seqodds, stored, tmp_path, poorest)) == bool(flag)
+    shell(f"TrimmomaticSE -threads 1 {flag} reads.fastq kept.fastq SLIDINGWINDOW:4:30 MINLEN:40", tmp_path)
+    assert (tmp_path / "kept.fastq").read_text() == (tmp_path / "reads.fastq").read_text()
+
+
+@needs("fastqc")
+def test_fastqc_shows_the_qualities_that_were_written(seqodds, stored, tmp_path):
+    exported(seqodds, stored, tmp_path, 0.003)
+    report = shell("fastqc -q --extract reads.fastq; cat reads_fastqc/fastqc_data.txt", tmp_path)
+    assert "Encoding\tSanger" in report and "\n1\t41.0\t41.0" in report

@@ -1,5 +1,6 @@
 """Export calls files as FASTQ."""
 
+import logging
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,10 @@ from typing import IO, Any
 import numpy as np
 from xopen import xopen
 
-from seqodds.calls.fastq_records import RecordMaker, is_index, read_labels
+from seqodds.calls.fastq_records import SANGER_OFFSET, RecordMaker, is_index, read_labels
 from seqodds.calls.names import Namer
-from seqodds.calls.read_filter import REASONS, ReadFilter
+from seqodds.calls.quality import MAX_PHRED
+from seqodds.calls.read_filter import MAX_QUALITY, REASONS, ReadFilter
 from seqodds.calls.reader import stored_tiles
 from seqodds.calls.records import ReadCalls
 from seqodds.errors import InputError, UsageError, option
@@ -22,9 +24,13 @@ from seqodds.outputs import PathLike, atomic_output, path_list
 from seqodds.tables import text_output, write_rows
 from seqodds.threads import ordered_map
 
+log = logging.getLogger("seqodds")
+
 READ_FIELD = "{read}"
 COUNTS = ("clusters", "kept", *REASONS, "bases_written", "bases_trimmed")
 DEFAULT_FILTER = ReadFilter()
+# Trimmomatic takes a file for Phred+33 only if one of its first reads has a score that no other encoding can give.
+_SNIFFED_READS, _HIGHEST_TELLING_QUALITY = 10_000, 25
 
 TileCounts = list[tuple[TileIdentity, Counter[str]]]
 _Piece = tuple[Counter[str], np.ndarray, list[ReadCalls], dict[str, np.ndarray]]
@@ -66,6 +72,7 @@ def write_fastq(
     *,
     keep_all: bool = False,
     quality: str = "calibrated",
+    max_quality: int = MAX_QUALITY,
     index_reads: bool | None = None,
     gzip: bool = False,
     counts: PathLike | None = None,
@@ -84,7 +91,13 @@ def write_fastq(
         raise UsageError(f"{option('keep_all', True)} cannot be combined with {option(next(iter(limits)))}")
     read_filter = None if keep_all else ReadFilter(**limits)
     export = FastqExport(
-        path_list(calls), output, limits=read_filter, quality=quality, index_reads=index_reads, gzip=gzip
+        path_list(calls),
+        output,
+        limits=read_filter,
+        quality=quality,
+        max_quality=max_quality,
+        index_reads=index_reads,
+        gzip=gzip,
     )
     with text_output(counts) if counts else nullcontext() as table:
         tiles = export.write(threads)
@@ -109,18 +122,22 @@ class FastqExport:
         *,
         limits: ReadFilter | None = DEFAULT_FILTER,
         quality: str = "calibrated",
+        max_quality: int = MAX_QUALITY,
         index_reads: bool | None = None,
         gzip: bool = False,
     ) -> None:
         if quality not in ("calibrated", "entropy"):
             raise UsageError(f"quality must be 'calibrated' or 'entropy', not {quality!r}")
+        if not 1 <= max_quality <= MAX_PHRED:
+            raise UsageError(f"{option('max_quality')} must be from 1 to {MAX_PHRED}, not {max_quality}")
         apart = READ_FIELD in str(output)
         labels = _common_labels(calls, (apart or limits is None) if index_reads is None else index_reads)
         self.outputs = [Path(str(output).replace(READ_FIELD, label)) for label in labels] if apart else []
         if output is not None and not apart:
             self.outputs = [Path(output)]
         self._calls, self._gzip = calls, gzip
-        self._maker = RecordMaker([[label] for label in labels] if apart else [labels], limits, quality == "entropy")
+        files = [[label] for label in labels] if apart else [labels]
+        self._maker = RecordMaker(files, limits, quality == "entropy", max_quality)
 
     def write(self, threads: int | None = None) -> TileCounts:
         """Write every file or none, and return each tile's COUNTS."""
@@ -129,10 +146,19 @@ class FastqExport:
             partials = [outputs.enter_context(atomic_output(path)) for path in self.outputs]
             destinations: Sequence[Path | None] = [*partials] or [None]
             handles = [outputs.enter_context(self._open(path)) for path in destinations]
+            first_scores: list[list[bytes]] = [[] for _ in handles]
             for totals, texts, counts in ordered_map(self._make, self._pieces(tiles), threads):
                 totals.update(counts)
-                for handle, text in zip(handles, texts, strict=True):
+                for handle, text, scores in zip(handles, texts, first_scores, strict=True):
                     handle.write(text)
+                    if room := _SNIFFED_READS - len(scores):
+                        scores += text.split(b"\n")[3::4][:room]
+        if any(map(_hides_its_encoding, first_scores)):
+            log.warning(
+                "the first reads have no quality below Q%d, from which other programs tell that a file is Phred+33: "
+                "give Trimmomatic -phred33. FastQC has no such flag: if it reports Illumina 1.5, add 31 to its scores",
+                _HIGHEST_TELLING_QUALITY + 1,
+            )
         return tiles
 
     def _pieces(self, tiles: TileCounts) -> Iterator[_Piece]:
@@ -156,6 +182,10 @@ class FastqExport:
         compression = "gz" if self._gzip or (path and path.suffix.lower() == ".gz") else None
         with xopen(path or sys.stdout.buffer, "ab", compresslevel=1, threads=0, format=compression) as handle:
             yield handle
+
+
+def _hides_its_encoding(scores: list[bytes]) -> bool:
+    return np.frombuffer(b"".join(scores) or b"!", np.uint8).min() > SANGER_OFFSET + _HIGHEST_TELLING_QUALITY
 
 
 def _common_labels(calls: Sequence[PathLike], index_reads: bool) -> list[str]:

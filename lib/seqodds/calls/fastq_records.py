@@ -14,7 +14,7 @@ from seqodds.calls.records import ReadCalls
 from seqodds.calls.text_rows import Column, escaped, side_by_side, unpadded
 from seqodds.io.letters import NO_CALL, base_letters
 
-_SANGER_OFFSET = 33
+SANGER_OFFSET = 33
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class RecordMaker:
     files: Sequence[Sequence[str]]  # for each output, the labels of the reads that it holds in turn
     limits: ReadFilter | None
     by_entropy: bool
+    max_quality: int
 
     def make(
         self, names: np.ndarray, reads: Sequence[ReadCalls], annotations: Mapping[str, np.ndarray]
@@ -36,7 +37,7 @@ class RecordMaker:
             errors = error_probabilities(read.bases, read.odds)
             scores = phred(errors)
             sequence = base_letters(read.bases)
-            quality = (_entropy_scores(read) if self.by_entropy else scores) + _SANGER_OFFSET
+            quality = np.minimum(_entropy_scores(read) if self.by_entropy else scores, self.max_quality) + SANGER_OFFSET
             lengths[label] = np.full(len(names), read.cycles)
             if self.limits and not is_index(label):
                 lengths[label], failures = trim_and_filter(read, errors, scores, self.limits)

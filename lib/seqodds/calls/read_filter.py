@@ -9,6 +9,8 @@ REASONS = {
     "too_short": "as too short",
     "expected_errors": "for expected errors",
 }
+# Other programs misread higher scores, and errors in the molecule itself leave no trace in its light.
+MAX_QUALITY = 41
 ENOUGH_BASES = 50  # to map, however long the read was before trimming
 
 

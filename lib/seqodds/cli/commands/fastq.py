@@ -4,7 +4,7 @@ import argparse
 import logging
 from dataclasses import fields
 
-from seqodds.calls.read_filter import ENOUGH_BASES, ReadFilter
+from seqodds.calls.read_filter import ENOUGH_BASES, MAX_QUALITY, ReadFilter
 from seqodds.cli.arguments import bounded, input_path, output_path
 
 log = logging.getLogger("seqodds")
@@ -26,6 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["calibrated", "entropy"],
         default="calibrated",
         help="the chance of error, or the published model's entropy score (default: calibrated)",
+    )
+    parser.add_argument(
+        "--max-quality",
+        type=bounded(int, 1, 60),
+        default=MAX_QUALITY,
+        metavar="Q",
+        help=f"the highest score to write, up to 60; many programs misread higher ones (default: {MAX_QUALITY})",
     )
     parser.add_argument(
         "--index-reads",
@@ -58,6 +65,7 @@ def run(args: argparse.Namespace) -> None:
         args.output,
         keep_all=args.keep_all,
         quality=args.quality,
+        max_quality=args.max_quality,
         index_reads=args.index_reads,
         gzip=args.gzip,
         counts=args.counts,
