@@ -36,6 +36,9 @@ $paths('calls', $calls)
 #end if
 #if $advanced.vendor
     --vendor $paths('vendor', $advanced.vendor)
+    #if $advanced.vendor_encoding
+        --vendor-encoding '$advanced.vendor_encoding'
+    #end if
 #end if
 #if 'json' in $extras
     --json numbers.json
@@ -87,6 +90,11 @@ $paths('calls', $calls)
                 <validator type="regex" message="Give one read: 1, 2, I1 or I2">^([Ii]?[0-9]+)?$</validator>
             </param>
             <param argument="--vendor" type="data" format="txt,fastq.gz,fastqsanger.gz" multiple="true" optional="true" label="Another caller's reads of the same tiles" help="FASTQ, qseq, or _seq with _prb files. They are shown beside ours."/>
+            <param argument="--vendor-encoding" type="select" optional="true" label="Their quality encoding" help="Leave unset unless a job asks for it.">
+                <option value="phred33">Phred+33 (Sanger, Illumina 1.8 and later)</option>
+                <option value="phred64">Phred+64 (Illumina 1.3 to 1.7)</option>
+                <option value="solexa">Solexa (before Illumina 1.3)</option>
+            </param>
         </section>
     </inputs>
     <outputs>

@@ -68,6 +68,7 @@ steps:
         max_entropy: null
         min_snr: null
       quality: calibrated
+      max_quality: 41
       counts: false
     out:
       reads: {rename: Reads}

@@ -69,7 +69,7 @@ steps:
     state:
       control: {kind: none}
       extras: [json]
-      advanced: {read: null, vendor: null}
+      advanced: {read: null, vendor: null, vendor_encoding: null}
     out:
       report: {rename: QC report}
       numbers: {rename: QC numbers}
@@ -91,6 +91,7 @@ steps:
         max_entropy: null
         min_snr: null
       quality: calibrated
+      max_quality: 41
       counts: false
     out:
       reads: {rename: Reads}

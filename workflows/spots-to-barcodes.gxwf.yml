@@ -81,7 +81,7 @@ steps:
       name: In-situ spots
       control: {kind: library, column: null}
       extras: null
-      advanced: {read: null, vendor: null}
+      advanced: {read: null, vendor: null, vendor_encoding: null}
     out:
       report: {rename: QC report}
     position: {left: 560, top: 260}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from made_up_calls import read_of, tile_of
+from seqodds.calls.mapper import Genome, Mapper
 from seqodds.errors import InputError
-from seqodds.qc.mapper import Genome, Mapper
 from seqodds.qc.report import assess
 
 CYCLES = 30
@@ -167,3 +167,48 @@ def test_a_library(stored, tmp_path):
     assert control["exact_rate"] == pytest.approx((bases == truth)[:1600].all(axis=1).sum() / 2000, abs=0.002)
     assert control["chance_rate"] < 0.01
     assert control["cycles"]["observed_error"] == pytest.approx(errors[0], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a": ["ERR1.1 IL2:3:1:0:7/1"], "b": ["ERR1.1 IL2:3:1:0:7/2"]},
+        {"a": ["SRR1.1.1 1 length=4"], "b": ["SRR1.1.2 1 length=4"]},
+        {"SRR1_1.fastq": ["SRR1.1 2:1101:5:6 length=4"], "SRR1_2.fastq": ["SRR1.1 2:1101:5:6 length=4"]},
+        {"forward": ["x"], "reverse": ["x"]},
+        {"a": ["SRR1.1 1 length=4", "SRR1.1 1 length=4"]},
+    ],
+)
+def test_the_vendors_mates_are_told_apart(stored, tmp_path, files):
+    scores = iter(["IIII", "++++"])
+    for name, titles in files.items():
+        (tmp_path / name).write_text("".join(f"@{title}\nACGT\n+\n{next(scores)}\n" for title in titles))
+    calls = stored(tile_of(*[read_of([[0, 1, 2, 3]] * 3, 0.01)] * 2))
+    vendor = assess(calls, vendor=[tmp_path / name for name in reversed(files)]).run.vendor
+    assert vendor.cycles.expected_error == pytest.approx([1e-4] * 4 + [0.1] * 4, rel=1e-4)
+
+
+def test_unmarked_mates_are_not_guessed(stored, tmp_path):
+    (tmp_path / "reads").write_text("@x\nACGT\n+\nIIII\n")
+    with pytest.raises(InputError, match="which mates"):
+        assess(stored(tile_of(*[read_of([[0, 1, 2, 3]] * 3, 0.01)] * 2)), vendor=tmp_path / "reads")
+
+
+@pytest.mark.parametrize(
+    ("scores", "encoding", "errors"),
+    [
+        ("h;", None, [1e-4, 1 / (1 + 10**-0.5)]),
+        ("hB", None, [1e-4, 10**-0.2]),
+        ("h@", "solexa", [1e-4, 0.5]),
+        ("YE", "phred64", [10**-2.5, 10**-0.5]),
+        ("YE", "phred33", [10**-5.6, 10**-3.6]),
+    ],
+)
+def test_an_encoding_is_found_or_asked_for(stored, tmp_path, scores, encoding, errors):
+    (tmp_path / "reads").write_text(f"@x\nAC\n+\n{scores}\n")
+    calls = stored(tile_of(read_of([[0, 1]] * 3, 0.01)))
+    found = assess(calls, vendor=tmp_path / "reads", vendor_encoding=encoding).run.vendor
+    assert found.cycles.expected_error == pytest.approx(np.minimum(errors, 0.75), rel=1e-3)
+    if encoding:
+        with pytest.raises(InputError, match=f'vendor_encoding="{encoding}"'):
+            assess(calls, vendor=tmp_path / "reads")

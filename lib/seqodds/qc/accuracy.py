@@ -1,8 +1,7 @@
 """Calls against known sequence: how many map, where the errors are, and whether the qualities are true."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -11,33 +10,26 @@ from seqodds.io.letters import BASES, NO_CALL
 from seqodds.qc.records import Accuracy, CalibrationBin, ErrorsByCycle, RocCurve, Sites
 from seqodds.qc.totals import Totals, histogram, ratio
 
+if TYPE_CHECKING:
+    from seqodds.calls.mapper import Placement
+
 FALSE_POSITIVE_RATE = 0.1  # at which the paper compares the metrics
 _CHANCE_SAMPLE = 512  # reads of each piece
 _PHRED_BIN = 5
 _ROC_POINTS = np.linspace(0, 1, 101)
 
 
-@dataclass(frozen=True)
-class Placement:
-    mismatches: np.ndarray  # (reads,), where mapped
-    is_mapped: np.ndarray  # (reads,)
-    placed: np.ndarray  # the reads whose source is beyond doubt; the rest has a row for each of these
-    expected: np.ndarray  # (placed, cycles): their true bases, and more than 3 where unknown
-    sites: np.ndarray | None = None  # (placed, cycles) in a genome
-    is_reverse: np.ndarray | None = None  # (placed,)
-
-
 class KnownSequence(Protocol):
     """Known sequence: a genome, or a library of barcodes."""
 
-    def place(self, bases: np.ndarray, odds: np.ndarray, first: int | None = None) -> Placement:
+    def place(self, bases: np.ndarray, odds: np.ndarray, first: int | None = None) -> "Placement":
         """`first` is the place of the first read among all of the run's, if these are they."""
         ...
 
 
 def tally_accuracy(
     control: KnownSequence,
-    found: Placement,
+    found: "Placement",
     bases: np.ndarray,
     odds: np.ndarray,
     errors: np.ndarray,

@@ -13,7 +13,8 @@ from seqodds.calls.quality import error_probabilities, phred
 from seqodds.calls.records import ReadCalls
 from seqodds.io.letters import NO_CALL
 from seqodds.outputs import PathLike
-from seqodds.qc.accuracy import KnownSequence, Placement, accuracy, tally_accuracy
+from seqodds.qc.accuracy import KnownSequence, accuracy, tally_accuracy
+from seqodds.qc.encodings import Encoding
 from seqodds.qc.layout import Layout, filled_tiles
 from seqodds.qc.records import Accuracy, ErrorsByCycle, Sites, TileRow, Vendor
 from seqodds.qc.sites import Pileup
@@ -23,7 +24,7 @@ from seqodds.qc.vendor import vendor_reads
 from seqodds.threads import ordered_map
 
 if TYPE_CHECKING:
-    from seqodds.qc.mapper import Genome
+    from seqodds.calls.mapper import Genome, Placement
 
 
 class _Piece(NamedTuple):
@@ -49,7 +50,7 @@ class Comparison:
         control, sites = self._control, None
         assert control is not None
 
-        def place(piece: _Piece) -> tuple[np.ndarray, Placement]:
+        def place(piece: _Piece) -> tuple[np.ndarray, "Placement"]:
             return piece.read.bases, control.place(piece.read.bases, piece.read.odds)
 
         def tally(piece: _Piece) -> tuple[int, str, dict[str, np.ndarray]]:
@@ -75,11 +76,11 @@ class Comparison:
         ]
         return self._accuracy(reads, sites), tiles
 
-    def vendor(self, paths: Sequence[PathLike]) -> Vendor:
+    def vendor(self, paths: Sequence[PathLike], encoding: Encoding | None) -> Vendor:
         tallies: dict[str, Totals] = defaultdict(Totals)
         accuracies: dict[str, Totals] = defaultdict(Totals)
         pileup = self._pileup()
-        for label, bases, errors in vendor_reads(paths, self._layout.cycles):
+        for label, bases, errors in vendor_reads(paths, self._layout.cycles, encoding):
             tallies[label].add(tally_bases(bases, errors))
             if self._control is None or label not in self._labels:
                 continue

@@ -7,8 +7,8 @@ import numpy as np
 from seqodds.calls.barcodes.assigner import Assigner
 from seqodds.calls.barcodes.library import ANY_BASE, Library
 from seqodds.calls.barcodes.reads import BarcodeReads
+from seqodds.calls.mapper import Placement
 from seqodds.outputs import PathLike
-from seqodds.qc.accuracy import Placement
 
 _MOST_JUDGED = 200_000  # bases, each of which costs a search
 _SURE = 0.99

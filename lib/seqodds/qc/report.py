@@ -1,18 +1,18 @@
 """Assess calls files: the numbers come first, and every output is made from them."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from seqodds import __version__
 from seqodds.calls.fastq_records import is_index
 from seqodds.errors import UsageError, option
-from seqodds.outputs import PathLike
+from seqodds.outputs import PathLike, path_list
 from seqodds.qc.comparison import Comparison
+from seqodds.qc.encodings import Encoding
 from seqodds.qc.exhibits import Exhibits
 from seqodds.qc.layout import Layout, filled_tiles
 from seqodds.qc.records import Control, Run, nested
@@ -59,7 +59,8 @@ def assess(
     library: PathLike | None = None,
     column: str | None = None,
     read: str | None = None,
-    vendor: Sequence[PathLike] = (),
+    vendor: PathLike | Sequence[PathLike] = (),
+    vendor_encoding: Encoding | None = None,
     threads: int | None = None,
 ) -> Report:
     """Say what went wrong in a run, where, and why. All the calls files together are one sample.
@@ -71,9 +72,11 @@ def assess(
     >>> report.verdict.status, report.run.flagged_cycles
     ('warn', [20])
     """
-    calls = [calls] if isinstance(calls, str | os.PathLike) else calls
+    calls = path_list(calls)
     if reference and library:
         raise UsageError("give a reference or a library, not both")
+    if vendor_encoding not in (None, *get_args(Encoding)):
+        raise UsageError(f"{option('vendor_encoding')} must be one of {', '.join(get_args(Encoding))}")
     layout = Layout(calls)
     labels = [label for label in layout.cycles if not is_index(label)] if read is None else [read.strip().upper()]
     if labels[0] not in layout.cycles or (library and read is None and len(layout.cycles) > 1):
@@ -82,7 +85,7 @@ def assess(
     notes = []
     comparison = Comparison(layout, None, None, labels)
     if reference:
-        from seqodds.qc.mapper import Genome, Mapper
+        from seqodds.calls.mapper import Genome, Mapper
 
         genome = Genome.read(reference)
         mapper = Mapper(genome, max(layout.cycles.values()), max_mismatches, circular)
@@ -107,7 +110,7 @@ def assess(
         accuracy, tiles = comparison.ours(calls, run.tiles, threads)
         run = replace(run, control=control(accuracy=accuracy), tiles=tiles)
     if vendor:
-        run = replace(run, vendor=comparison.vendor(vendor))
+        run = replace(run, vendor=comparison.vendor(path_list(vendor), vendor_encoding))
     verdict = verdict_on(run)
     return Report(name or Path(calls[0]).stem, replace(verdict, notes=verdict.notes + notes), run, exhibits)
 

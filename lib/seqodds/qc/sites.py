@@ -9,11 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seqodds.io.letters import BASES, NO_CALL
-from seqodds.qc.accuracy import Placement
 from seqodds.qc.records import Site, SiteKind, SiteList, Sites
 
 if TYPE_CHECKING:
-    from seqodds.qc.mapper import Genome
+    from seqodds.calls.mapper import Genome, Placement
 
 _MOST_CELLS = 1 << 21  # sites × groups of cycles
 _MOST_GROUPS = 40
@@ -39,7 +38,7 @@ class Pileup:
         self._step = -(-longest_read // most)
         self._counts = np.zeros((len(genome.bases), 2, -(-longest_read // self._step), 4), np.uint32)
 
-    def add(self, bases: np.ndarray, found: Placement) -> None:
+    def add(self, bases: np.ndarray, found: "Placement") -> None:
         assert found.sites is not None and found.is_reverse is not None
         called = bases[found.placed]
         groups = (np.arange(bases.shape[1]) // self._step).astype(np.int32)

@@ -49,6 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="another caller's reads of the same tiles: FASTQ, qseq, or _seq with _prb",
     )
+    known.add_argument(
+        "--vendor-encoding",
+        choices=["phred33", "phred64", "solexa"],
+        help="how the vendor's FASTQ codes its qualities (default: told from the scores, where they show it)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -57,7 +62,18 @@ def run(args: argparse.Namespace) -> None:
     from seqodds.qc.report import assess
     from seqodds.tables import text_output
 
-    options = ("name", "reference", "circular", "max_mismatches", "library", "column", "read", "vendor", "threads")
+    options = (
+        "name",
+        "reference",
+        "circular",
+        "max_mismatches",
+        "library",
+        "column",
+        "read",
+        "vendor",
+        "vendor_encoding",
+        "threads",
+    )
     with ExitStack() as stack:
         paths = {name: stack.enter_context(atomic_output(path)) for name in _OUTPUTS if (path := getattr(args, name))}
         report = assess(args.calls, **{option: getattr(args, option) for option in options})

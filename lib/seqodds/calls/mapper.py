@@ -10,7 +10,6 @@ from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences, usable
 from seqodds.kernels.jit import kernel
 from seqodds.outputs import PathLike
-from seqodds.qc.accuracy import Placement
 
 MAX_GENOME = 20_000_000
 _UNKNOWN, _END = 5, 6  # neither equals a read's N
@@ -40,6 +39,16 @@ class Genome:
         """The record, and the position in it from 1."""
         record = int(np.searchsorted(self.bounds, site, side="right")) - 1
         return self.names[record], int(site - self.bounds[record]) + 1
+
+
+@dataclass(frozen=True)
+class Placement:
+    mismatches: np.ndarray  # (reads,), where mapped
+    is_mapped: np.ndarray  # (reads,)
+    placed: np.ndarray  # the reads whose source is beyond doubt; the rest has a row for each of these
+    expected: np.ndarray  # (placed, cycles): their true bases, and more than 3 where unknown
+    sites: np.ndarray | None = None  # (placed, cycles) in a genome
+    is_reverse: np.ndarray | None = None  # (placed,)
 
 
 class Mapper:
