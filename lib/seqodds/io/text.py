@@ -9,7 +9,7 @@ from seqodds.errors import InputError
 from seqodds.io.files import InputFile
 
 _BLOCK_LETTERS = 1 << 20  # also the longest line
-_TELLING_NUMBERS = 12  # with the same decimals, before one with fewer shows a cut
+_TELLING_NUMBERS = 10  # with the same decimals, before one with fewer shows a cut
 
 
 @dataclass(frozen=True)
