@@ -17,6 +17,8 @@ run pvalue.py
 run verify_pvalue.py
 run credibility.py
 run credibility_calibration.py
+run columns.py ../shared
+run fit_columns.py ../shared/data/alignment/families
 run profiles.py ../shared
 for part in speed coverage counts; do run recurrences.py "$part"; done
 run readers.py

@@ -29,6 +29,9 @@ def main() -> None:
     write_fasta("protein_pair.fasta", pair)
     write_fasta("protein_pair_aligned.fasta", pair, gap="-")
     write_fasta("proteins.fasta", pair | distant | strangers)
+    family = {f"kin_{number}": descendant(ancestor, 0.3, random) for number in range(1, 8)}
+    row = descendant(ancestor, 0.3, random)
+    write_fasta("family.fasta", family | {"slipped": row[:30] + "---" + row[30:-3]}, gap="-")
 
 
 if __name__ == "__main__":

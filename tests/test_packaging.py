@@ -136,7 +136,9 @@ def test_the_workflows_name_the_version_of_the_wrappers(tmp_path):
     assert set(re.findall(r'^release: "(.*)"', text, re.M)) == {__version__}
     ours = set(re.findall(r"tool_id: (.*seqodds.*)", text))
     shed = "toolshed.g2.bx.psu.edu/repos/seqodds/seqodds"
-    assert ours == {f"{shed}/seqodds_{path.stem}/{version}" for path in WRAPPERS if path.stem != "simulate"}
+    assert ours == {
+        f"{shed}/seqodds_{path.stem}/{version}" for path in WRAPPERS if path.stem not in ("simulate", "columns")
+    }
 
 
 def test_the_tool_shed_gets_the_whole_library():

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from seqodds.boltzmann.compare import pvalue as pvalue
     from seqodds.boltzmann.compare import pvalues as pvalues
     from seqodds.boltzmann.credibility.pairwise import credibility as credibility
+    from seqodds.boltzmann.models.msa.scores import columns as columns
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles as read_profiles
     from seqodds.boltzmann.scoring import Scoring as Scoring
     from seqodds.calls.barcodes.export import barcodes as barcodes
@@ -21,6 +22,7 @@ _HOMES = {
     "barcodes": "seqodds.calls.barcodes.export",
     "write_fastq": "seqodds.calls.fastq",
     "credibility": "seqodds.boltzmann.credibility.pairwise",
+    "columns": "seqodds.boltzmann.models.msa.scores",
     "pvalue": "seqodds.boltzmann.compare",
     "pvalues": "seqodds.boltzmann.compare",
     "Scoring": "seqodds.boltzmann.scoring",

@@ -16,6 +16,11 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e0
 INK, GREY, PALE = "#222222", "#777777", "#dddddd"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 BASE_COLOURS = {"A": GREEN, "C": BLUE, "G": INK, "T": ORANGE}
+# Letters are shaded by their probability, in these steps.
+SHADES = {"up to 0.5": ORANGE, "to 0.8": "#f9e3b0", "to 0.95": "#cfe9f9", "above 0.95": SKY}
+SHADE_STEPS = (0.5, 0.8, 0.95)
+MONO, MONO_WIDTH = "DejaVu Sans Mono", 1233 / 2048  # a letter's width, as a share of its size
+PAGE = (8.27, 11.69)  # A4, in inches
 
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a `$` in a user's name is a dollar sign

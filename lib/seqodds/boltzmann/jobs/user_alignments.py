@@ -1,6 +1,5 @@
-"""Alignments that a user brings: aligned FASTA, Clustal or Stockholm. Each two rows are a pairwise alignment."""
+"""Alignments that a user brings. Each two rows are a pairwise alignment."""
 
-import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -14,11 +13,11 @@ from seqodds.boltzmann.jobs.record_index import RecordIndex, check_count
 from seqodds.boltzmann.pairing import Pairing
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError, option
+from seqodds.io.alignments import read_alignments
 from seqodds.io.letters import other_strand
-from seqodds.io.sequences import Record, open_text, titled_texts, usable
+from seqodds.io.sequences import Record, usable
 from seqodds.outputs import PathLike
 
-_CLUSTAL_TITLES = ("CLUSTAL", "PROBCONS", "MUSCLE", "MSAPROBS", "Kalign", "Biopython")
 _RANGE = re.compile(r"(.+)/(\d+)-(\d+)")
 
 
@@ -26,12 +25,15 @@ _RANGE = re.compile(r"(.+)/(\d+)-(\d+)")
 class _Row:
     record: Record
     filled: np.ndarray  # for each column, whether it holds a letter
+    aligned: np.ndarray  # the same, without the insertions of A2M and A3M
 
     @classmethod
-    def of(cls, name: str, text: str, number: int) -> "_Row":
-        record = Record.of(name, text, number)
-        filled = ~np.isin(np.frombuffer(re.sub(r"[\s\d]", "", text).encode("ascii", "replace"), np.uint8), list(b"-.~"))
-        return cls(record, filled & (np.cumsum(filled) <= len(record.letters)))  # a closing stop is no letter
+    def of(cls, name: str, text: str, number: int, has_unaligned_inserts: bool) -> "_Row":
+        text = re.sub("[?!]", "-", text)  # missing data, and frameshifts
+        record, typed = Record.of(name, text, number), np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+        filled = ~np.isin(typed, list(b"-.~"))
+        filled &= np.cumsum(filled) <= len(record.letters)  # a closing stop is no letter
+        return cls(record, filled, filled & (typed < ord("a")) if has_unaligned_inserts else filled)
 
 
 def read_given(path: PathLike, pairing: Pairing = "all", **scoring: Any) -> tuple[list[Job], Scoring]:
@@ -90,35 +92,11 @@ def with_given(listed: list[Job], given: list[Job], path: PathLike) -> list[Job]
 
 
 def _read_alignments(path: PathLike) -> list[list[_Row]]:
-    with open_text(path) as handle:
-        text = handle.read().replace("\ufeff", "").lstrip()
-    if not text:
-        raise InputError(f"{path}: empty: it holds no alignment")
-    if text[0] == ">":
-        records = titled_texts(io.StringIO(text), path)
-        parsed = [[(next(iter(title.split()), "row"), letters) for title, letters in records]]
-    else:
-        try:
-            parsed = _parse_blocks(text)
-        except (ValueError, AssertionError, IndexError, KeyError) as error:
-            raise InputError(f"{path}: not a whole alignment in FASTA, Clustal or Stockholm format: {error}") from None
-    if not any(parsed):
-        raise InputError(f"{path}: empty: its alignment has no rows")
     numbers = itertools.count(1)
-    return [[_Row.of(name, letters, next(numbers)) for name, letters in rows] for rows in parsed]
-
-
-def _parse_blocks(text: str) -> list[list[tuple[str, str]]]:
-    from Bio import AlignIO
-
-    kind = "stockholm" if text.startswith("# STOCKHOLM") else "clustal"
-    if kind == "stockholm" and not text.rstrip().endswith("//"):
-        raise ValueError("it stops before the closing //")
-    if kind == "clustal" and not text.startswith(_CLUSTAL_TITLES):
-        raise ValueError("its first line is that of none of them")
-    if kind == "clustal" and text.rstrip().rpartition("\n")[2].lstrip().startswith(_CLUSTAL_TITLES):
-        raise ValueError("it stops after its title")  # Biopython would wait for the rows for ever
-    return [[(row.id, str(row.seq)) for row in rows] for rows in AlignIO.parse(io.StringIO(text), kind)]
+    return [
+        [_Row.of(*row, next(numbers), each.has_unaligned_inserts) for row in zip(each.names, each.rows, strict=True)]
+        for each in read_alignments(path)
+    ]
 
 
 def _row_pairs(alignments: list[list[_Row]], pairing: Pairing, path: PathLike) -> Iterator[tuple[_Row, _Row]]:
@@ -139,7 +117,7 @@ def _aligned(query: _Row, target: _Row, path: PathLike) -> np.ndarray:
             f"{len(target.filled)}, so they are not aligned; for separate alignments of two rows, "
             f"give {option('pairing', 'zip')}"
         )
-    both = query.filled & target.filled
+    both = query.aligned & target.aligned
     return np.column_stack([np.flatnonzero(both[query.filled]), np.flatnonzero(both[target.filled])])
 
 
