@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from seqodds.boltzmann.masking.masks import Mask
 from seqodds.boltzmann.models.pairwise.hits import Hit
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import Statistic
@@ -25,6 +26,7 @@ from seqodds.errors import UsageError, option
 from seqodds.io.frequencies import parse_frequencies
 from seqodds.io.letters import Alphabet
 from seqodds.io.sequences import Sequences
+from seqodds.io.translation import STANDARD_CODE
 from seqodds.outputs import PathLike
 
 log = logging.getLogger("seqodds")
@@ -52,7 +54,9 @@ def pvalues(
     *,
     scoring: Scoring | None = None,
     pairing: Pairing = "all",
-    both_strands: bool = False,
+    both_strands: bool | None = None,
+    mask: Mask = "repeats",
+    genetic_code: int = STANDARD_CODE,
     statistic: Statistic | None = None,
     lengths: Sequence[int] | None = None,
     score: float | None = None,
@@ -85,16 +89,18 @@ def pvalues(
         chosen_null(null, lengths is not None or frequencies is not None),
         frequencies,
         lambda comparisons: Effort.for_run(comparisons, precision, budget, seed, threads),
+        both_strands,
+        mask,
     )
     if profiles:
         alphabet = scheme.pop("alphabet", None)
-        if unwanted := [*scheme, *["scoring"] * bool(scoring), *["both_strands"] * both_strands]:
+        if unwanted := [*scheme, *["scoring"] * bool(scoring)]:
             raise UsageError(f"{option(unwanted[0])} does not go with profiles")
         if lengths is not None and score is not None:
             return _of_profile_score(profiles, lengths, score, statistic or "forward", run)
         if target is None:
             raise UsageError("give targets for the profile")
-        pairs = read_search(profiles, target, alphabet, pairing).pairs(pairing)
+        pairs = read_search(profiles, target, alphabet, pairing, genetic_code).pairs(pairing)
         judge = run.profile_significance([profile for profile, _ in pairs], statistic or "forward")
         return _profile_rows(judge, judge.of_pairs(pairs))
     if statistic:
@@ -102,11 +108,13 @@ def pvalues(
     if scoring and scheme:
         raise UsageError(f"give either {option('scoring')} or {option(next(iter(scheme)))}")
     if lengths is not None and score is not None:
-        return _of_score(lengths, score, run.significance(scoring or Scoring.of(**scheme), both_strands, 1))
+        return _of_score(lengths, score, run.significance(scoring or Scoring.of(**scheme), 1))
     if query is None:
         raise UsageError(f"give sequences, or {option('lengths')} and {option('score')}")
-    comparisons = read_comparisons(cast("Sequences", query), target, pairing, scoring=scoring, **scheme)
-    judge_pairs = run.significance(comparisons.scoring, both_strands, len(comparisons))
+    comparisons = read_comparisons(
+        cast("Sequences", query), target, pairing, scoring, genetic_code=genetic_code, **scheme
+    )
+    judge_pairs = run.significance(comparisons.scoring, len(comparisons))
     return _pair_rows(judge_pairs, judge_pairs.of_pairs(comparisons))
 
 
@@ -117,10 +125,12 @@ class _Run:
     null: NullName
     frequencies: PathLike | None
     effort: Callable[[int], Effort]  # for so many comparisons
+    both_strands: bool | None
+    mask: Mask
 
-    def significance(self, scoring: Scoring, both_strands: bool, comparisons: int) -> Significance:
-        background = self._background(scoring.alphabet)
-        judge = Significance(scoring, self.null, background, both_strands, self.effort(comparisons))
+    def significance(self, scoring: Scoring, comparisons: int) -> Significance:
+        background = self._background(scoring.alphabet, scoring.own_letters)
+        judge = Significance(scoring, self.null, background, self.both_strands, self.effort(comparisons), self.mask)
         if judge.aligns_end_to_end():
             log.warning(
                 "with these scores (%s) even random sequences align end to end, so a local alignment says little about "
@@ -133,12 +143,11 @@ class _Run:
         """`profiles` has one for each comparison."""
         if self.frequencies is not None and len({profile.alphabet for profile in profiles}) > 1:
             raise UsageError(f"{option('frequencies')} cannot suit both the DNA and the protein profiles")
-        return ProfileSignificance(
-            statistic, self.null, self._background(profiles[0].alphabet), self.effort(len(profiles))
-        )
+        background, effort = self._background(profiles[0].alphabet), self.effort(len(profiles))
+        return ProfileSignificance(statistic, self.null, background, effort, self.both_strands, self.mask)
 
-    def _background(self, alphabet: Alphabet) -> np.ndarray | None:
-        return None if self.frequencies is None else parse_frequencies(str(self.frequencies), alphabet)
+    def _background(self, alphabet: Alphabet, only: str = "") -> np.ndarray | None:
+        return None if self.frequencies is None else parse_frequencies(str(self.frequencies), alphabet, only)
 
 
 def _profiles_in(query: "Queries | None") -> list[Profile]:

@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError, UsageError, option
-from seqodds.io.sequences import Record, Sequences, as_records, source_name, usable
+from seqodds.io.letters import Alphabet
+from seqodds.io.sequences import Record, Sequences, as_records, clear_alphabet, source_name, usable
+from seqodds.io.translation import STANDARD_CODE, codon_table
 
 log = logging.getLogger("seqodds")
 
@@ -39,13 +41,13 @@ def read_comparisons(
     scoring: Scoring | None = None,
     **options: Any,
 ) -> Comparisons:
-    """Read one or two sets of sequences, skip what is unusable, and pair the rest. `options` go to `Scoring.of`."""
+    """Read one or two sets of sequences, skip what is unusable, and pair the rest. `options` go to `usable_sides`."""
     queries = as_records(query, "query", may_be_empty=target is not None)
     targets = [] if target is None else as_records(target, "target")
     query, target = source_name(query, "query"), None if target is None else source_name(target, "target")
-    scheme = scoring or Scoring.of(records=queries + targets, **options)
     if not queries and pairing == "all":  # a filter upstream kept no reads, which must not stop a workflow
         log.warning("%s: empty: it holds no sequences, so there is nothing to align", query)
+        scheme = usable_sides([], targets, query, target, scoring, **options)[2]
         return Comparisons([], targets, np.empty((0, 2), int), scheme)
     if pairing == "zip" and target is not None and len(queries) != len(targets):
         raise InputError(
@@ -55,8 +57,52 @@ def read_comparisons(
         raise InputError(
             f"{query}: {option('pairing', 'zip')} takes one file's records two by two, but it has {len(queries)}"
         )
-    queries = usable(queries, scheme.alphabet, query, fewest=2 if target is None else 1)
-    return pair_up(queries, None if target is None else usable(targets, scheme.alphabet, target), scheme, pairing)
+    queries, targets, scheme = usable_sides(queries, targets, query, target, scoring, **options)
+    return pair_up(queries, None if target is None else targets, scheme, pairing)
+
+
+def usable_sides(
+    queries: list[Record],
+    targets: list[Record],
+    query_source: object,
+    target_source: object,
+    scoring: Scoring | None = None,
+    genetic_code: int = STANDARD_CODE,
+    **options: Any,
+) -> tuple[list[Record], list[Record], Scoring]:
+    """The records that can be aligned, and their scoring. DNA that faces protein is marked for translation.
+
+    With no `target_source`, the queries are compared with each other. `options` go to `Scoring.of`.
+    """
+    sides, sources = [queries, targets], [query_source, target_source]
+    looks = [clear_alphabet(side) for side in sides]
+    if set(looks) == {"dna", "protein"}:
+        dna, protein = looks.index("dna"), looks.index("protein")
+        scoring = scoring or Scoring.of(records=sides[protein], **options)
+        if scoring.alphabet == "protein" and not scoring.own_letters:
+            sides[dna] = for_translation(sides[dna], sources[dna], genetic_code, options.get("alphabet"))
+    scoring = scoring or Scoring.of(records=queries + targets, **options)
+    fewest = 2 if target_source is None else 1
+    queries, targets = (
+        usable(side, coded_as(side, scoring.alphabet), source, fewest, scoring.own_letters)
+        for side, source in zip(sides, sources, strict=True)
+    )
+    return queries, targets, scoring
+
+
+def for_translation(dna: list[Record], source: object, genetic_code: int, declared: Alphabet | None) -> list[Record]:
+    """Records that look like DNA and face protein, marked to be translated unless they were `declared` protein."""
+    if declared == "protein":
+        remedy = f"leave out {option('alphabet', 'protein')} to translate it"
+        log.warning("%s looks like DNA, but its letters are read as amino acids; %s", source, remedy)
+        return dna
+    codon_table(genetic_code)  # which refuses an unknown code
+    return [replace(record, genetic_code=genetic_code) for record in dna]
+
+
+def coded_as(side: list[Record], aligned_as: Alphabet) -> Alphabet:
+    """The alphabet of one side's own letters."""
+    return "dna" if side and side[0].genetic_code is not None else aligned_as
 
 
 def pair_up(

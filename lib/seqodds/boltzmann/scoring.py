@@ -11,17 +11,18 @@ from typing import Literal
 import numpy as np
 
 from seqodds.errors import InputError, UsageError, option
-from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, Alphabet, background, encode
+from seqodds.io.letters import AMBIGUOUS, CODED, PLAIN, Alphabet, background, composition, encode
 from seqodds.io.sequences import Record, guess_alphabet, open_text
 from seqodds.outputs import PathLike
 
-Mode = Literal["local", "global", "semiglobal"]
-MODES = ("local", "global", "semiglobal")
+Mode = Literal["local", "global", "semiglobal", "overlap"]
+MODES = ("local", "global", "semiglobal", "overlap")
 
 MAX_SCORE = 10_000  # of one pair of letters, or one gap cost
 _STEPS_PER_POINT = 10**6  # scores are kept to six decimals
 _DEFAULT_GAPS = {"dna": (12, 4), "protein": (11, 1)}
 _DEFAULT_MATCH, _DEFAULT_MISMATCH = 5, -4
+_MOST_OWN_LETTERS = 12  # a matrix that has more, but not all 20 amino acids, is more likely damaged than small
 _MATRIX_NAMES = {"EDNAFULL": "NUC.4.4", "DNAFULL": "NUC.4.4"}
 
 Table = dict[tuple[str, str], float]
@@ -46,14 +47,19 @@ class WholeScores:
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """A gap of k letters costs `gap_open + k * gap_extend`. Make one with `Scoring.of`."""
+    """A gap of k letters costs `gap_open + k * gap_extend`. Make one with `Scoring.of`.
+
+    >>> print(Scoring.of("protein", matrix="PAM70", gap_open=10, mode="global"))
+    global, PAM70, gap 10 + 1k
+    """
 
     alphabet: Alphabet
-    matrix: np.ndarray  # float64 [query code, target code], over alphabets.CODED
+    matrix: np.ndarray  # float64 [query code, target code], over letters.CODED
     gap_open: float
     gap_extend: float
     mode: Mode
     name: str  # of the matrix
+    own_letters: str = ""  # those of a small matrix, such as H and P, which are coded as amino acids
 
     @classmethod
     def of(
@@ -76,7 +82,10 @@ class Scoring:
             raise UsageError(f"the mode must be one of {', '.join(MODES)}, not {mode!r}")
         table = None if matrix is None else _load_matrix(matrix)
         implied: Alphabet | None = "dna" if by_identity else None
-        if table is not None:
+        own_letters = "" if table is None else _own_letters(table)
+        if own_letters:
+            alphabet = implied = "protein"
+        elif table is not None:
             implied = "protein" if ("L", "L") in table else "dna"
         if alphabet is None:
             alphabet = guess_alphabet(records, implied) if records else implied or "protein"
@@ -96,14 +105,18 @@ class Scoring:
             raise UsageError("gap costs are subtracted, so give them as positive numbers")
         if not all(abs(value) <= MAX_SCORE for value in (*gaps, *table.values())):
             raise InputError(f"{name}: scores and gap costs must be numbers within the limit of ±{MAX_SCORE:,}")
-        return cls(alphabet, _complete(table, alphabet, name), float(gaps[0]), float(gaps[1]), mode, name)
+        scores = _complete_small(table, own_letters) if own_letters else _complete(table, alphabet, name)
+        return cls(alphabet, scores, float(gaps[0]), float(gaps[1]), mode, name, own_letters)
 
     def encode(self, letters: bytes | str) -> np.ndarray:
         return encode(letters, self.alphabet)
 
     @property
     def background(self) -> np.ndarray:
-        return background(self.alphabet)
+        """The standard share of each code. A small matrix's letters are equally likely."""
+        return (
+            composition(self.encode(self.own_letters), self.alphabet) if self.own_letters else background(self.alphabet)
+        )
 
     @cached_property
     def whole(self) -> WholeScores:
@@ -139,8 +152,9 @@ def _load_matrix(source: PathLike) -> Table:
     if Path(source).exists() and not Path(source).is_dir():
         with open_text(source) as text:
             rows = [row for line in text if (row := _matrix_cells(line))]
+        fewest = min(max(len(rows[-1]) - 1, 2), 4) if rows else 0
         # A title or a label in the corner may come before the letters.
-        rows = list(itertools.dropwhile(lambda row: len(row) < 4 or max(map(len, row[1:])) > 1, rows))
+        rows = list(itertools.dropwhile(lambda row: len(row) < fewest or max(map(len, row[1:])) > 1, rows))
         if len(rows) > 1 and len(rows[0]) == len(rows):
             del rows[0][0]
         if len(rows) < 2 or any(len(row) != len(rows[0]) + 1 for row in rows[1:]) or len(rows) != len(rows[0]) + 1:
@@ -157,7 +171,7 @@ def _load_matrix(source: PathLike) -> Table:
         known = ", ".join(substitution_matrices.load())
         raise InputError(f"{source}: no such file, and not one of the matrices {known}")
     letters, values = list(scores.alphabet), np.asarray(scores).tolist()
-    if "T" not in letters:
+    if "T" not in letters and set("ACG") < set(letters):
         letters = ["T" if letter == "U" else letter for letter in letters]
     return {(a, b): values[i][j] for i, a in enumerate(letters) for j, b in enumerate(letters)}
 
@@ -184,9 +198,26 @@ def _complete(table: Table, alphabet: Alphabet, name: str) -> np.ndarray:
         elif members := AMBIGUOUS[alphabet][letter]:
             row[[given.index(member) for member in members]] = [shares[member] for member in members]
             row /= row.sum()
-    # Never coarser than a point, or +5/−5 would round N to zero.
-    grid = int(np.gcd.reduce(_in_steps(np.append(known, 1))))
-    matrix = np.floor(_in_steps(meanings @ known @ meanings.T) / grid + 0.5) * grid / _STEPS_PER_POINT
-    stop = ~meanings.any(axis=1)
+    matrix, stop = _mean_scores(meanings, known), ~meanings.any(axis=1)
     matrix[stop, :] = matrix[:, stop] = matrix[: len(plain), : len(plain)].min()
     return matrix
+
+
+def _own_letters(table: Table) -> str:
+    """The letters of a matrix for an alphabet of its own, or none if it is for DNA or protein."""
+    letters = "".join(a for a, b in table if a == b and a in CODED["protein"])
+    is_dna = set(PLAIN["dna"]) <= set(letters) and "L" not in letters
+    return letters if 2 <= len(letters) <= _MOST_OWN_LETTERS and not is_dna else ""
+
+
+def _complete_small(table: Table, letters: str) -> np.ndarray:
+    """X, like every code that the table lacks, stands for any of its letters."""
+    meanings = np.full((len(CODED["protein"]), len(letters)), 1 / len(letters))
+    meanings[encode(letters, "protein")] = np.eye(len(letters))
+    return _mean_scores(meanings, np.array([[table[a, b] for b in letters] for a in letters]))
+
+
+def _mean_scores(meanings: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """On the grid of the known scores, but never coarser than a point, or +5/−5 would round N to zero."""
+    grid = int(np.gcd.reduce(_in_steps(np.append(known, 1))))
+    return np.floor(_in_steps(meanings @ known @ meanings.T) / grid + 0.5) * grid / _STEPS_PER_POINT

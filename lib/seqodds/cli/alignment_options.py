@@ -33,10 +33,44 @@ def add_alignment_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--gap-extend", type=bounded(float, 0), metavar="N", help="(default: 1 for protein, 4 for DNA)")
     group.add_argument(
         "--mode",
-        choices=["local", "global", "semiglobal"],
+        choices=["local", "global", "semiglobal", "overlap"],
         default="local",
-        help="local (the default); global, which charges end gaps; or semiglobal, the whole query within the target",
+        help="local (the default); global, which charges end gaps; semiglobal, the whole query within the target; "
+        "or overlap, with free end gaps",
     )
+    _add_reading_options(parser)
+
+
+def _add_reading_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("masks, strands and frames", "DNA against protein is translated.")
+    group.add_argument(
+        "--mask",
+        choices=["repeats", "lower-case", "both", "none"],
+        default="repeats",
+        help="what counts as no evidence, besides runs of N or X: repeats and biased stretches (the default), "
+        "lower-case letters, both, or nothing else",
+    )
+    strands = group.add_mutually_exclusive_group()
+    strands.add_argument(
+        "--both-strands",
+        action="store_true",
+        default=None,
+        help="also try the reverse complement of DNA (the default, except between DNA in global and overlap mode)",
+    )
+    strands.add_argument(
+        "--one-strand", dest="both_strands", action="store_false", default=None, help="try only the strand as given"
+    )
+    group.add_argument(
+        "--genetic-code",
+        type=bounded(int, 1),
+        default=1,
+        metavar="N",
+        help="NCBI's number for the code (default: 1, standard)",
+    )
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"mask": args.mask, "both_strands": args.both_strands}
 
 
 def scoring_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from seqodds.cli.alignment_options import reading_options
 from seqodds.cli.arguments import input_path
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 _PAIRWISE_ONLY = (
     *("matrix", "match", "mismatch", "gap_open", "gap_extend", "mode"),
-    *("both_strands", "alignment", "fasta", "samples"),
+    *("alignment", "fasta", "samples"),
 )
 
 
@@ -57,10 +58,10 @@ def profile_limits(
     search = _search(args)
     if args.significance:
         queries = RecordIndex([profile.consensus for profile in search.profiles])
-        jobs = read_listed(args.significance, queries, RecordIndex(search.targets), False)
+        jobs = read_listed(args.significance, queries, RecordIndex(search.targets), search.has_strands)
     else:
         jobs = [Job(profile.consensus, target) for profile, target in search.pairs(args.pairing)]
-    options = {name: getattr(args, name) for name in ("statistic", "temperature", "threads")}
+    options = {name: getattr(args, name) for name in ("statistic", "temperature", "threads")} | reading_options(args)
     return jobs, profile_credibility_of_jobs(jobs, search.profiles, levels=levels, **options)
 
 
@@ -69,4 +70,4 @@ def _search(args: argparse.Namespace) -> "Search":
 
     if args.query is None:
         args.parser.error("give a file of targets for the profile")
-    return read_search(args.profile, args.query, args.alphabet, args.pairing)
+    return read_search(args.profile, args.query, args.alphabet, args.pairing, args.genetic_code)

@@ -15,11 +15,15 @@ _LETTER_AND_SHARE = re.compile(
 )
 
 
-def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:
-    """The share of each code from 'uniform', from text such as 'A=3,C=2,G=2,T=3', or from a file of such pairs."""
+def parse_frequencies(given: str, alphabet: Alphabet, only: str = "") -> np.ndarray:
+    """The share of each code from 'uniform', from text such as 'A=3,C=2,G=2,T=3', or from a file of such pairs.
+
+    With a small matrix, `only` its letters need a share.
+    """
+    needed = only or PLAIN[alphabet]
     weights = np.zeros(len(CODED[alphabet]))
     if given.lower() == "uniform":
-        weights[: len(PLAIN[alphabet])] = 1
+        weights[encode(needed, alphabet)] = 1
         return weights / weights.sum()
     text = given
     if "=" not in given or Path(given[:200]).exists():
@@ -31,7 +35,7 @@ def parse_frequencies(given: str, alphabet: Alphabet) -> np.ndarray:
     except InputError as error:
         raise InputError(f"{given}: not frequencies of letters: {error}") from None
     weights[codes] = [float(number.replace(",", ".")) for _, number in pairs]
-    if missing := [letter for code, letter in enumerate(PLAIN[alphabet]) if code not in codes]:
+    if missing := [letter for letter in needed if CODED[alphabet].index(letter) not in codes]:
         raise InputError(f"{given}: no frequency for {', '.join(missing)}; give each letter and its share, as in A=0.3")
     if len(set(codes)) < len(codes) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
         raise InputError(f"{given}: give each letter once, with no frequency negative and not all zero")

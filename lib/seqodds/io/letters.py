@@ -21,6 +21,8 @@ AMBIGUOUS = {
 # A letter's code is its place here, so the plain letters come first.
 CODED = {alphabet: plain + "".join(AMBIGUOUS[alphabet]) for alphabet, plain in PLAIN.items()}
 
+UNKNOWN = {"dna": CODED["dna"].index("N"), "protein": CODED["protein"].index("X")}
+
 # Robinson and Robinson (1991), per 100,000.
 _ROBINSON = "7805 5129 4487 5364 1925 4264 6295 7377 2199 5142 9019 5744 2243 3856 5203 7120 5841 1330 3216 6441"
 _BACKGROUNDS = {
@@ -47,6 +49,10 @@ def encode(letters: bytes | str, alphabet: Alphabet) -> np.ndarray:
     return np.frombuffer(codes, np.uint8)
 
 
+def decode(codes: np.ndarray, alphabet: Alphabet) -> bytes:
+    return np.frombuffer(CODED[alphabet].encode(), np.uint8)[codes].tobytes()
+
+
 def base_codes(letters: bytes | np.ndarray) -> np.ndarray:
     """One uint8 a letter: 0 to 3 for A, C, G and T or U, in either case, and NO_CALL for anything else."""
     return _TO_BASE_CODES[np.frombuffer(letters, np.uint8) if isinstance(letters, bytes) else letters]
@@ -62,7 +68,7 @@ def reverse_complement(codes: np.ndarray) -> np.ndarray:
 
 
 def other_strand(letters: bytes) -> bytes:
-    return np.frombuffer(CODED["dna"].encode(), np.uint8)[reverse_complement(encode(letters, "dna"))].tobytes()
+    return decode(reverse_complement(encode(letters, "dna")), "dna")
 
 
 def composition(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:

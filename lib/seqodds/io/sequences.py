@@ -8,13 +8,16 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
+
+import numpy as np
 
 from seqodds.errors import InputError, option
 from seqodds.io.files import InputFile
 from seqodds.io.letters import LETTERS, Alphabet
+from seqodds.io.translation import CODON
 from seqodds.outputs import PathLike
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ MAX_LETTERS = 4_000_000_000  # in one file, which is held in memory
 
 _NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
 _NAMED_WHEN_SKIPPED = 5
+_ENOUGH_RECORDS, _ENOUGH_LETTERS = 1000, 1_000_000  # to tell a file's alphabet
 _TYPED_LETTERS = re.compile(r"[A-Za-z*\s-]*|.*\n.*\S.*", re.DOTALL)  # no path runs over two lines
 _WORD = re.compile(r"(?=.*[a-z])(?=.*[^ACGTUNacgtun]).{1,15}")  # as likely a mistyped file name as a peptide
 
@@ -36,11 +40,21 @@ class Record:
     name: str  # the title up to its first space; it need not be unique
     letters: bytes  # upper case, without gaps or a closing stop
     number: int = 1  # its place in the file, from 1
+    case_bits: bytes = field(default=b"", compare=False, repr=False)  # one a letter, set if it was lower case; or none
+    genetic_code: int | None = field(default=None, repr=False)  # of DNA that is to be compared with protein
 
     @classmethod
     def of(cls, name: str, text: str, number: int = 1) -> "Record":
-        letters = "".join(text.split()).encode("ascii", "replace").upper().translate(None, _NOT_RESIDUES)
-        return cls(name, letters.rstrip(b"*"), number)
+        typed = "".join(text.split()).encode("ascii", "replace").translate(None, _NOT_RESIDUES).rstrip(b"*")
+        if (letters := typed.upper()) == typed:
+            return cls(name, letters, number)
+        return cls(name, letters, number, np.packbits(np.frombuffer(typed, np.uint8) >= ord("a")).tobytes())
+
+    @property
+    def is_lower_case(self) -> np.ndarray | None:
+        """For each letter, or None if none was."""
+        bits = np.frombuffer(self.case_bits, np.uint8)
+        return np.unpackbits(bits, count=len(self.letters)).view(bool) if self.case_bits else None
 
 
 OneSource: TypeAlias = "str | bytes | PathLike | Record | Seq | MutableSeq | SeqRecord"
@@ -162,9 +176,12 @@ def _fasta_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
         raise InputError(f"{path}: truncated: it stops within the title of a record")
 
 
-def usable(records: list[Record], alphabet: Alphabet, source: object, fewest: int = 1) -> list[Record]:
-    """The records that hold only letters of the alphabet. The others are reported, and fail the run if too few stay."""
-    faults = {record.number: fault for record in records if (fault := _fault(record, alphabet))}
+def usable(records: list[Record], alphabet: Alphabet, source: object, fewest: int = 1, only: str = "") -> list[Record]:
+    """The records that hold only letters of the alphabet. The others are reported, and fail the run if too few stay.
+
+    A small matrix allows `only` its own letters, and X.
+    """
+    faults = {record.number: fault for record in records if (fault := _fault(record, alphabet, only))}
     if faults and len(records) - len(faults) < fewest:
         lack = "no usable sequence" if len(faults) == len(records) else "too few usable sequences"
         raise InputError(f"{source}: {lack}: {next(iter(faults.values()))}")
@@ -175,11 +192,13 @@ def usable(records: list[Record], alphabet: Alphabet, source: object, fewest: in
     return [record for record in records if record.number not in faults]
 
 
-def _fault(record: Record, alphabet: Alphabet) -> str | None:
+def _fault(record: Record, alphabet: Alphabet, only: str) -> str | None:
     if not record.letters:
         return f"record {record.number} ({record.name!r}) is empty"
-    if strange := record.letters.translate(None, LETTERS[alphabet]):
-        kind = "DNA" if alphabet == "dna" else alphabet
+    if record.genetic_code is not None and len(record.letters) < CODON:
+        return f"record {record.number} ({record.name!r}) is shorter than a codon"
+    if strange := record.letters.translate(None, f"{only}X".encode() if only else LETTERS[alphabet]):
+        kind = "the matrix" if only else "DNA" if alphabet == "dna" else alphabet
         return f"record {record.number} ({record.name!r}) holds {chr(strange[0])!r}, which is not a letter of {kind}"
     return None
 
@@ -192,8 +211,9 @@ def guess_alphabet(records: list[Record], expected: Alphabet | None = None) -> A
             looks[_look(letters)].append(record)
     dna, short_dna, protein, either = looks.values()
     remedy = f"give {option('alphabet', 'dna')} or {option('alphabet', 'protein')}"
+    apart = "to translate the DNA, give it and the protein as two inputs"
     if protein and len(dna) > len(protein) / 20 and len(protein) > (len(dna) + len(short_dna)) / 20:
-        raise InputError(f"{dna[0].name!r} looks like DNA and {protein[0].name!r} like protein; {remedy}")
+        raise InputError(f"{dna[0].name!r} looks like DNA and {protein[0].name!r} like protein; {apart}, or {remedy}")
     if len(protein) > (len(dna) + len(short_dna)) / 20:
         return "protein"
     if dna and expected == "protein":
@@ -203,6 +223,16 @@ def guess_alphabet(records: list[Record], expected: Alphabet | None = None) -> A
     if either and not dna and not short_dna:
         raise InputError(f"{either[0].name!r} could be protein, or DNA with many ambiguity codes; {remedy}")
     return "dna"
+
+
+def clear_alphabet(records: list[Record]) -> Alphabet | None:
+    """DNA or protein if the letters leave no doubt. Short reads count together."""
+    try:
+        alphabet = guess_alphabet(records[:_ENOUGH_RECORDS])
+    except InputError:
+        return None
+    pooled = b"".join(record.letters[:_ENOUGH_LETTERS] for record in records[:_ENOUGH_RECORDS])
+    return alphabet if alphabet == "protein" or _look(pooled.translate(None, b"X*")) == "dna" else None
 
 
 def _look(letters: bytes) -> str:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqodds.boltzmann.credibility.result import Credibility
+from seqodds.boltzmann.readings import Reading
 from seqodds.errors import InputError
-from seqodds.io.letters import other_strand
 from seqodds.io.sequences import Record
 from seqodds.threads import ordered_map, spans
 
@@ -26,15 +26,20 @@ class Job:
 
     query: Record
     target: Record
-    strand: str = "+"  # with "-", results count along the query's reverse complement
+    strand: str | None = None  # None until the one that scores best is known
     given: np.ndarray | None = None  # the user's alignment: (pairs, 2) positions from 0
     log10_p: float | None = None
     listed_score: float | None = None  # the score that `log10_p` belongs to
+    readings: tuple[Reading, Reading] | None = None  # the strand or frame of each, along which results count
 
     @property
     def query_letters(self) -> bytes:
         """As they are aligned."""
-        return self.query.letters if self.strand == "+" else other_strand(self.query.letters)
+        return self.readings[0].letters if self.readings else self.query.letters
+
+    @property
+    def target_letters(self) -> bytes:
+        return self.readings[1].letters if self.readings else self.target.letters
 
     @property
     def cells(self) -> int:
@@ -42,10 +47,9 @@ class Job:
 
     def counted_from_one(self, positions: np.ndarray) -> np.ndarray:
         """Positions in a result, as positions in the user's own two sequences."""
-        counted = positions + 1
-        if self.strand == "-":
-            counted[:, 0] = len(self.query.letters) - positions[:, 0]
-        return counted
+        if not self.readings:
+            return positions + 1
+        return np.column_stack([one.counted_from_one(positions[:, side]) for side, one in enumerate(self.readings)])
 
 
 def run_jobs(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,14 +9,20 @@ from seqodds.boltzmann.credibility.batch import Job, run_jobs
 from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL
 from seqodds.boltzmann.credibility.fourier import tolerance_for
 from seqodds.boltzmann.credibility.result import Credibility, measure_references
+from seqodds.boltzmann.masking.masks import Mask
 from seqodds.boltzmann.models.pairwise.alignment import align
 from seqodds.boltzmann.models.pairwise.ensemble.ensemble import PairEnsemble, check_size
 from seqodds.boltzmann.models.pairwise.ensemble.weights import check_temperature, choose_weights
-from seqodds.boltzmann.models.pairwise.hits import best_hit
+from seqodds.boltzmann.models.pairwise.gapped import ends_of
+from seqodds.boltzmann.models.pairwise.hits import PairReader
+from seqodds.boltzmann.pairing import usable_sides
 from seqodds.boltzmann.posteriors import centroid_of
+from seqodds.boltzmann.readings import Masking, Reading, check_strands, gently_masked, masking_of, strand_of
 from seqodds.boltzmann.scoring import Scoring
-from seqodds.errors import InputError, UsageError, option
+from seqodds.errors import InputError
+from seqodds.io.letters import decode
 from seqodds.io.sequences import Record, Sequences, as_records, source_name
+from seqodds.io.translation import STANDARD_CODE
 from seqodds.threads import ordered_map
 
 MAX_SAMPLED_PAIRS = 50_000_000  # samples × letters of the shorter sequence
@@ -31,6 +36,9 @@ def credibility(
     temperature: float | None = None,
     levels: Sequence[float] = (DEFAULT_LEVEL,),
     given: np.ndarray | None = None,
+    mask: Mask = "repeats",
+    both_strands: bool | None = None,
+    genetic_code: int = STANDARD_CODE,
     samples: int = 0,
     seed: int | Sequence[int] = 1,
     threads: int | None = None,
@@ -39,7 +47,8 @@ def credibility(
 
     A sequence is letters, a Biopython record, a file of one record, or codes from `scoring.encode`. The result has the
     optimal alignment, the centroid, and any `given` alignment: (pairs, 2) positions from 0. Any level can be read from
-    it; name in `levels` those within 0.0002 of 0 or 1, which need more precision.
+    it; name in `levels` those within 0.0002 of 0 or 1, which need more precision. Masks, strands and
+    frames are as in `pvalue`, and positions count along the result's `strand` or `frame`.
 
     >>> found = credibility("ACGTTGCAAGGCTTAACCGGATATCG", "ACGTTGCAGGCTTAACCGGTTATCG")
     >>> found.score
@@ -47,18 +56,42 @@ def credibility(
     >>> 0 < found.centroid.limit(0.95) < len(found.centroid.pairs)
     True
     """
-    sources = {"query": query, "target": target}
-    records = {name: _one_record(one, name) for name, one in sources.items() if not isinstance(one, np.ndarray)}
-    scoring = scoring or Scoring.of(records=list(records.values()))
-    query, target = (
-        one if isinstance(one, np.ndarray) else scoring.encode(records[name].letters) for name, one in sources.items()
-    )
-    _check_pair(len(query), len(target), samples)
-    tolerance, weights = tolerance_for(levels), choose_weights(query, target, scoring, temperature)
-    others = {} if given is None else {"given": _as_alignment(given, len(query), len(target))}
+    coded = any(isinstance(one, np.ndarray) for one in (query, target))
+    scoring = scoring or (Scoring.of() if coded else None)
+    sides = [[_one_record(one, name, scoring)] for name, one in (("query", query), ("target", target))]
+    (one,), (other,), scoring = usable_sides(sides[0], sides[1], "query", "target", scoring, genetic_code)
+    check_strands(both_strands, scoring.alphabet, one, other)
+    _check_pair(len(one.letters), len(other.letters), samples)
+    readings = PairReader(scoring, mask, both_strands).best_readings(one, other, None if given is None else "+")
+    return _of_readings(*readings, scoring, temperature, levels, given, samples, seed, threads)
 
-    optimal = align(query, target, scoring)
-    ensemble = PairEnsemble(query, target, scoring, weights, [optimal.pairs, *others.values()], 2 * tolerance)
+
+def _of_readings(
+    query: Reading,
+    target: Reading,
+    scoring: Scoring,
+    temperature: float | None,
+    levels: Sequence[float],
+    given: np.ndarray | None,
+    samples: int,
+    seed: int | Sequence[int],
+    threads: int | None,
+) -> Credibility:
+    """A given temperature weighs the plain scores. In the default ensemble, masked letters gain nothing."""
+    lengths = len(query.codes), len(target.codes)
+    check_temperature(scoring, temperature, *lengths)
+    tolerance, weights = tolerance_for(levels), choose_weights(query.tested, target.tested, scoring, temperature)
+    others = {} if given is None else {"given": _as_alignment(given, *lengths)}
+    optimal = align(query.codes, target.codes, scoring)
+    start, stop = ends_of(optimal.pairs, lengths, scoring.mode)
+    masking: Masking = "none"
+    if temperature is None:
+        masking = masking_of([(query, (start[0], stop[0])), (target, (start[1], stop[1]))])
+    weighed = (query.codes, target.codes, scoring)
+    if masking != "none":
+        weighed = (query.marked, target.marked, replace(scoring, matrix=gently_masked(scoring.matrix, axes=(0, 1))))
+
+    ensemble = PairEnsemble(*weighed, weights, [optimal.pairs, *others.values()], 2 * tolerance)
     alignments = {"optimal": ensemble.tracked[0], "centroid": centroid_of(ensemble.dots)}
     alignments |= zip(others, ensemble.tracked[1:], strict=True)
     return Credibility(
@@ -69,6 +102,9 @@ def credibility(
         ensemble.dots,
         measure_references(alignments, ensemble.differences, ensemble.expected_pairs, tolerance, threads),
         ensemble.sample(samples, np.random.default_rng(seed)) if samples else [],
+        strand_of(query, target),
+        query.frame or target.frame,
+        masking,
     )
 
 
@@ -78,45 +114,39 @@ def credibility_of_jobs(
     *,
     temperature: float | None = None,
     levels: Sequence[float] = (DEFAULT_LEVEL,),
-    both_strands: bool = False,
+    mask: Mask = "repeats",
+    both_strands: bool | None = None,
     samples: int = 0,
     seed: int = 1,
     threads: int | None = None,
 ) -> Iterator[tuple[Job, Credibility]]:
     """Each job with its result, in order. Options and sizes are checked before any work.
 
-    With `both_strands`, a job that is neither listed nor given takes the strand that scores higher.
+    A job that has no strand yet takes the one that scores best, and likewise the best frame.
     """
-    if both_strands and scoring.alphabet != "dna":
-        raise UsageError(f"{option('both_strands', True)} is for DNA, not protein")
+    for job in jobs[:1]:
+        check_strands(both_strands, scoring.alphabet, job.query, job.target)
     tolerance_for(levels)
     for lengths in {(len(job.query.letters), len(job.target.letters)) for job in jobs}:
         _check_pair(*lengths, samples)
         check_temperature(scoring, temperature, *lengths)
-    encode = lru_cache(4)(scoring.encode)
+    reader = PairReader(scoring, mask, both_strands)
 
-    def on_best_strand(job: Job) -> Job:
-        if job.given is not None or job.log10_p is not None:
-            return job
-        return replace(job, strand=best_hit(job.query, job.target, encode(job.target.letters), scoring, True).strand)
+    def read(job: Job) -> Job:
+        readings = reader.best_readings(job.query, job.target, job.strand)
+        return replace(job, strand=strand_of(*readings), readings=readings)
 
     def measure(job: Job, threads: int | None) -> Credibility:
-        return credibility(
-            encode(job.query_letters),
-            encode(job.target.letters),
-            scoring,
-            temperature=temperature,
-            levels=levels,
-            given=job.given,
-            samples=samples,
-            seed=(seed, job.query.number, job.target.number),
-            threads=threads,
-        )
+        assert job.readings
+        seeds = seed, job.query.number, job.target.number
+        return _of_readings(*job.readings, scoring, temperature, levels, job.given, samples, seeds, threads)
 
-    return run_jobs(measure, list(ordered_map(on_best_strand, jobs, threads)) if both_strands else jobs, threads)
+    return run_jobs(measure, list(ordered_map(read, jobs, threads)), threads)
 
 
-def _one_record(source: Sequences, name: str) -> Record:
+def _one_record(source: "Sequences | np.ndarray", name: str, scoring: Scoring | None) -> Record:
+    if isinstance(source, np.ndarray) and scoring:
+        return Record(name, decode(source, scoring.alphabet))
     records = as_records(source, name)
     if len(records) > 1:
         raise InputError(f"{source_name(source, name)}: it holds {len(records)} sequences; give one at a time")
@@ -125,8 +155,6 @@ def _one_record(source: Sequences, name: str) -> Record:
 
 def _check_pair(query_length: int, target_length: int, samples: int) -> None:
     check_size(query_length, target_length)
-    if not (query_length and target_length):
-        raise InputError("an empty sequence cannot be aligned")
     if samples * min(query_length, target_length) > MAX_SAMPLED_PAIRS:
         raise InputError(f"{samples:,} samples of these sequences pass the limit of {MAX_SAMPLED_PAIRS:,} letters")
 

@@ -9,6 +9,7 @@ from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL, Distributi
 from seqodds.boltzmann.credibility.fourier import difference_distribution
 from seqodds.boltzmann.credibility.protocol import Differences
 from seqodds.boltzmann.posteriors import Pairs
+from seqodds.boltzmann.readings import Masking
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,9 @@ class Credibility:
     dots: Pairs  # all with a posterior above posteriors.MIN_POSTERIOR
     references: dict[str, Reference]  # optimal, centroid, and perhaps given
     samples: list[np.ndarray] = field(default_factory=list)  # the positions of alignments drawn from the ensemble
+    strand: str = "+"  # with "-", positions count along the reverse complement of the query, or of translated DNA
+    frame: int | None = None  # of translated DNA, whose positions then count codons
+    masking: Masking = "none"  # where masked letters lie, in relation to the optimal alignment
 
     @property
     def optimal(self) -> Reference:
@@ -52,7 +56,7 @@ class Credibility:
 
     def __repr__(self) -> str:
         references = ", ".join(f"{name}={reference!r}" for name, reference in self.references.items())
-        return f"Credibility(score={self.score:g}, {references})"
+        return f"Credibility(score={self.score:g}, strand={self.strand!r}, {references})"
 
 
 def measure_references(

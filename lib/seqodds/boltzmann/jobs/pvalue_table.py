@@ -19,8 +19,8 @@ def read_listed(path: PathLike, queries: RecordIndex, targets: RecordIndex, stra
     jobs = []
     for line, row in _rows(path):
         try:
-            strand = row.get("strand") or "+"
-            if strand not in (("+", "-") if stranded else ("+",)):
+            strand = row.get("strand") or None
+            if strand not in ((None, "+", "-") if stranded else (None, "+")):
                 raise InputError(f"these sequences have no strand {strand!r}")
             query, target = _record(row, "query", queries), _record(row, "target", targets)
             jobs.append(Job(query, target, strand, None, _number(row, "log10_p", 0), _number(row, "score", math.inf)))

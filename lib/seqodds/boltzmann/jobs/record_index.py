@@ -11,6 +11,7 @@ class RecordIndex:
     """Records by name."""
 
     def __init__(self, records: list[Record]) -> None:
+        self.is_translated = any(record.genetic_code is not None for record in records[:1])
         self._named: dict[str, dict[int, Record]] = defaultdict(dict)
         for record in records:
             self._named[record.name][record.number] = record

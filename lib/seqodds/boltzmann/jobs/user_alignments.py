@@ -41,9 +41,9 @@ def read_given(path: PathLike, pairing: Pairing = "all", **scoring: Any) -> tupl
     alignments = _read_alignments(path)
     records = [row.record for rows in alignments for row in rows]
     scheme = Scoring.of(records=records, **scoring)
-    good = {record.number for record in usable(records, scheme.alphabet, path)}
+    good = {record.number for record in usable(records, scheme.alphabet, path, only=scheme.own_letters)}
     jobs = [
-        Job(query.record, target.record, given=_aligned(query, target, path))
+        Job(query.record, target.record, "+", _aligned(query, target, path))
         for query, target in _row_pairs(alignments, pairing, path)
         if {query.record.number, target.record.number} <= good
     ]
@@ -83,6 +83,7 @@ def with_given(listed: list[Job], given: list[Job], path: PathLike) -> list[Job]
         last = np.array([len(job.query.letters), len(job.target.letters)]) - 1
         found[job.target, job.query, job.strand] = (job.given if job.strand == "+" else last - job.given[::-1])[:, ::-1]
         found[job.query, job.target, job.strand] = job.given
+    listed = [replace(job, strand=job.strand or "+") for job in listed]
     jobs = [replace(job, given=found.get((job.query, job.target, job.strand))) for job in listed]
     if lacking := next((job for job in jobs if job.given is None), None):
         raise InputError(

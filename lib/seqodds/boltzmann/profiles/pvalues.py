@@ -7,10 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from seqodds.boltzmann.masking.masks import Mask
 from seqodds.boltzmann.models.profile.hmmer_file import Profile
 from seqodds.boltzmann.models.profile.plan7 import Statistic, hmmer_background, hmmer_log_p
 from seqodds.boltzmann.models.profile.random_targets import OwnSequences, RandomTargets
-from seqodds.boltzmann.models.profile.sweep import bit_score
+from seqodds.boltzmann.profiles.hits import ProfileHit, profile_hit, target_readers
+from seqodds.boltzmann.readings import check_strands
 from seqodds.boltzmann.significance.batch import NullName, chosen_null, fingerprint, map_nulls
 from seqodds.boltzmann.significance.curve import Curve, tail_curve
 from seqodds.boltzmann.significance.estimate import Estimate, from_weights
@@ -18,7 +20,7 @@ from seqodds.boltzmann.significance.protocol import OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, log_ratios
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails, shortfall
 from seqodds.errors import InputError, UsageError
-from seqodds.io.letters import composition, encode
+from seqodds.io.letters import composition
 from seqodds.io.sequences import Record
 from seqodds.threads import ordered_map
 
@@ -32,9 +34,22 @@ _CHEAP = 1e-5  # nominal seconds a sample: those that also give a sensitivity ca
 @dataclass(frozen=True, eq=False)
 class Question:
     profile: Profile
-    length: int
+    length: int  # of what is aligned, so of one frame if the target is translated
     score: float  # bits
-    target: Record | None = None
+    hit: ProfileHit | None = None  # None for a bare length and score
+    tries: int = 1  # the strands or frames of which this was the best
+
+    @property
+    def target(self) -> Record | None:
+        return self.hit.plain.reading.record if self.hit else None
+
+    @property
+    def tested_length(self) -> int:
+        return len(self.hit.tested.reading.tested) if self.hit else self.length
+
+    @property
+    def tested_score(self) -> float:
+        return self.hit.tested.score if self.hit else self.score
 
     @property
     def names(self) -> tuple[str, str]:
@@ -72,6 +87,8 @@ class ProfileSignificance:
     null: NullName | None = None  # composition, unless there are frequencies
     frequencies: np.ndarray | None = None  # of the background, per code; HMMER's if None
     effort: Effort = field(default_factory=Effort)
+    both_strands: bool | None = None  # None: both for DNA targets, and one for a bare length
+    mask: Mask = "repeats"
 
     def __post_init__(self) -> None:
         if self.statistic not in ("forward", "viterbi"):
@@ -80,8 +97,9 @@ class ProfileSignificance:
 
     def of_score(self, profiles: Sequence[Profile], length: int, score: float) -> list[Answer]:
         """P(bit score ≥ `score`) for a target of this length, under the background."""
-        questions = [Question(profile, length, score) for profile in profiles]
+        questions = [Question(profile, length, score, tries=1 + bool(self.both_strands)) for profile in profiles]
         for question in questions:
+            check_strands(self.both_strands, question.profile.alphabet)
             _check_size(question.profile, length)
             if score - _TIE > (highest := self._null_of(question).model().highest):
                 name = question.profile.name
@@ -92,24 +110,34 @@ class ProfileSignificance:
         """Score each target, and estimate the p-value of its score."""
         for profile, target in pairs:
             _check_size(profile, len(target.letters))
+            check_strands(self.both_strands, profile.alphabet, target)
+        readers = target_readers(self.mask)
 
         def ask(pair: tuple[Profile, Record]) -> Question:
             profile, target = pair
-            score = bit_score(profile, encode(target.letters, profile.alphabet), self.statistic)
-            return Question(profile, len(target.letters), score, target)
+            readings = readers[profile.alphabet].readings(target, self.both_strands is not False)
+            hit = profile_hit(profile, readings, self.statistic)
+            return Question(profile, len(hit.plain.reading.codes), hit.plain.score, hit, len(readings))
 
         return self._answer(list(ordered_map(ask, pairs, self.effort.threads)))
 
     def curve(self, question: Question) -> Curve:
-        curve = tail_curve(self._null_of(question).model(), question.score - _TIE, self.effort, question.names)
-        return replace(curve, observed=round(question.score, 4), scores=(curve.scores + _TIE).round(4))
+        if not question.tested_length:
+            return Curve.certain(question.names)
+        score, model = question.tested_score, self._null_of(question).model()
+        curve = tail_curve(model, score - _TIE, self.effort, question.names).best_of(question.tries)
+        return replace(curve, observed=round(score, 4), scores=(curve.scores + _TIE).round(4))
 
     def __str__(self) -> str:
         return f"Plan7 local multihit, {self.statistic.capitalize()} bits; {self.null} null"
 
     def _answer(self, questions: list[Question]) -> list[Answer]:
-        tails = [(self._null_of(question), question.score - _TIE) for question in questions]
-        found = dict(zip(questions, map_nulls(self._p_values, tails, self.effort), strict=True))
+        sampled = [question for question in questions if question.tested_length]
+        tails = [(self._null_of(question), question.tested_score - _TIE) for question in sampled]
+        found: dict[Question, tuple[Estimate, Estimate | None]] = dict.fromkeys(questions, (Estimate.exact(0.0), None))
+        for q, (p, sensitivity) in zip(sampled, map_nulls(self._p_values, tails, self.effort), strict=True):
+            is_plain = (q.tested_length, q.tested_score) == (q.length, q.score)
+            found[q] = p.best_of(q.tries), sensitivity if is_plain else None
         lacking = [question for question in questions if found[question][1] is None]
         own = [(_ProfileNull(q.profile, q.length, self.statistic, b""), q.score - _TIE) for q in lacking]
         sensitivities = dict(zip(lacking, map_nulls(_sensitivities, own, self.effort), strict=True))
@@ -143,11 +171,11 @@ class ProfileSignificance:
 
     def _null_of(self, question: Question) -> _ProfileNull:
         alphabet = question.profile.alphabet
-        if question.target and self.null == "composition":
-            frequencies = composition(encode(question.target.letters, alphabet), alphabet)
+        if question.hit and self.null == "composition":
+            frequencies = composition(question.hit.tested.reading.tested, alphabet)
         else:
             frequencies = hmmer_background(alphabet) if self.frequencies is None else self.frequencies
-        return _ProfileNull(question.profile, question.length, self.statistic, frequencies.tobytes())
+        return _ProfileNull(question.profile, question.tested_length, self.statistic, frequencies.tobytes())
 
 
 def _sensitivities(null: _ProfileNull, thresholds: list[float], effort: Effort) -> list[Estimate]:

@@ -92,9 +92,9 @@ def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figu
         f"{found.limit(level):,} pairs (relative limit {found.relative_limit(level):.2f})."
         for name, found in result.references.items()
     ]
-    strand = " (minus strand)" if job.strand == "-" else ""
+    strand = f" (frame {result.frame:+d})" if result.frame else " (minus strand)" if job.strand == "-" else ""
     figure = _page(
-        f"{label(job.query.name, 24)}{strand} with {label(job.target.name, 24)}",
+        f"{label(job.query.name, 24)} with {label(job.target.name, 24)}{strand}",
         facts,
         *verdicts,
         "The centroid holds the pairs that are likelier than not. A pair that moves counts twice, lost and gained. "

@@ -85,6 +85,7 @@ class Report:
                 for reference in references
                 for measure in ("limit", "relative_limit")
             ),
+            *["frame", "masking"],
         ]
 
     def _row(self, job: Job, result: Credibility) -> list[object]:
@@ -102,11 +103,11 @@ class Report:
             row.append(round(float(found.pairs.posteriors.mean()), 6) if len(found.pairs) else None)
         # Rounded up, and with room for the rounding of sums and of the printed probabilities.
         error = max(found.distribution.error for found in references)
-        row += [f"{1.05 * error + 1e-9:.1e}", job.strand, job.query.number, job.target.number]
+        row += [f"{1.05 * error + 1e-9:.1e}", result.strand, job.query.number, job.target.number]
         for level in self.levels[1:]:
             for found in references:
                 row += [found.limit(level), found.relative_limit(level)]
-        return row
+        return [*row, result.frame, result.masking]
 
 
 def _exactly(value: float | None) -> str | None:
@@ -143,9 +144,11 @@ def _aligned_fasta(job: Job, positions: np.ndarray, description: str, mode: str)
     """Two records named `name/start-end`, with the ends that the mode charges for; nothing if either would be empty."""
     if not len(positions) and mode != "global":
         return ""
-    start, stop = ends_of(positions, (len(job.query.letters), len(job.target.letters)), mode)
-    ranges = job.counted_from_one(np.array([start, np.subtract(stop, 1)])).T
-    rows = rows_between(positions, job.query_letters, job.target.letters, start, stop)
+    assert job.readings
+    query, target = job.query_letters, job.target_letters
+    start, stop = ends_of(positions, (len(query), len(target)), mode)
+    ranges = [one.first_and_last(span) for one, span in zip(job.readings, zip(start, stop, strict=True), strict=True)]
+    rows = rows_between(positions, query, target, start, stop)
     return "".join(
         f">{record.name}/{first}-{last} {description}\n{row}\n"
         for record, (first, last), row in zip((job.query, job.target), ranges, rows, strict=True)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from seqodds.boltzmann.models.pairwise.hits import Hit
-from seqodds.boltzmann.reports.pvalue_table import Columns, PValue
+from seqodds.boltzmann.reports.pvalue_table import Columns, PValue, score_cell
 from seqodds.tables import Verbatim
+
+MASK_COLUMNS: Columns = {"frame": int, "masking": str, "tested_score": float, "tested_region": str}
 
 
 @dataclass(eq=False, repr=False)
@@ -32,6 +34,7 @@ class PairPValue(ScorePValue):
         **{"query_record": int, "target_record": int, "strand": str},
         **dict.fromkeys(("query_start", "query_end", "target_start", "target_end"), int),
         **{"identity": float, "cigar": str, "query_aligned": str, "target_aligned": str},
+        **MASK_COLUMNS,
     }
 
     hit: Hit
@@ -45,10 +48,16 @@ class PairPValue(ScorePValue):
             *from_one(hit.query_span),
             *from_one(hit.target_span),
             *(f"{identity:.4f}", hit.cigar or "*", *(Verbatim(row or "*") for row in rows)),
+            *(hit.frame, hit.masking, score_cell(hit.tested.score), region_cell(hit.tested.strand, *hit.tested.spans)),
         )
 
 
 PAIR_COLUMNS = tuple(PairPValue.columns())
+
+
+def region_cell(strand: str, query_span: tuple[int, int], target_span: tuple[int, int]) -> str:
+    """As in `12-140:301-428:+`."""
+    return "{}-{}:{}-{}:{}".format(*from_one(query_span), *from_one(target_span), strand)
 
 
 def from_one(span: tuple[int, int]) -> tuple[int, int]:

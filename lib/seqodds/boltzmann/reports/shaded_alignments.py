@@ -92,7 +92,7 @@ def _lines(job: Job, pairs: Pairs) -> Iterator[_Line]:
     ):
         if len(positions):
             start, stop = positions[0].tolist(), (positions[-1] + 1).tolist()
-            rows = rows_between(positions, job.query_letters, job.target.letters, start, stop)
+            rows = rows_between(positions, job.query_letters, job.target_letters, start, stop)
             filled = np.array([list(row) for row in rows]).T != "-"
             places = job.counted_from_one(positions[0] + filled.cumsum(axis=0) - 1)
             shades = np.full(len(filled), _UNSHADED)

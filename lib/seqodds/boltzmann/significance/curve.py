@@ -22,6 +22,14 @@ class Curve:
     scores: np.ndarray
     estimates: list[Estimate]
 
+    @classmethod
+    def certain(cls, names: tuple[str, str]) -> "Curve":
+        """Where nothing is left to test."""
+        return cls(*names, 0.0, np.zeros(1), [Estimate.exact(0.0)])
+
+    def best_of(self, tries: int) -> "Curve":
+        return replace(self, estimates=[estimate.best_of(tries) for estimate in self.estimates])
+
     @property
     def gumbel_log10_p(self) -> np.ndarray:
         """The Gumbel law through the points with p from 0.001 to 0.95, as calibration on random inputs finds."""

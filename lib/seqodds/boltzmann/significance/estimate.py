@@ -9,6 +9,7 @@ from scipy.special import betaincinv, gammaincinv, log_ndtr, ndtri
 
 LN10 = math.log(10)
 _TAIL = 0.025  # the chance beyond each end of a 95% interval
+_LOG_NEGLIGIBLE = -15.0  # below this, p² is lost in the printed digits
 _FEWEST_IN_TAIL = 25  # largest weights, to fit their tail
 # For an upper limit the fitted tail is made heavier: by a factor for its shape, and by standard errors of the fit.
 _HEAVIER, _SLOPE_ERRORS, _LEVEL_ERRORS = 1.1, 3, 2
@@ -50,9 +51,22 @@ class Estimate:
             return "ok"
         return "upper_bound" if self.log_p == self.log_high else "imprecise"
 
+    def best_of(self, tries: int) -> "Estimate":
+        """The chance that at least one of so many independent tries does as well (Šidák)."""
+        if tries == 1:
+            return self
+        log_p, log_low, log_high = (_log_any(value, tries) for value in (self.log_p, self.log_low, self.log_high))
+        return replace(self, log_p=log_p, log_low=log_low, log_high=log_high)
+
     def at_most(self, log_bound: float) -> "Estimate":
         log_p, log_low, log_high = (min(value, log_bound) for value in (self.log_p, self.log_low, self.log_high))
         return replace(self, log_p=log_p, log_low=log_low, log_high=log_high)
+
+
+def _log_any(log_p: float, tries: int) -> float:
+    if log_p < _LOG_NEGLIGIBLE:
+        return log_p + math.log(tries)
+    return math.log(-math.expm1(tries * math.log(-math.expm1(log_p)))) if log_p < -1e-9 else 0.0
 
 
 def from_counts(hits: int, total: int) -> Estimate:

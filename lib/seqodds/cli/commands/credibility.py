@@ -2,7 +2,7 @@
 
 import argparse
 
-from seqodds.cli.alignment_options import add_alignment_options, scoring_options
+from seqodds.cli.alignment_options import add_alignment_options, reading_options, scoring_options
 from seqodds.cli.arguments import input_path
 from seqodds.cli.credibility_options import add_ensemble_options, add_output_options, report_from
 from seqodds.cli.profile_options import add_profile_options, profile_limits, profile_scheme, uses_profile
@@ -11,9 +11,6 @@ from seqodds.cli.profile_options import add_profile_options, profile_limits, pro
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     add_profile_options(parser)
-    parser.add_argument(
-        "--both-strands", action="store_true", help="DNA: take the strand of the query that scores higher"
-    )
     add_ensemble_options(parser)
     parser.add_argument(
         "--significance", type=input_path, metavar="TABLE", help="work on the pairs in this table from 'pvalue'"
@@ -47,12 +44,14 @@ def _run_pairwise(args: argparse.Namespace) -> None:
     if args.samples and not args.fasta:
         args.parser.error("--samples needs --fasta, to write them to")
     if args.query:
-        sources = {"significance": args.significance, "alignment": args.alignment}
+        sources = {"significance": args.significance, "alignment": args.alignment, "genetic_code": args.genetic_code}
         jobs, scoring = read_jobs(args.query, args.target, args.pairing, **sources, **scoring_options(args))
     elif args.alignment and not args.significance:
         jobs, scoring = read_given(args.alignment, args.pairing, **scoring_options(args))
     else:
         args.parser.error("give a QUERY file")
     report = report_from(args, str(scoring))
-    options = {name: getattr(args, name) for name in ("temperature", "both_strands", "samples", "seed", "threads")}
+    options = {name: getattr(args, name) for name in ("temperature", "samples", "seed", "threads")} | reading_options(
+        args
+    )
     report.write(jobs, credibility_of_jobs(jobs, scoring, levels=report.levels, **options))

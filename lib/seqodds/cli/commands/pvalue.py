@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import seqodds
-from seqodds.cli.alignment_options import add_alignment_options, scoring_options
+from seqodds.cli.alignment_options import add_alignment_options, reading_options, scoring_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 from seqodds.cli.profile_options import add_profile_options, uses_profile
 
@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     add_profile_options(parser)
     parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="the table (default: standard output)")
-    parser.add_argument("--both-strands", action="store_true", help="DNA: also align the query's reverse complement")
     parser.add_argument(
         "--lengths", nargs="+", type=bounded(int, 1, 10**10), metavar="N", help="without sequences: the two lengths"
     )
@@ -77,13 +76,17 @@ def run(args: argparse.Namespace) -> None:
 def _results(args: argparse.Namespace) -> "PValues[Any]":
     """Call the library's function for the model that the options choose."""
     effort = _given(args, "precision", "budget", "seed", "threads")
-    shared = effort | _given(args, "pairing", "lengths", "score", "null", "frequencies")
+    shared = (
+        effort
+        | _given(args, "pairing", "lengths", "score", "null", "frequencies", "genetic_code")
+        | reading_options(args)
+    )
     if uses_profile(args):
         profiles = seqodds.read_profiles(args.profile)
         return seqodds.pvalues(profiles, args.query, **_given(args, "statistic", "alphabet"), **shared)
     if args.query is None and args.lengths is None and args.score is None:
         args.parser.error("give a QUERY file")
-    return seqodds.pvalues(args.query, args.target, **_given(args, "both_strands", *scoring_options(args)), **shared)
+    return seqodds.pvalues(args.query, args.target, **_given(args, *scoring_options(args)), **shared)
 
 
 def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from seqodds.kernels.simd import Vec, any_lane, join, load, maximum, store, wind
 MAX_CELLS = 10**12  # query length × target length
 MAX_SHORTER = 200_000  # letters in the shorter sequence, which decides the memory
 
-LOCAL, GLOBAL, SEMIGLOBAL = range(3)
-MODE_CODES: dict[Mode, int] = {"local": LOCAL, "global": GLOBAL, "semiglobal": SEMIGLOBAL}
+LOCAL, GLOBAL, SEMIGLOBAL, OVERLAP = range(4)
+MODE_CODES: dict[Mode, int] = {"local": LOCAL, "global": GLOBAL, "semiglobal": SEMIGLOBAL, "overlap": OVERLAP}
 _LANES = 16
 _BEST, _GAPPED = 0, 1  # a row holds each cell's best score, and its best that ends in a gap down the column
 
@@ -72,9 +72,9 @@ def _align(
     """
     never, width, block = profile[0, 0], profile.shape[1], len(recent) - 1
     for j in range(width):
-        bounds[0, j] = 0 if mode == LOCAL or (mode == SEMIGLOBAL and j == 0) else never
+        bounds[0, j] = 0 if mode == LOCAL or (mode != GLOBAL and j == 0) else never
         bounds[1, j] = j * gaps[1]
-        recent[0, _BEST, j] = 0 if mode == LOCAL or j == 0 else -gaps[0] - j * gaps[1]
+        recent[0, _BEST, j] = 0 if mode in (LOCAL, OVERLAP) or j == 0 else -gaps[0] - j * gaps[1]
         recent[0, _GAPPED, j] = never
     best, end_row, end_column = recent[0, _BEST, columns], 0, 0 if mode == LOCAL else columns
     zero = len(pairs) * 0  # not a literal, which would compile each helper twice
@@ -92,6 +92,9 @@ def _align(
                                 best, end_column = recent[0, _BEST, k], k
         elif mode == GLOBAL or recent[0, _BEST, columns] > best:
             best, end_row = recent[0, _BEST, columns], i + 1
+    for j in range(columns if mode == OVERLAP else 0):
+        if recent[0, _BEST, j] > best:
+            best, end_row, end_column = recent[0, _BEST, j], len(rows), j
 
     i, j, count, in_gap = end_row, end_column, 0, False
     while i > 0 and j > 0:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 _RUNS = re.compile(r"(\d+)(\D)")
-_CHARGED_SIDES = {"local": (), "semiglobal": (0,), "global": (0, 1)}
+_CHARGED_SIDES = {"local": (), "semiglobal": (0,), "global": (0, 1), "overlap": ()}
 
 
 def ends_of(pairs: np.ndarray, lengths: tuple[int, int], mode: str) -> tuple[list[int], list[int]]:
@@ -13,6 +13,10 @@ def ends_of(pairs: np.ndarray, lengths: tuple[int, int], mode: str) -> tuple[lis
     start, stop = (pairs[0].tolist(), (pairs[-1] + 1).tolist()) if len(pairs) else ([0, 0], [0, 0])
     for side in _CHARGED_SIDES[mode]:
         start[side], stop[side] = 0, lengths[side]
+    if mode == "overlap" and len(pairs):  # at each end the longer overhang is free
+        start[int(start[1] < start[0])] = 0
+        side = int(lengths[1] - stop[1] < lengths[0] - stop[0])
+        stop[side] = lengths[side]
     return start, stop
 
 

@@ -47,8 +47,11 @@ class ProfileEnsemble:
         """In the target's order."""
         return self._pairs(*np.nonzero(self._posteriors > MIN_POSTERIOR))
 
-    def optimal(self) -> Pairs:
-        columns = kernels.best_path(self.letters, self._weights.matches, self._weights.steps)
+    def optimal(self, letters: np.ndarray | None = None) -> Pairs:
+        """Of the ensemble's letters, or of others in their place, such as the same without a mask."""
+        columns = kernels.best_path(
+            self.letters if letters is None else letters, self._weights.matches, self._weights.steps
+        )
         return self._pairs(np.flatnonzero(columns >= 0), columns[columns >= 0])
 
     def differences(self, positions: np.ndarray) -> "_Differences":

@@ -35,6 +35,8 @@ def pair_model(scoring: Scoring, null: Null) -> RandomPairs:
 
 
 def is_long(scoring: Scoring, *lengths: int) -> bool:
+    if scoring.mode == "overlap":  # a band would have to follow both ends of each path
+        return False
     return math.prod(lengths) > _LARGE or (max(lengths) > _LONG and scoring.mode != "global")
 
 

@@ -10,6 +10,7 @@ from seqodds.boltzmann.models.pairwise.alignment import check_size
 from seqodds.boltzmann.models.pairwise.random_pairs import path_kernels as paths
 from seqodds.boltzmann.models.pairwise.random_pairs.path_kernels import (
     COMPONENT,
+    CHARGED, FREE, FROM_FIRST, TO_LAST, WHOLE,
     FIRST,
     GAP_LETTERS,
     GAPS,
@@ -37,6 +38,8 @@ _LAMBDA_TIMES_SPREAD = 0.7  # λ times the standard deviation of a pair's score,
 # Nominal seconds.
 _LOCAL_CELL, _CHARGED_CELL, _NULL_LETTER, _TILTED_LETTER = 2.5e-11, 6e-11, 1e-9, 4e-9
 _PLANTED_PATH, _PLANTED_PAIR = 2e-7, 1.2e-9
+# Either sequence may lie within the other, or run off its start or its end.
+_OVERLAPS = np.array([[WHOLE, FREE], [FREE, WHOLE], [FROM_FIRST, TO_LAST], [TO_LAST, FROM_FIRST]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +104,8 @@ class RandomPairs(Model):
         self.query_side = int(null.query_length > null.target_length)
         order = slice(None, None, -1 if self.query_side else 1)
         self.frequencies = np.stack([query, target][order])[:, :, self.codes]  # [side, component, letter]
-        lengths, free = (null.query_length, null.target_length), (scoring.mode == "local", scoring.mode != "global")
-        self.shape = Shape(lengths[order], free[order])  # type: ignore[arg-type]
+        lengths, free = (null.query_length, null.target_length), (scoring.mode in ("local", "overlap"), scoring.mode != "global")
+        self.shape = Shape(lengths[order], free[order], scoring.mode == "overlap")  # type: ignore[arg-type]
         if not self.shape.free[1] and self.shape.lengths[1] > MAX_CHARGED:
             raise InputError(f"a sequence that is aligned from end to end is past the limit of {MAX_CHARGED:,} letters")
         self.scorer = Scorer(self.shape, matrix.T if self.query_side else matrix, whole.gap_open, whole.gap_extend)
@@ -117,7 +120,7 @@ class RandomPairs(Model):
         return _LAMBDA_TIMES_SPREAD / max(spread, np.ptp(self.scorer.matrix) / 8, 0.1)
 
     def sweep_cost(self, rows: int, columns: int) -> float:
-        return (rows + len(self.codes)) * (columns + TILE) * (_LOCAL_CELL if all(self.shape.free) else _CHARGED_CELL)
+        return (rows + len(self.codes)) * (columns + TILE) * (_LOCAL_CELL if self.shape.is_local else _CHARGED_CELL)
 
     def first_tilts(self, threshold: float) -> np.ndarray:
         """Summed over all placements, gaps come far cheaper than in the best one, so they start stiffer."""
@@ -190,11 +193,14 @@ class Planting(Proposal):
         if abs(weights.pairs.max()) > _HEAVIEST or weights.open > _HEAVIEST_GAP or weights.extend > longest_extend:
             self.log_total = math.inf  # out of range
             return
-        self._gaps = shape.lengths, shape.free, math.exp(weights.open), math.exp(weights.extend)
+        placings = _OVERLAPS if shape.overlap else np.array([[FREE if free else CHARGED for free in shape.free]])
+        gaps = math.exp(weights.open), math.exp(weights.extend)
+        self._gaps = shape.lengths, placings, *gaps
         rows, columns = model.frequencies
         self._log_pair = np.log(((rows @ np.exp(weights.pairs)) * columns).sum(axis=1))
-        self._sides = paths.count_paths(*self._gaps, self._log_pair)
-        terms = np.outer(self._log_pair, np.arange(shape.lengths[0] + 1)) + (self._sides[0] + self._sides[1])
+        self._sides = np.array([paths.count_paths(shape.lengths, each, *gaps, self._log_pair) for each in placings])
+        self._log_paths = np.logaddexp.accumulate(self._sides.sum(axis=1))
+        terms = np.outer(self._log_pair, np.arange(shape.lengths[0] + 1)) + self._log_paths[-1]
         terms += model.log_shares[:, None]
         top = terms.max()
         self.shares = np.exp(terms - top)  # [component, pairs], not normalised
@@ -240,7 +246,7 @@ class Planting(Proposal):
         outlines[:, COMPONENT], outlines[:, PAIRS] = np.divmod(chosen, self.shares.shape[1])
         scores = np.zeros((SIDE, SIDE), np.int64)
         scores[: len(scorer.matrix), : len(scorer.matrix)] = scorer.matrix
-        paths.outline_paths(seeds, *self._gaps, self._sides, self._pair_alias, scores.ravel(), outlines)
+        paths.outline_paths(seeds, *self._gaps, self._sides, self._log_paths, self._pair_alias, scores.ravel(), outlines)
         for side in range(2):
             gaps, letters = outlines[:, GAPS + side], outlines[:, GAP_LETTERS + side]
             outlines[:, SCORE] -= scorer.gap_open * gaps + scorer.gap_extend * letters

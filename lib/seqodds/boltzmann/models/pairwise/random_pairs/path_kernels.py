@@ -20,6 +20,8 @@ _PAIR_BUCKETS = SIDE * SIDE
 # The columns of a draw's outline. The last three come twice, for the rows and then for the columns.
 COMPONENT, PAIRS, SCORE, LOWEST_DIAGONAL, HIGHEST_DIAGONAL, FIRST, GAPS, GAP_LETTERS = 0, 1, 2, 3, 4, 5, 7, 9
 OUTLINE = 11
+# How a path lies on one sequence: with its end gaps charged, anywhere, or from the first letter, to the last, or both.
+CHARGED, FREE, FROM_FIRST, TO_LAST, WHOLE = range(5)
 _COUNTS, _PAIRING, _LAYOUT, _FILLING = (np.uint64(stream << 48) for stream in range(4))
 
 
@@ -40,19 +42,19 @@ def _sum_over_gap_counts(slots: int, letters: int, opening: float, stop: float) 
 
 
 @kernel(inner=True)
-def _sum_over_gap_letters(slots: int, spare: int, opening: float, extend: float, stop: float) -> tuple[float, int]:
-    """ln Σ T(l) × (spare − l + 1 places to start), cut short where it passes `stop`; and the last l.
+def _sum_over_gap_letters(slots: int, spare: int, slides: bool, opening: float, extend: float, stop: float) -> tuple[float, int]:
+    """ln Σ T(l) × (spare − l + 1 places to start, if it `slides`), cut short where it passes `stop`; and the last l.
 
     T(l), the weight of l letters in gaps, is the coefficient of z^l in ((1 − a z) / (1 − b z))^slots.
     """
     a, b = (1 - opening) * extend, extend
-    letters, before, term, total, scale = 0, 0.0, 1.0, spare + 1.0, 0.0
+    letters, before, term, total, scale = 0, 0.0, 1.0, spare * slides + 1.0, 0.0
     limit = math.exp(stop)
     while letters < spare and total < limit:
         share = 1 / (letters + 1.0)
         rise, fall = ((a + b) * letters + slots * opening * extend) * share, a * b * (letters - 1) * share
         letters, before, term = letters + 1, term, rise * term - fall * before
-        added = term * (spare - letters + 1)
+        added = term * ((spare - letters) * slides + 1)
         total += added
         if total > _HUGE:
             before, term, total, scale = before / _HUGE, term / _HUGE, total / _HUGE, scale + math.log(_HUGE)
@@ -64,7 +66,7 @@ def _sum_over_gap_letters(slots: int, spare: int, opening: float, extend: float,
 
 @kernel
 def count_paths(
-    lengths: tuple[int, int], free: tuple[bool, bool], opening: float, extend: float, log_pair: np.ndarray
+    lengths: tuple[int, int], placing: np.ndarray, opening: float, extend: float, log_pair: np.ndarray
 ) -> np.ndarray:
     """[side, k]: ln of the summed gap weights of one side, over paths of k pairs. −inf where negligible.
 
@@ -94,12 +96,13 @@ def count_paths(
                 continue
             for side in range(2):
                 spare = lengths[side] - k
-                if side and lengths[0] == lengths[1] and free[0] == free[1]:
+                if side and lengths[0] == lengths[1] and placing[0] == placing[1]:
                     sides[1, k] = sides[0, k]
-                elif free[side]:
-                    sides[side, k] = _sum_over_gap_letters(k - 1, spare, opening, extend, np.inf)[0]
+                elif placing[side] in (CHARGED, WHOLE):
+                    slots = k + 1 if placing[side] == CHARGED else k - 1
+                    sides[side, k] = _sum_over_gap_counts(slots, spare, opening, np.inf)[0] + spare * math.log(extend)
                 else:
-                    sides[side, k] = _sum_over_gap_counts(k + 1, spare, opening, np.inf)[0] + spare * math.log(extend)
+                    sides[side, k] = _sum_over_gap_letters(k - 1, spare, placing[side] == FREE, opening, extend, np.inf)[0]
             for component in range(len(log_pair)):
                 best[component] = max(best[component], k * log_pair[component] + sides[0, k] + sides[1, k])
         stride //= 2
@@ -110,25 +113,34 @@ def count_paths(
 def outline_paths(
     seeds: np.ndarray,
     lengths: tuple[int, int],
-    free: tuple[bool, bool],
+    placings: np.ndarray,
     opening: float,
     extend: float,
     sides: np.ndarray,
+    log_paths: np.ndarray,
     pair_alias: np.ndarray,
     pair_scores: np.ndarray,
     outlines: np.ndarray,
 ) -> None:
-    """Given each draw's component and number of pairs, draw its numbers of gaps, and sum its pairs' scores."""
+    """Given each draw's component and number of pairs, draw its numbers of gaps, and sum its pairs' scores.
+
+    `sides` has the result of `count_paths` for each row of `placings`, and `log_paths[placing, k]` their running sum.
+    """
     for draw in range(len(seeds)):
         outline, seed = outlines[draw], seeds[draw] + _COUNTS
-        pairs = outline[PAIRS]
+        pairs, chosen = outline[PAIRS], 0
+        while chosen + 1 < len(placings) and log_paths[chosen, pairs] < log_paths[-1, pairs] + math.log(uniform(seed, 6)):
+            chosen += 1
         for side in range(2):
-            slots, letters, first = pairs + 1, lengths[side] - pairs, 0
-            if free[side]:
-                slots, spare = pairs - 1, letters
-                stop = sides[side, pairs] + math.log(uniform(seed, 3 * side))
-                letters = _sum_over_gap_letters(slots, spare, opening, extend, stop)[1] if slots else 0
+            placing, spare, first = placings[chosen, side], lengths[side] - pairs, 0
+            slots, letters = pairs + 1 if placing == CHARGED else pairs - 1, spare
+            if placing not in (CHARGED, WHOLE):
+                stop = sides[chosen, side, pairs] + math.log(uniform(seed, 3 * side))
+                letters = _sum_over_gap_letters(slots, spare, placing == FREE, opening, extend, stop)[1] if slots else 0
+            if placing == FREE:
                 first = int(uniform(seed, 3 * side + 1) * (spare - letters + 1))
+            elif placing == TO_LAST:
+                first = spare - letters
             gaps = min(letters, 1)
             if letters > 1:
                 stop = _sum_over_gap_counts(slots, letters, opening, np.inf)[0] + math.log(uniform(seed, 3 * side + 2))

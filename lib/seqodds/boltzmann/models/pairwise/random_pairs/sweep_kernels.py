@@ -4,6 +4,7 @@ Both kernels take letters as (pairs, rows) and (pairs, columns), and a flat `tab
 [column letter, row letter]. Row i covers `width` columns from i × slope: all of them, or a band. An alignment
 starts at any pair of letters and ends at any, and the four arrays of `ends` say what it pays for that (before its
 first row and column, after its last), which is all that tells the modes apart. None means that they are free.
+With `overlap`, which is True or None, an end pays for the row or for the column, not for both.
 """
 
 from typing import Any
@@ -68,6 +69,7 @@ def best_scores(
     letters: int,
     costs: np.ndarray,
     ends: Any,
+    overlap: bool | None,
     slope: int,
     width: int,
     work: tuple[np.ndarray, ...],
@@ -97,6 +99,9 @@ def best_scores(
                     if ends is None:
                         paired = plus(maximum(diagonal, start), register(tile, t * lanes))
                         row_best = maximum(row_best, paired)
+                    elif overlap is not None:
+                        paired = plus(maximum(diagonal, maximum(start, ends[1][np.uint64(j)])), register(tile, t * lanes))
+                        row_best = maximum(row_best, plus(paired, max(ends[2][i], ends[3][np.uint64(j)])))
                     else:
                         paired = plus(maximum(diagonal, plus(start, ends[1][np.uint64(j)])), register(tile, t * lanes))
                         row_best = maximum(row_best, plus(paired, ends[3][np.uint64(j)]))
@@ -107,8 +112,9 @@ def best_scores(
                     store(cells, place, maximum(here, along))
                     store(cells, place + lanes, maximum(plus(down, further), opened))
                     along = maximum(plus(along, further), opened)
-            if ends is not None:
-                row_best = plus(row_best, ends[2][i])
+            if ends is not None:  # noqa: SIM102 - numba drops the branch only if it is tested alone
+                if overlap is None:
+                    row_best = plus(row_best, ends[2][i])
             best = maximum(best, row_best)
         store(tile, 0, best)
         for lane in range(min(lanes, len(rows) - first)):
@@ -123,6 +129,7 @@ def log_forward_sums(
     letters: int,
     weights: np.ndarray,
     ends: Any,
+    overlap: bool | None,
     slope: int,
     width: int,
     work: tuple[np.ndarray, ...],
@@ -142,7 +149,7 @@ def log_forward_sums(
         padded = _fill_profile(columns, first, table, letters, profile, offsets)
         for place in range(0, len(cells), lanes):
             store(cells, place, zero)
-        total, unit = zero, zero + 1
+        total, unit, overlaps = zero, zero + 1, zero
         for i in range(rows.shape[1]):
             _point_at_row(rows, first, i, letters, padded, offsets)
             diagonal, along, row_total = register(cells, 2 * i * slope * lanes), zero, zero
@@ -157,6 +164,11 @@ def log_forward_sums(
                     if ends is None:
                         paired = (diagonal + start) * register(tile, t * lanes)
                         row_total = row_total + paired
+                    elif overlap is not None:
+                        # Few cells end an overlap, so `total` holds all of them, and serves only to set the scale.
+                        paired = (diagonal + start + unit * ends[1][np.uint64(j)] + weights[4]) * register(tile, t * lanes)
+                        row_total = row_total + paired
+                        overlaps = overlaps + paired * (ends[2][i] + ends[3][np.uint64(j)])
                     else:
                         paired = (diagonal + start * ends[1][np.uint64(j)]) * register(tile, t * lanes)
                         row_total = row_total + paired * ends[3][np.uint64(j)]
@@ -165,16 +177,19 @@ def log_forward_sums(
                     store(cells, place, here + along)
                     store(cells, place + lanes, down * further_down + paired * first_down)
                     along = along * further_along + here * first_along
-            if ends is not None:
-                row_total = row_total * ends[2][i]
+            if ends is not None:  # noqa: SIM102 - numba drops the branch only if it is tested alone
+                if overlap is None:
+                    row_total = row_total * ends[2][i]
             total = total + row_total
             last = i == rows.shape[1] - 1
+            if last and overlap is not None:
+                total = overlaps
             if last or any_lane(total > _RESCALE_ABOVE):
                 scale = total if last else maximum(total, 1)
                 store(tile, 0, scale)
                 for lane in range(min(lanes, len(rows) - first)):
                     out[first + lane] += np.log(np.float64(tile[lane]))
                 shrink = 1 / scale
-                total, unit = total * shrink, maximum(unit * shrink, weights[4])
+                total, unit, overlaps = total * shrink, maximum(unit * shrink, weights[4]), overlaps * shrink
                 for place in range(2 * (i * slope + 1) * lanes, 2 * (i * slope + width + 1) * lanes, lanes):
                     store(cells, place, register(cells, place) * shrink)

@@ -23,6 +23,11 @@ class Shape:
 
     lengths: tuple[int, int]  # rows, columns
     free: tuple[bool, bool]  # whether each one's ends may go unaligned at no cost
+    overlap: bool = False  # at each end of the alignment, only the longer overhang is free
+
+    @property
+    def is_local(self) -> bool:
+        return all(self.free) and not self.overlap
 
 
 @dataclass(frozen=True)
@@ -40,17 +45,17 @@ class Letters:
     def __getitem__(self, chosen: np.ndarray) -> "Letters":
         return replace(self, rows=self.rows[chosen], columns=self.columns[chosen])
 
-    def sweep(self, kernel: Any, table: np.ndarray, letters: int, gaps: np.ndarray, ends: Any) -> np.ndarray:
+    def sweep(self, kernel: Any, table: np.ndarray, letters: int, gaps: np.ndarray, ends: Any, overlap: bool) -> np.ndarray:
         out, columns = np.zeros(len(self)), self.columns.shape[1]
         slope, width = int(self.band > 0), self.band or -(-columns // TILE) * TILE
         work = workspace(letters, columns, table.dtype)
-        kernel(self.rows, self.columns, table.ravel(), letters, gaps, ends, slope, width, work, out)
+        kernel(self.rows, self.columns, table.ravel(), letters, gaps, ends, overlap or None, slope, width, work, out)
         return out
 
     def end_gaps(self, shape: Shape) -> list[np.ndarray]:
         """How many letters are charged for before each row and column, and after each."""
         places = np.arange(self.rows.shape[1]), np.arange(self.columns.shape[1] + TILE) + self.first_column
-        sides = list(zip(places, shape.lengths, shape.free, strict=True))
+        sides = list(zip(places, shape.lengths, (False, False) if shape.overlap else shape.free, strict=True))
         before = [np.clip(place, 0, length) * (not free) for place, length, free in sides]
         return before + [np.clip(length - 1 - place, 0, length) * (not free) for place, length, free in sides]
 
@@ -88,7 +93,7 @@ class Scorer:
         lowest, highest = self.extremes
         reach = highest - 2 * lowest + 2 * (int(np.abs(self.matrix).max()) + self.gap_open + self.gap_extend)
         wide = np.int32 if reach < 2**29 else np.int64
-        if all(self.shape.free):
+        if self.shape.is_local:
             return [kind for kind in (np.int8, np.int16) if 8 * self.matrix.max() < np.iinfo(kind).max] + [wide]
         return [np.int16 if reach < 2**15 else wide]
 
@@ -107,12 +112,14 @@ class Scorer:
         never = limits.min if limits.bits <= 16 else limits.min // 3
         matrix = np.maximum(self.matrix, never)
         gaps = np.maximum([-self.gap_open - self.gap_extend, -self.gap_extend, never], never).astype(kind)
-        ends = None if all(self.shape.free) else [self.gap_score(n).astype(kind) for n in batch.end_gaps(self.shape)]
+        ends = None
+        if not self.shape.is_local:
+            ends = [np.maximum(self.gap_score(letters), never).astype(kind) for letters in batch.end_gaps(self.shape)]
         if not batch.band:
             # With the shorter sequence along the row, the row stays in the fastest cache.
             batch, matrix = Letters(batch.columns, batch.rows), matrix.T
             ends = ends and [ends[1], np.pad(ends[0], (0, TILE)), ends[3], np.pad(ends[2], (0, TILE))]
-        return batch.sweep(best_scores, _table(matrix, never, kind), len(matrix), gaps, ends and tuple(ends))
+        return batch.sweep(best_scores, _table(matrix, never, kind), len(matrix), gaps, ends and tuple(ends), self.shape.overlap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +133,7 @@ class PathWeights:
 
     def log_forward(self, batch: Letters) -> np.ndarray:
         """In single precision where that holds the range, which for weak gap costs is tried on a few pairs first."""
-        narrow = all(self.shape.free) and self.pairs.min() > -30 and self.pairs.max() < 20
+        narrow = self.shape.is_local and self.pairs.min() > -30 and self.pairs.max() < 20
         # Cheap gaps let a row's last cells outgrow those on the planted path by up to this, in ln.
         gaps = math.exp(self.open) / max(-math.expm1(self.extend) * all(self.shape.free), 1 / batch.columns.shape[1])
         lead = batch.rows.shape[1] * math.log1p(gaps * math.exp(self.extend * all(self.shape.free)))
@@ -147,8 +154,9 @@ class PathWeights:
         taken_out = [self.extend * (not free) for free in self.shape.free]
         gaps = [opening + self.extend - out for out in taken_out for opening in (self.open, 0)]
         ends = None
-        if not all(self.shape.free):
-            ends = tuple(np.where(letters, math.exp(self.open), 1.0) for letters in batch.end_gaps(self.shape))
+        if not self.shape.is_local:
+            end_gap = 0.0 if self.shape.overlap else math.exp(self.open)  # an overlap is planted from edge to edge
+            ends = tuple(np.where(letters, end_gap, 1.0) for letters in batch.end_gaps(self.shape))
         table, weights = _table(np.exp(self.pairs - sum(taken_out)), 0, kind), np.array([*np.exp(gaps), floor], kind)
-        sums = batch.sweep(log_forward_sums, table, len(self.pairs), weights, ends)
+        sums = batch.sweep(log_forward_sums, table, len(self.pairs), weights, ends, self.shape.overlap)
         return sums + np.dot(taken_out, self.shape.lengths)
