@@ -165,8 +165,11 @@
 #if 'pairing' in $compare
     --pairing '$compare.pairing'
 #end if
-#if 'both_strands' in $compare
-    $compare.both_strands
+#if 'reading' in $compare
+    --mask '$compare.reading.mask' --genetic-code '$compare.reading.genetic_code'
+    #if $compare.reading.strands != 'auto'
+        '--$compare.reading.strands'
+    #end if
 #end if
 #if 'profile' in $compare
     --profile '$path("profile", $compare.profile)' --statistic '$compare.statistic'
@@ -195,7 +198,51 @@
         <param name="query" type="data" format="@SEQUENCE_FORMATS@" label="Query sequences" help="DNA or protein, as FASTA or FASTQ."/>
         <param name="target" type="data" format="@SEQUENCE_FORMATS@" optional="true" label="Target sequences" help="Leave empty to compare the query sequences with each other."/>
         <expand macro="pairing"/>
-        <param argument="--both-strands" type="boolean" truevalue="--both-strands" falsevalue="" label="DNA: try both strands of each query" help="Turn this on for reads against a genome."/>
+        <expand macro="reading"/>
+    </xml>
+    <xml name="reading">
+        <section name="reading" title="Masks, strands and frames">
+            <param argument="--mask" type="select" label="Letters that count as no evidence" help="Runs of N or X never count. The score and the alignment are still those of all the letters.">
+                <option value="repeats" selected="true">Tandem repeats and biased stretches</option>
+                <option value="lower-case">Lower-case letters</option>
+                <option value="both">Both of those</option>
+                <option value="none">No others: the plain test</option>
+            </param>
+            <param name="strands" type="select" label="Strands of DNA to try" help="(--both-strands, --one-strand)">
+                <option value="auto" selected="true">Both, except in global or overlap alignment of DNA with DNA</option>
+                <option value="both-strands">Always both</option>
+                <option value="one-strand">Only the strand as given</option>
+            </param>
+            <param argument="--genetic-code" type="select" label="Genetic code" help="DNA is translated when it is compared with protein.">
+                <option value="1" selected="true">1: Standard</option>
+                <option value="2">2: Vertebrate Mitochondrial</option>
+                <option value="3">3: Yeast Mitochondrial</option>
+                <option value="4">4: Mold Mitochondrial</option>
+                <option value="5">5: Invertebrate Mitochondrial</option>
+                <option value="6">6: Ciliate Nuclear</option>
+                <option value="9">9: Echinoderm Mitochondrial</option>
+                <option value="10">10: Euplotid Nuclear</option>
+                <option value="11">11: Bacterial</option>
+                <option value="12">12: Alternative Yeast Nuclear</option>
+                <option value="13">13: Ascidian Mitochondrial</option>
+                <option value="14">14: Alternative Flatworm Mitochondrial</option>
+                <option value="15">15: Blepharisma Macronuclear</option>
+                <option value="16">16: Chlorophycean Mitochondrial</option>
+                <option value="21">21: Trematode Mitochondrial</option>
+                <option value="22">22: Scenedesmus obliquus Mitochondrial</option>
+                <option value="23">23: Thraustochytrium Mitochondrial</option>
+                <option value="24">24: Pterobranchia Mitochondrial</option>
+                <option value="25">25: Candidate Division SR1</option>
+                <option value="26">26: Pachysolen tannophilus Nuclear</option>
+                <option value="27">27: Karyorelict Nuclear</option>
+                <option value="28">28: Condylostoma Nuclear</option>
+                <option value="29">29: Mesodinium Nuclear</option>
+                <option value="30">30: Peritrich Nuclear</option>
+                <option value="31">31: Blastocrithidia Nuclear</option>
+                <option value="32">32: Balanophoraceae Plastid</option>
+                <option value="33">33: Cephalodiscidae Mitochondrial</option>
+            </param>
+        </section>
     </xml>
     <xml name="pairing">
         <param argument="--pairing" type="select" label="Pairs to compare">
@@ -211,6 +258,7 @@
         <param name="target" type="data" format="@SEQUENCE_FORMATS@" label="Target sequences" help="FASTA or FASTQ."/>
         <expand macro="pairing"/>
         <expand macro="statistic"/>
+        <expand macro="reading"/>
     </xml>
     <xml name="statistic">
         <param argument="--statistic" type="select" label="Score">
@@ -223,6 +271,7 @@
             <option value="local" selected="true">Local: the best-matching parts</option>
             <option value="global">Global: both sequences from end to end</option>
             <option value="semiglobal">Semiglobal: the whole query, anywhere in the target</option>
+            <option value="overlap">Overlap: global with free end gaps, as in EMBOSS needle</option>
         </param>
         <section name="scoring" title="Scoring">
             <conditional name="letters">
@@ -267,7 +316,7 @@
                     </param>
                 </when>
                 <when value="file">
-                    <param name="matrix_file" type="data" format="txt" label="Matrix" help="As NCBI, EMBOSS and FASTA write them: a row of letters, then each letter and its scores."/>
+                    <param name="matrix_file" type="data" format="txt" label="Matrix" help="As NCBI, EMBOSS and FASTA write them: a row of letters, then each letter and its scores. It may have as few as two letters."/>
                 </when>
                 <when value="match">
                     <param argument="--match" type="float" value="5" min="0" max="10000" label="Score of a match"/>

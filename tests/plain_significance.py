@@ -16,7 +16,9 @@ def gaps_of(pairs, m, n, mode):
     """The number of gaps that an alignment pays for, and of letters in them."""
     skipped = np.diff([(-1, -1), *pairs, (m, n)], axis=0) - 1
     assert skipped.min() >= 0
-    if mode != "global":
+    if mode == "overlap":
+        skipped[[0, -1], skipped[[0, -1]].argmax(axis=1)] = 0
+    elif mode != "global":
         skipped[[0, -1], int(mode == "semiglobal") :] = 0
     return np.count_nonzero(skipped), skipped.sum()
 
@@ -33,6 +35,11 @@ def path_sums(queries, targets, matrix, gap_open, gap_extend, mode):
     )
 
 
+def overlap_counts(m, n):
+    """How often a proposal counts each alignment: at each end, once for each sequence whose edge it touches."""
+    return np.array([(pairs[0] == 0).sum() * (pairs[-1] == (m - 1, n - 1)).sum() for pairs in alignments(m, n)])
+
+
 def all_pairs(m, n, query_frequencies, target_frequencies):
     """Every query and target of these lengths, and the chance of each pair."""
     letters = [np.flatnonzero(query_frequencies)] * m + [np.flatnonzero(target_frequencies)] * n
@@ -44,7 +51,9 @@ def all_pairs(m, n, query_frequencies, target_frequencies):
 def best_scores(queries, targets, scoring):
     m, n = queries.shape[1], targets.shape[1]
     gaps = scoring.gap_open, scoring.gap_extend
-    empty = -np.dot({"local": (0, 0), "semiglobal": (1, m), "global": (2, m + n)}[scoring.mode], gaps)
+    empty = -np.dot(
+        {"local": (0, 0), "semiglobal": (1, m), "global": (2, m + n), "overlap": (0, 0)}[scoring.mode], gaps
+    )
     return np.maximum(path_sums(queries, targets, scoring.matrix, *gaps, scoring.mode).max(axis=0), empty).round(6)
 
 

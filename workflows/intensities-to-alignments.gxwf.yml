@@ -84,7 +84,7 @@ steps:
       compare:
         kind: sequences
         pairing: all
-        both_strands: true
+        reading: {mask: repeats, strands: auto, genetic_code: "1"}
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
       extras: null
@@ -114,7 +114,7 @@ steps:
       compare:
         kind: sequences
         pairing: all
-        both_strands: true
+        reading: {mask: repeats, strands: auto, genetic_code: "1"}
         alignment: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}

@@ -40,7 +40,7 @@ steps:
         kind: sequences
         target: null
         pairing: all
-        both_strands: false
+        reading: {mask: repeats, strands: auto, genetic_code: "1"}
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
       extras: null
@@ -80,7 +80,7 @@ steps:
         kind: sequences
         target: null
         pairing: all
-        both_strands: false
+        reading: {mask: repeats, strands: auto, genetic_code: "1"}
         alignment: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}

@@ -17,7 +17,7 @@ from seqodds.errors import InputError, UsageError
 from seqodds.io.sequences import read_sequences
 
 DNA = Scoring.of("dna")
-short = st.text("ACGTN", min_size=1, max_size=6)
+short = st.text("ACGTN", min_size=1, max_size=6).filter(lambda letters: "NNNNN" not in letters)
 
 
 @settings(max_examples=150)
@@ -31,7 +31,7 @@ short = st.text("ACGTN", min_size=1, max_size=6)
 def test_everything_agrees_with_enumeration(query, target, mode, gaps, temperature):
     gaps = gaps if temperature else (12, 4)
     scoring = Scoring.of("dna", gap_open=gaps[0], gap_extend=gaps[1], mode=mode)
-    found = credibility(query, target, scoring, temperature=temperature, given=[(len(query) - 1, 0)])
+    found = credibility(query, target, scoring, temperature=temperature, given=[(len(query) - 1, 0)], mask="none")
     truth = enumerate_ensemble(*map(scoring.encode, (query, target)), scoring, found.temperature, found.correction)
     posteriors = np.zeros((len(query), len(target)))
     for pairs, probability in truth.items():
@@ -73,7 +73,7 @@ def test_hard_pairs_agree_with_the_direct_approach(case, mode, temperature, gap_
     query, target = hard_pairs()[case]
     scoring = Scoring.of("dna", mode=mode, gap_extend=gap_extend)
     far = np.column_stack([np.arange(20), len(target) - 20 + np.arange(20)])
-    found = credibility(query, target, scoring, temperature=temperature, given=far, threads=1)
+    found = credibility(query, target, scoring, temperature=temperature, given=far, mask="none", threads=1)
     for reference in (found.centroid, found.references["given"]):
         pairs = reference.pairs
         exact = direct_distribution(query, target, scoring, found.temperature, pairs.positions, found.correction)

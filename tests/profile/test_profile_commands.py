@@ -90,7 +90,7 @@ def test_a_score_has_its_curve_and_an_uncalibrated_profile_no_formula(seqodds, t
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        (["pvalue", DATA / "dna_profile_targets.fasta"], 1, "DNA"),
+        (["pvalue", TARGETS, "--both-strands"], 2, "DNA"),
         (["pvalue", "--lengths", 10, "--score", 500], 1, "none passes"),
         (["pvalue", "--lengths", 10**9, "--score", 5], 1, "letters"),
         (["pvalue", TARGETS, "--pairing", "zip"], 1, "as many"),

@@ -43,7 +43,7 @@ def test_intervals_hold_the_enumerated_p_value_and_sensitivity(statistic):
 @pytest.mark.parametrize("statistic", ["forward", "viterbi"])
 def test_the_composition_null_counts_the_target_itself(statistic):
     target = Record("best", PROFILE.consensus.letters + b"A")
-    (found,) = ProfileSignificance(statistic, effort=Effort(0.02)).of_pairs([(PROFILE, target)])
+    (found,) = ProfileSignificance(statistic, effort=Effort(0.02), both_strands=False).of_pairs([(PROFILE, target)])
     shares = np.array([target.letters.count(letter) for letter in b"ACGT"]) / 9
     truth = shares[EVERY[all_bits(statistic) >= found.question.score - 1e-4]].prod(axis=1).sum()
     assert found.p.log_p == pytest.approx(math.log(truth), abs=0.07)

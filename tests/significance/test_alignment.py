@@ -16,11 +16,13 @@ def biopython_score(query, target, scoring):
     aligner.open_gap_score, aligner.extend_gap_score = -scoring.gap_open - scoring.gap_extend, -scoring.gap_extend
     if scoring.mode == "semiglobal":
         aligner.end_insertion_score = 0
+    if scoring.mode == "overlap":
+        aligner.end_gap_score = 0
     return aligner.score(query, target)
 
 
 def score_of_pairs(pairs, query, target, scoring):
-    if scoring.mode == "local" and not len(pairs):
+    if scoring.mode in ("local", "overlap") and not len(pairs):
         return 0
     cost = np.dot(gaps_of(pairs, len(query), len(target), scoring.mode), (scoring.gap_open, scoring.gap_extend))
     return scoring.matrix[query[pairs[:, 0]], target[pairs[:, 1]]].sum() - cost

@@ -22,7 +22,7 @@ def test_arrow_table_is_the_commands_table(tmp_path):
     (written,) = csv.DictReader((tmp_path / "out.tsv").read_text().splitlines(), delimiter="\t")
     (row,) = seqodds.pvalues(PAIR).to_arrow().to_pylist()
     assert list(row) == list(written)
-    assert row == {name: type(row[name])(cell) for name, cell in written.items()}
+    assert row == {name: type(row[name])(cell) if cell else None for name, cell in written.items()}
 
 
 def test_strings_records_and_paths_agree():
@@ -43,6 +43,6 @@ def test_errors_name_arguments(options, named):
 
 def test_profile_pairs_honour_frequencies():
     pair = read_search(DATA / "dna_profiles.hmm", DATA / "dna_profile_targets.fasta").pairs()[0]
-    judge = ProfileSignificance(frequencies=np.pad([0.7, 0.1, 0.1, 0.1], (0, 11)))
+    judge = ProfileSignificance(frequencies=np.pad([0.7, 0.1, 0.1, 0.1], (0, 11)), both_strands=False)
     (answer,) = judge.of_pairs([pair])
     assert answer.p == judge.of_score([pair[0]], answer.question.length, answer.question.score)[0].p

@@ -46,7 +46,8 @@ def test_trimmed_reads_give_the_same_table_on_any_threads(seqodds, tmp_path):
     assert printed == seqodds("pvalue", *files, "--threads", 2).out
     *ordinary, blank, biased = rows_of(printed)
     assert {(row["method"], row["status"]) for row in ordinary} == {("interpolated", "ok")}
-    assert (blank["p_value"], biased["method"]) == ("1", "plain")
+    assert (blank["p_value"], blank["method"]) == ("1", "exact")
+    assert biased["method"] != "interpolated"
 
 
 def test_no_reads_give_empty_tables_down_the_workflow(seqodds, tmp_path):

@@ -54,7 +54,8 @@ def test_draws_forward_sums_and_their_total_match_enumeration(mode, lengths):
     model = RandomPairs(scoring, Null(*lengths, SKEWED, OTHER))
     proposal = model.tilt(np.array([0.4, -0.3, 0.2, 0.1]))
     queries, targets, chances = plain.all_pairs(*lengths, SKEWED, OTHER)
-    forward = np.exp(plain.path_sums(queries, targets, 0.4 * scoring.matrix - 0.3, 0.2, 0.3, mode)).sum(axis=0)
+    weights = np.exp(plain.path_sums(queries, targets, 0.4 * scoring.matrix - 0.3, 0.2, 0.3, mode))
+    forward = plain.overlap_counts(*lengths) @ weights if mode == "overlap" else weights.sum(axis=0)
     assert proposal.log_total == pytest.approx(math.log(chances @ forward), abs=1e-9)
 
     inputs, planted = proposal.draw(200_000, np.random.default_rng(1))
@@ -89,6 +90,7 @@ def test_p_values_match_enumeration(mode, both_strands):
     [
         ((150, 90), {}),
         ((40, 70), {"mode": "global"}),
+        ((30, 9000), {"mode": "overlap", "match": 5}),  # end gaps past 16 bits
         ((70, 40), {"mode": "semiglobal", "matrix": "GONNET1992"}),
         ((90, 90), {"gap_open": 0, "gap_extend": 0}),  # outgrows 8 bits
         ((90, 90), {"match": 900, "mismatch": -1}),  # and 16

@@ -12,6 +12,7 @@ from seqodds.io.letters import Alphabet
 _LEAVE = 0.035  # so a stretch is about 30 letters long
 _RAREST = 0.002  # the frequency allowed for a letter that the background lacks, such as N
 _PRIOR_LETTERS = 5  # of the background, added to a sequence's own composition
+_DOMINANT = 0.7  # a letter this common, and unevenly spread, is a run that hides behind its own share
 _PIECE, _OVERLAP = 1 << 20, 1 << 11  # letters taken at once, which bounds memory
 
 
@@ -39,8 +40,8 @@ MODELS: dict[Alphabet, RepeatModel] = {
 def find_repeats(codes: np.ndarray, alphabet: Alphabet, background: np.ndarray) -> np.ndarray:
     """For each letter, whether it is more likely than not to lie in a repeat or a biased stretch.
 
-    A bias of the whole sequence is no such stretch, since the null allows for it. So the sequence's own composition
-    replaces the standard one if it explains the letters better.
+    A bias of the whole sequence is no such stretch, since the null allows for it. So where the sequence's own
+    composition explains its letters better than the standard one, a stretch must stand out against both.
     """
     standard = np.maximum(background, _RAREST)
     found, log_odds = _under(codes, standard, MODELS[alphabet])
@@ -49,7 +50,10 @@ def find_repeats(codes: np.ndarray, alphabet: Alphabet, background: np.ndarray) 
     counts = np.bincount(codes, minlength=len(standard))
     own = (counts + _PRIOR_LETTERS * standard) / (len(codes) + _PRIOR_LETTERS)
     found_by_own, own_log_odds = _under(codes, own, MODELS[alphabet])
-    return found_by_own if own_log_odds + counts @ np.log(own / standard) > log_odds else found
+    is_mostly_one_run = own.max() > _DOMINANT and found_by_own.any()
+    if is_mostly_one_run or own_log_odds + counts @ np.log(own / standard) < log_odds:
+        return found
+    return found & found_by_own
 
 
 def _under(codes: np.ndarray, frequencies: np.ndarray, model: RepeatModel) -> tuple[np.ndarray, float]:

@@ -9,9 +9,11 @@ import numpy as np
 from seqodds.boltzmann.models.pairwise.alignment import check_size
 from seqodds.boltzmann.models.pairwise.random_pairs import path_kernels as paths
 from seqodds.boltzmann.models.pairwise.random_pairs.path_kernels import (
+    CHARGED,
     COMPONENT,
-    CHARGED, FREE, FROM_FIRST, TO_LAST, WHOLE,
     FIRST,
+    FREE,
+    FROM_FIRST,
     GAP_LETTERS,
     GAPS,
     HIGHEST_DIAGONAL,
@@ -19,6 +21,8 @@ from seqodds.boltzmann.models.pairwise.random_pairs.path_kernels import (
     OUTLINE,
     PAIRS,
     SCORE,
+    TO_LAST,
+    WHOLE,
 )
 from seqodds.boltzmann.models.pairwise.random_pairs.sweep_kernels import SIDE, TILE
 from seqodds.boltzmann.models.pairwise.random_pairs.sweeps import Letters, PathWeights, Scorer, Shape
@@ -104,7 +108,10 @@ class RandomPairs(Model):
         self.query_side = int(null.query_length > null.target_length)
         order = slice(None, None, -1 if self.query_side else 1)
         self.frequencies = np.stack([query, target][order])[:, :, self.codes]  # [side, component, letter]
-        lengths, free = (null.query_length, null.target_length), (scoring.mode in ("local", "overlap"), scoring.mode != "global")
+        lengths, free = (
+            (null.query_length, null.target_length),
+            (scoring.mode in ("local", "overlap"), scoring.mode != "global"),
+        )
         self.shape = Shape(lengths[order], free[order], scoring.mode == "overlap")  # type: ignore[arg-type]
         if not self.shape.free[1] and self.shape.lengths[1] > MAX_CHARGED:
             raise InputError(f"a sequence that is aligned from end to end is past the limit of {MAX_CHARGED:,} letters")
@@ -246,7 +253,9 @@ class Planting(Proposal):
         outlines[:, COMPONENT], outlines[:, PAIRS] = np.divmod(chosen, self.shares.shape[1])
         scores = np.zeros((SIDE, SIDE), np.int64)
         scores[: len(scorer.matrix), : len(scorer.matrix)] = scorer.matrix
-        paths.outline_paths(seeds, *self._gaps, self._sides, self._log_paths, self._pair_alias, scores.ravel(), outlines)
+        paths.outline_paths(
+            seeds, *self._gaps, self._sides, self._log_paths, self._pair_alias, scores.ravel(), outlines
+        )
         for side in range(2):
             gaps, letters = outlines[:, GAPS + side], outlines[:, GAP_LETTERS + side]
             outlines[:, SCORE] -= scorer.gap_open * gaps + scorer.gap_extend * letters

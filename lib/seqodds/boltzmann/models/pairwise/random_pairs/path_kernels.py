@@ -42,7 +42,9 @@ def _sum_over_gap_counts(slots: int, letters: int, opening: float, stop: float) 
 
 
 @kernel(inner=True)
-def _sum_over_gap_letters(slots: int, spare: int, slides: bool, opening: float, extend: float, stop: float) -> tuple[float, int]:
+def _sum_over_gap_letters(
+    slots: int, spare: int, slides: bool, opening: float, extend: float, stop: float
+) -> tuple[float, int]:
     """ln Σ T(l) × (spare − l + 1 places to start, if it `slides`), cut short where it passes `stop`; and the last l.
 
     T(l), the weight of l letters in gaps, is the coefficient of z^l in ((1 − a z) / (1 − b z))^slots.
@@ -102,7 +104,9 @@ def count_paths(
                     slots = k + 1 if placing[side] == CHARGED else k - 1
                     sides[side, k] = _sum_over_gap_counts(slots, spare, opening, np.inf)[0] + spare * math.log(extend)
                 else:
-                    sides[side, k] = _sum_over_gap_letters(k - 1, spare, placing[side] == FREE, opening, extend, np.inf)[0]
+                    sides[side, k] = _sum_over_gap_letters(
+                        k - 1, spare, placing[side] == FREE, opening, extend, np.inf
+                    )[0]
             for component in range(len(log_pair)):
                 best[component] = max(best[component], k * log_pair[component] + sides[0, k] + sides[1, k])
         stride //= 2
@@ -129,7 +133,9 @@ def outline_paths(
     for draw in range(len(seeds)):
         outline, seed = outlines[draw], seeds[draw] + _COUNTS
         pairs, chosen = outline[PAIRS], 0
-        while chosen + 1 < len(placings) and log_paths[chosen, pairs] < log_paths[-1, pairs] + math.log(uniform(seed, 6)):
+        while chosen + 1 < len(placings) and log_paths[chosen, pairs] < log_paths[-1, pairs] + math.log(
+            uniform(seed, 6)
+        ):
             chosen += 1
         for side in range(2):
             placing, spare, first = placings[chosen, side], lengths[side] - pairs, 0

@@ -100,7 +100,9 @@ def best_scores(
                         paired = plus(maximum(diagonal, start), register(tile, t * lanes))
                         row_best = maximum(row_best, paired)
                     elif overlap is not None:
-                        paired = plus(maximum(diagonal, maximum(start, ends[1][np.uint64(j)])), register(tile, t * lanes))
+                        paired = plus(
+                            maximum(diagonal, maximum(start, ends[1][np.uint64(j)])), register(tile, t * lanes)
+                        )
                         row_best = maximum(row_best, plus(paired, max(ends[2][i], ends[3][np.uint64(j)])))
                     else:
                         paired = plus(maximum(diagonal, plus(start, ends[1][np.uint64(j)])), register(tile, t * lanes))
@@ -166,7 +168,9 @@ def log_forward_sums(
                         row_total = row_total + paired
                     elif overlap is not None:
                         # Few cells end an overlap, so `total` holds all of them, and serves only to set the scale.
-                        paired = (diagonal + start + unit * ends[1][np.uint64(j)] + weights[4]) * register(tile, t * lanes)
+                        paired = (diagonal + start + unit * ends[1][np.uint64(j)] + weights[4]) * register(
+                            tile, t * lanes
+                        )
                         row_total = row_total + paired
                         overlaps = overlaps + paired * (ends[2][i] + ends[3][np.uint64(j)])
                     else:

@@ -45,7 +45,9 @@ class Letters:
     def __getitem__(self, chosen: np.ndarray) -> "Letters":
         return replace(self, rows=self.rows[chosen], columns=self.columns[chosen])
 
-    def sweep(self, kernel: Any, table: np.ndarray, letters: int, gaps: np.ndarray, ends: Any, overlap: bool) -> np.ndarray:
+    def sweep(
+        self, kernel: Any, table: np.ndarray, letters: int, gaps: np.ndarray, ends: Any, overlap: bool
+    ) -> np.ndarray:
         out, columns = np.zeros(len(self)), self.columns.shape[1]
         slope, width = int(self.band > 0), self.band or -(-columns // TILE) * TILE
         work = workspace(letters, columns, table.dtype)
@@ -119,7 +121,9 @@ class Scorer:
             # With the shorter sequence along the row, the row stays in the fastest cache.
             batch, matrix = Letters(batch.columns, batch.rows), matrix.T
             ends = ends and [ends[1], np.pad(ends[0], (0, TILE)), ends[3], np.pad(ends[2], (0, TILE))]
-        return batch.sweep(best_scores, _table(matrix, never, kind), len(matrix), gaps, ends and tuple(ends), self.shape.overlap)
+        return batch.sweep(
+            best_scores, _table(matrix, never, kind), len(matrix), gaps, ends and tuple(ends), self.shape.overlap
+        )
 
 
 @dataclass(frozen=True, eq=False)
