@@ -167,8 +167,10 @@
 #end if
 #if 'reading' in $compare
     --mask '$compare.reading.mask' --genetic-code '$compare.reading.genetic_code'
-    #if $compare.reading.strands != 'auto'
-        '--$compare.reading.strands'
+    #if $compare.reading.strands == 'both'
+        --both-strands
+    #elif $compare.reading.strands == 'one'
+        --one-strand
     #end if
 #end if
 #if 'profile' in $compare
@@ -210,8 +212,8 @@
             </param>
             <param name="strands" type="select" label="Strands of DNA to try" help="(--both-strands, --one-strand)">
                 <option value="auto" selected="true">Both, except in global or overlap alignment of DNA with DNA</option>
-                <option value="both-strands">Always both</option>
-                <option value="one-strand">Only the strand as given</option>
+                <option value="both">Always both</option>
+                <option value="one">Only the strand as given</option>
             </param>
             <param argument="--genetic-code" type="select" label="Genetic code" help="DNA is translated when it is compared with protein.">
                 <option value="1" selected="true">1: Standard</option>

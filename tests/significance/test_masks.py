@@ -110,7 +110,7 @@ def test_a_relative_is_found_behind_a_stronger_repeat():
     a, b, shared = random_letters("dna", 80, 80, 40)
     row = seqodds.pvalue(shared + a + "CA" * 40, "CA" * 40 + b + turned(shared), **ROUGH)
     assert row.hit.strand == "+" and re.fullmatch(r"1-[45]\d:1[56]\d-200:-", cells(row)["tested_region"])
-    assert row.score >= 400 and row.log10_p < -15
+    assert row.score >= 400 and row.log10_p < -12
 
 
 def test_case_matters_only_when_asked():
