@@ -18,9 +18,7 @@ $links('calls', $calls)
 #end if
 @SEQODDS@ qc
 $paths('calls', $calls)
-#if $name
-    --name='$name'
-#end if
+--name='$name'
 #if $control.kind == 'reference'
     --reference '$path("reference", $control.reference)'
     $control.circular
@@ -53,7 +51,10 @@ $paths('calls', $calls)
     --html report.html
 #end if
 #if 'multiqc' in $extras
-    --multiqc seqodds_mqc.json
+    --multiqc seqodds_mqc.txt
+#end if
+#if 'figures' in $extras
+    --figures figures
 #end if
 @THREADS@
 --pdf report.pdf
@@ -61,7 +62,7 @@ $paths('calls', $calls)
     ]]></command>
     <inputs>
         <expand macro="calls"/>
-        <expand macro="text" argument="--name" label="Name of the sample" help="The report's title. Leave empty for the name of the first dataset."/>
+        <expand macro="text" argument="--name" label="Name of the sample" help="The report's title. Leave empty for the name of the intensities."/>
         <conditional name="control">
             <param name="kind" type="select" label="Compare the reads with" help="Problems are found without one. With one, the report also shows the errors that were really made.">
                 <option value="none" selected="true">Nothing</option>
@@ -83,7 +84,8 @@ $paths('calls', $calls)
             <option value="cycles">A table of cycles (--cycles)</option>
             <option value="json">Every number, as JSON (--json)</option>
             <option value="html">The report as a web page, to download (--html)</option>
-            <option value="multiqc">Custom content for MultiQC (--multiqc)</option>
+            <option value="multiqc">A table for MultiQC's Custom Content (--multiqc)</option>
+            <option value="figures">Each figure by itself, as PNG (--figures)</option>
         </param>
         <section name="advanced" title="Advanced options">
             <param argument="--read" type="text" optional="true" label="The one read to compare" help="1, 2, I1 or I2. Leave empty for all but the index reads.">
@@ -111,9 +113,13 @@ $paths('calls', $calls)
         <data name="page" format="html" from_work_dir="report.html" label="${tool.name} on ${on_string}: web page">
             <filter>extras and 'html' in extras</filter>
         </data>
-        <data name="multiqc" format="json" from_work_dir="seqodds_mqc.json" label="${tool.name} on ${on_string}: seqodds_mqc.json">
+        <data name="multiqc" format="tabular" from_work_dir="seqodds_mqc.txt" label="${tool.name} on ${on_string}: table for MultiQC">
             <filter>extras and 'multiqc' in extras</filter>
         </data>
+        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+            <discover_datasets pattern="(?P&lt;designation&gt;.+)\.png" directory="figures" format="png"/>
+            <filter>extras and 'figures' in extras</filter>
+        </collection>
     </outputs>
     <tests>
         <test expect_num_outputs="6">
@@ -156,30 +162,38 @@ $paths('calls', $calls)
                     <has_text text="&lt;/html&gt;"/>
                 </assert_contents>
             </output>
-            <output name="multiqc" ftype="json">
+            <output name="multiqc" ftype="tabular">
                 <assert_contents>
-                    <has_text text="Verdict"/>
+                    <has_text_matching expression="\nSample\tVerdict\t"/>
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="calls" value="spot_calls.h5" ftype="h5"/>
             <conditional name="control">
                 <param name="kind" value="library"/>
                 <param name="library" value="barcode_library.tsv"/>
                 <param name="column" value="barcode"/>
             </conditional>
-            <param name="extras" value="json"/>
+            <param name="extras" value="json,figures"/>
+            <output_collection name="figures" type="list">
+                <element name="crosstalk" ftype="png">
+                    <assert_contents>
+                        <has_image_width min="3000"/>
+                    </assert_contents>
+                </element>
+            </output_collection>
             <output name="numbers" ftype="json">
                 <assert_contents>
                     <has_text_matching expression="&quot;mapping_rate&quot;: 0\.[4-9]"/>
+                    <has_text text="&quot;name&quot;: &quot;spots_long.csv"/>
                 </assert_contents>
             </output>
         </test>
         <test expect_failure="true" expect_exit_code="1">
             <param name="calls" value="genome.fasta" ftype="h5"/>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*genome\.fasta"/>
+                <has_text_matching expression="genome\.fasta: not a calls file"/>
             </assert_stderr>
         </test>
     </tests>
@@ -187,7 +201,8 @@ $paths('calls', $calls)
 **What it does**
 
 Judges the quality of a run from its calls. The first page gives a verdict in plain words: the yield, the expected
-error, and each problem with its likely cause and its place (which cycle, which tile, which part of it). Later pages
+error, and each problem with its place (which cycle, which tile, which part of it) and, where the evidence shows
+one, its cause. Later pages
 show cycles, tiles, example reads, crosstalk between the dyes, phasing and signal decay.
 
 **Inputs**
@@ -199,8 +214,9 @@ show cycles, tiles, example reads, crosstalk between the dyes, phasing and signa
 **Outputs**
 
 - A PDF. Click its eye icon to read it in Galaxy.
-- Optionally tables, JSON, custom content for MultiQC, and a web page. Galaxy shows the page as source text unless an
-  admin allows it, so download it.
+- Optionally tables, JSON, each figure by itself, and a web page. Galaxy shows the page as source text unless an admin
+  allows it; you can always download it.
+- Optionally a table for MultiQC. In that tool, choose *Custom Content* and the plot type *table*.
 
 **Example**
 

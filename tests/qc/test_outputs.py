@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import subprocess
+import sys
 import tracemalloc
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -10,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imread
 
 from made_up_calls import random_read, read_of, tile_of
 from seqodds.intensities.tile import TileIdentity
@@ -54,7 +57,8 @@ def test_every_output_repeats_and_agrees(seqodds, called, stored, tmp_path):
     assert [int(row["cycle"]) for row in rows(tmp_path / "1.cycles") if row["flagged"] == "yes"] == [1, 9, 10, 20]
     [row] = rows(tmp_path / "1.tiles")
     assert (row["well"], float(row["expected_error"])) == (HOSTILE, numbers["sample"]["expected_error"])
-    [(name, summary)] = json.loads((tmp_path / "1.multiqc").read_text())["data"].items()
+    seqodds("qc", calls, "--multiqc", tmp_path / "a_mqc.json", "--name", HOSTILE)
+    [(name, summary)] = json.loads((tmp_path / "a_mqc.json").read_text())["data"].items()
     assert "<" not in name
     assert (summary["Verdict"], summary["Clusters"]) == ("warn", 1500)
     assert len(re.findall(rb"/Type /Page\b", (tmp_path / "1.pdf").read_bytes())) == 6
@@ -117,3 +121,35 @@ def test_memory_follows_one_tile(called, stored):
             tracemalloc.stop()
 
     assert peak(24) < 1.1 * peak(3)
+
+
+# Galaxy's MultiQC tool links each dataset as file_0_N, and describes it in a file of settings like this.
+GALAXY_SETTINGS = """
+custom_data:
+    section_0: {file_format: tsv, section_name: Ours, plot_type: table, pconfig: {id: section_0_table}}
+sp:
+    section_0: {fn: 'file_0_*'}
+"""
+
+
+@pytest.mark.parametrize("pattern", ["file_0_{}", "{}_mqc.tsv"], ids=["in Galaxy", "by name"])
+def test_multiqc_makes_one_table_of_the_samples(seqodds, stored, tmp_path, pattern):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "settings").write_text(GALAXY_SETTINGS)
+    for number, (name, clusters) in enumerate([("Zoë", 300), ("run 2", 200)]):
+        calls = stored(tile_of(random_read(clusters, 9)))
+        seqodds("qc", calls, "--name", name, "--multiqc", tmp_path / "in" / pattern.format(number))
+    settings = ["--config", "settings"] if pattern.startswith("file") else []
+    command = [sys.executable, "-m", "multiqc", "in", "--filename", "report", "--no-version-check", *settings]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    data = json.loads((tmp_path / "report_data/multiqc_data.json").read_text())
+    [table] = data["report_saved_raw_data"].values()
+    assert {name: row["Clusters"] for name, row in table.items()} == {"Zoë": 300, "run 2": 200}
+
+
+def test_each_figure_can_be_saved_by_itself(seqodds, called, stored, tmp_path):
+    seqodds("qc", stored(called()[0]), "--figures", tmp_path / "figures")
+    names = {path.stem for path in (tmp_path / "figures").iterdir()}
+    assert {"overview-expected-error-by-cycle", "cycles-entropy", "crosstalk", "chemistry-phasing"} <= names
+    pixels = imread(tmp_path / "figures/chemistry-phasing.png")[..., :3]
+    assert pixels.min() < 0.2 and pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 1  # inked, and not cut

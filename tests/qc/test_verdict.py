@@ -1,6 +1,8 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from made_up_calls import read_of, tile_of
 from seqodds.basecall.caller import call_tile
 from seqodds.calls.quality import entropies, error_probabilities, phred
+from seqodds.calls.records import Fault
 from seqodds.intensities.tile import TileIdentity
 from seqodds.qc.report import assess
 from seqodds.simulate.settings import Settings
@@ -161,3 +164,51 @@ def test_the_yardsticks(shared, seqodds, tmp_path):
     assert ga36["control"]["roc"]["entropy"]["kept_at_10_percent"] >= 0.9
     assert judged(tmp_path / "clean76/s_1_0001.cif")["verdict"] == "pass"
     assert judged(shared / "data/illumina/failed_tile/s_2_0001.cif")["verdict"] == "fail"
+
+
+def test_a_cycle_imaged_twice_is_named(stored):
+    tile, _ = simulate_tile(Settings(clusters=1500, reads="20"))
+    tile.intensities[9] = tile.intensities[8]
+    report = assess(stored(call_tile(tile)))
+    assert "Cycle 10 repeats cycle 9" in [problem.title for problem in report.verdict.problems]
+    assert 10 in report.run.flagged_cycles
+
+
+@pytest.mark.parametrize(("factor", "words"), [(4, "brighter"), (0.3, "dimmer")])
+def test_a_step_in_one_channel_is_named(stored, factor, words):
+    tile, _ = simulate_tile(Settings(clusters=1500, reads="12", crosstalk=0))
+    tile.intensities[6:, 1] = tile.intensities[6:, 1] * factor
+    [step] = [each for each in assess(stored(call_tile(tile))).verdict.problems if each.kind == "channel_step"]
+    assert (step.cycles, step.bases) == ([7], ["C"]) and words in step.detail
+
+
+def test_every_fault_that_a_calls_file_can_hold_is_named(called, stored):
+    page = (Path(__file__).parents[2] / "docs/calls-format.md").read_text()
+    documented = re.findall(r"^\| `(\w+)` \|", page.partition("## Faults")[2].partition("\n## ")[0], re.M)[1:]
+    tile = called()[0]
+    corner = (0, 0, *(tile.positions.max(axis=0) / 3).tolist())
+    faults = [Fault(kind, 0.4, 0.2, 8, corner, "G") for kind in documented]
+    problems = assess(stored(replace(tile, reads=[replace(tile.reads[0], faults=faults)]))).verdict.problems
+    assert [problem.kind for problem in problems] == documented and len(documented) > 8
+    assert "top left" in problems[documented.index("lag_jump")].detail
+
+
+def test_a_cause_is_given_only_where_the_evidence_shows_it(called, stored):
+    for positions in (True, False):
+        calls = stored(called(bad_cycles=(1, 20), positions=positions, bad_area=0.25)[0])
+        assert all((each.cause is not None) == positions for each in assess(calls).verdict.problems)
+
+
+def test_the_real_runs(shared, seqodds, tmp_path):
+    calls, screen = tmp_path / "calls.h5", shared / "data/in_situ/pooled_screen"
+    seqodds("call", shared / "data/illumina/phix_100/test100_int.txt", "-o", calls)
+    report = assess(calls, reference=shared / "data/phix/phiX174_illumina.fa")
+    confident = [row for row in report.run.control.accuracy.calibration if row.predicted_errors < 0.01 * row.bases]
+    is_boastful = sum(row.errors for row in confident) > 10 * sum(row.predicted_errors for row in confident)
+    assert not is_boastful or "overconfident" in kinds(report.numbers)
+
+    seqodds("call", screen / "bases.csv", "-o", calls)
+    report = assess(calls, library=screen / "barcode_library.tsv")
+    assert [(x.cycles, x.bases) for x in report.verdict.problems if x.kind == "channel_step"] == [([5], ["A"])]
+    assert not [x for x in report.verdict.problems if "no one part" in x.detail and "part of" in (x.cause or "")]
+    assert "1,175 spots" in report.verdict.summary and "cluster" not in seqodds("qc", calls).out

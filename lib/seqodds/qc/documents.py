@@ -2,12 +2,15 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
+from itertools import chain
 
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 
-from seqodds.outputs import PathLike
+from seqodds.outputs import PathLike, atomic_folder
 from seqodds.plotting import style, write_pdf
 from seqodds.qc.figures import control, front, model, quality
 from seqodds.qc.figures.page import Page
@@ -15,6 +18,7 @@ from seqodds.qc.figures.tables import key_figures, sites_table
 from seqodds.qc.report import Report
 from seqodds.tables import text_output
 
+_FIGURE_DPI = 300
 _CSS = """
 body { font: 15px/1.45 "DejaVu Sans", Verdana, sans-serif; color: #222; background: #fff; max-width: 1150px;
        margin: 1.5em auto; padding: 0 1em; overflow-wrap: anywhere }
@@ -50,6 +54,18 @@ def write_documents(report: Report, pdf: PathLike | None = None, html: PathLike 
             handle.write(_html(report, sections))
 
 
+def write_figures(report: Report, folder: PathLike) -> None:
+    """Save each figure of the report by itself, as a PNG named for its page and its title."""
+    with style(), atomic_folder(folder) as partial:
+        for page in chain([front.pictures_page(report)], pages(report)):
+            seen: Counter[str] = Counter()
+            for title, pixels in page.pictures(_FIGURE_DPI):
+                name = re.sub(r"[^a-z0-9]+", "-", f"{page.heading} {title}".lower()).strip("-")
+                seen[name] += 1
+                path = partial / (f"{name}-{seen[name]}.png" if seen[name] > 1 else f"{name}.png")
+                imsave(path, pixels, dpi=_FIGURE_DPI)
+
+
 def pages(report: Report) -> Iterator[Page]:
     """Those that follow the verdict."""
     yield quality.cycles_page(report)
@@ -83,7 +99,7 @@ def _html(report: Report, sections: list[tuple[str, str]]) -> str:
             *(f"<div><b>{value}</b> {meaning}</div>" for value, meaning in key_figures(report.run)),
             f"</div><p>{escape(front.notes(report))}</p><ol>",
             *(
-                f"<li><b>{escape(each.title)}</b><br>{escape(each.detail)}<br>Likely cause: {escape(each.cause)}</li>"
+                f"<li><b>{escape(each.title)}</b><br>{'<br>'.join(map(escape, each.paragraphs))}</li>"
                 for each in report.verdict.problems
             ),
             "</ol><nav>",

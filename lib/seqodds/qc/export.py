@@ -38,9 +38,9 @@ def write_json(handle: TextIO, report: Report) -> None:
 
 def write_tiles(handle: TextIO, report: Report) -> None:
     rows = [members(tile) for tile in report.run.tiles]
-    columns = [name for name in rows[0] if name not in ("name", "error_by_cycle")]
+    columns = [name for name in max(rows, key=len) if name not in ("name", "error_by_cycle")]
     write_rows(handle, [columns])
-    write_rows(handle, ([_cell(tile[name]) for name in columns] for tile in rows))
+    write_rows(handle, ([_cell(tile.get(name)) for name in columns] for tile in rows))
 
 
 def write_cycles(handle: TextIO, report: Report) -> None:
@@ -66,15 +66,15 @@ def _cell(value: Any) -> Any:
     return str(value) if is_dataclass(value) else plain(value)
 
 
-def write_multiqc(handle: TextIO, report: Report) -> None:
-    """One row of a table, which MultiQC joins with those of other samples. The file's name must end in _mqc.json."""
+def write_multiqc(handle: TextIO, report: Report, as_json: bool) -> None:
+    """One row of a table, which MultiQC joins with those of other samples. Galaxy's MultiQC reads no JSON."""
     sample, control = report.run.sample, report.run.control
     count: _Settings = {"format": "{:,.0f}"}
     share: _Settings = {"format": "{:,.2f}", "suffix": "%", "min": 0}
     verdicts = {"pass": "#c7e9dc", "warn": "#fae5b8", "fail": "#f5c6a5"}
     columns: dict[str, tuple[object, _Settings]] = {
         "Verdict": (report.verdict.status, {"bgcols": verdicts}),
-        "Clusters": (sample.clusters, count),
+        f"{report.run.unit.capitalize()}s": (sample.clusters, count),
         "Bases": (sample.quality.bases, count),
         "Expected error": (100 * sample.quality.expected_error, share | {"scale": "Oranges"}),
         "Q30": (sample.quality.percent_q30, share | {"max": 100, "scale": "Blues"}),
@@ -91,9 +91,14 @@ def write_multiqc(handle: TextIO, report: Report) -> None:
         "plot_type": "table",
         "pconfig": {"id": "seqodds_qc_table", "title": "SeqOdds: quality of base calls"},
         "headers": {title: {"title": title, **settings} for title, (_, settings) in columns.items()},
-        "data": {html.escape(report.name): row},  # MultiQC puts names into its page as they are
     }
-    handle.write(json.dumps(content, indent=1) + "\n")
+    name = html.escape(report.name)  # MultiQC puts names into its page as they are
+    if as_json:
+        handle.write(json.dumps(content | {"data": {name: row}}, indent=1) + "\n")
+    else:
+        # MultiQC reads the comments as YAML, of which JSON is a part.
+        handle.writelines(f"# {key}: {json.dumps(value)}\n" for key, value in content.items())
+        write_rows(handle, [["Sample", *row], [name, *row.values()]])
 
 
 def write_verdict(handle: TextIO, report: Report) -> None:
@@ -101,8 +106,8 @@ def write_verdict(handle: TextIO, report: Report) -> None:
     if control := report.run.control:
         rate, chance = percent(control.accuracy.mapping_rate), percent(control.accuracy.chance_rate)
         paragraphs.append(f"{rate} of reads match the {control.kind}, against {chance} by chance.")
-    paragraphs += [f"{each.title}. {each.detail} Likely cause: {each.cause}" for each in report.verdict.problems]
+    paragraphs += [" ".join([f"{each.title}.", *each.paragraphs]) for each in report.verdict.problems]
     handle.write("\n\n".join(textwrap.fill(words, 100) for words in paragraphs + report.verdict.notes) + "\n")
 
 
-WRITERS = {"json": write_json, "tiles": write_tiles, "cycles": write_cycles, "multiqc": write_multiqc}
+WRITERS = {"json": write_json, "tiles": write_tiles, "cycles": write_cycles}

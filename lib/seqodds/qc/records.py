@@ -52,12 +52,27 @@ class BadCycle:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TileFault:
+    """A `calls.records.Fault`, placed in the run."""
+
+    kind: str
+    tile: int
+    read: str
+    cycle: int | None  # from 1, through all reads
+    size: float
+    share: float
+    region: Region | None
+    bases: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TileRow:
     name: str
     identity: TileIdentity = field(metadata=_INLINE)
     model: str
     has_positions: bool
     clusters: int
+    cells: int | None = field(default=None, metadata=_OPTIONAL)  # that hold a spot
     quality: Quality[float] = field(metadata=_INLINE)
     failed_reads: list[str]
     poor_region: Region | None
@@ -75,6 +90,7 @@ class Group:
     well: str | None = field(default=None, metadata=_OPTIONAL)
     tiles: int
     clusters: int
+    cells: int | None = field(default=None, metadata=_OPTIONAL)
     quality: Quality[float] = field(metadata=_INLINE)
 
 
@@ -210,6 +226,8 @@ class Run:
 
     flagged_cycles: list[int]
     bad_cycles: list[BadCycle]
+    faults: list[TileFault]
+    unit: Literal["cluster", "spot"]  # what the report calls the source of a read
     models: list[str]
     tiles_without_positions: int
     caller_notes: dict[str, int]  # each with its number of tiles

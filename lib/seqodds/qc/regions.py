@@ -66,6 +66,8 @@ class Grid:
         if low > high / 2.5 or high - low < least_rise:
             return None
         place = (np.average([columns[is_high], rows[is_high]], axis=1, weights=counts[is_high]) + 0.5) / self.side
-        x, y = self.low + place * (self.high - self.low)
-        column, row = np.digitize(place, [0.4, 0.6])
-        return Region(float(counts[is_high].sum() / counts.sum()), float(x), float(y), _PARTS[row][column])
+        return self.region(self.low + place * (self.high - self.low), float(counts[is_high].sum() / counts.sum()))
+
+    def region(self, centre: np.ndarray, share: float) -> Region:
+        column, row = np.digitize((centre - self.low) / (self.high - self.low), [0.4, 0.6])
+        return Region(share, float(centre[0]), float(centre[1]), _PARTS[row][column])

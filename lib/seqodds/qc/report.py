@@ -19,6 +19,7 @@ from seqodds.qc.records import Control, Run, nested
 from seqodds.qc.survey import Survey
 from seqodds.qc.tile_survey import survey_tile
 from seqodds.qc.verdict import Verdict, verdict_on
+from seqodds.qc.wording import listed
 
 SCHEMA_VERSION = 1
 
@@ -67,6 +68,7 @@ def assess(
 
     `reference` (a small genome) or `library` (barcodes) is known sequence to check the calls against, and `read`
     (1, 2, I1, ...) is the one to compare with it. `vendor` holds another caller's reads of the same tiles.
+    `name` is the report's title: by default that of the first file or, if empty, that of the intensities.
 
     >>> report = assess("test-data/tile_calls.h5", reference="test-data/genome.fasta")
     >>> report.verdict.status, report.run.flagged_cycles
@@ -112,6 +114,8 @@ def assess(
     if vendor:
         run = replace(run, vendor=comparison.vendor(path_list(vendor), vendor_encoding))
     verdict = verdict_on(run)
+    if name == "":
+        name = listed(list(dict.fromkeys(tile.identity.source for tile in run.tiles)), most=2)
     return Report(name or Path(calls[0]).stem, replace(verdict, notes=verdict.notes + notes), run, exhibits)
 
 

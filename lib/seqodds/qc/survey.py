@@ -10,7 +10,7 @@ from seqodds.qc.bad_cycles import find_bad_cycles
 from seqodds.qc.exhibits import Specimen
 from seqodds.qc.layout import Layout
 from seqodds.qc.light import signal_trend
-from seqodds.qc.records import BadCycle, CycleTable, Distribution, FittedModel, Group, ReadRow, Run, TileRow
+from seqodds.qc.records import BadCycle, CycleTable, Distribution, FittedModel, Group, ReadRow, Run, TileFault, TileRow
 from seqodds.qc.tally import MODEL_CURVES, has_low_diversity, model_curve, over_cycles, quality, quality_by_cycle
 from seqodds.qc.tile_survey import TileSurvey, describe_bad_cycle
 from seqodds.qc.totals import BIN_EDGES, Totals, median, quantile, ratio
@@ -27,6 +27,8 @@ class Survey:
         self._lanes: dict[tuple[str, str], Totals] = defaultdict(Totals)
         self._tiles: list[TileRow] = []
         self._bad_cycles: list[BadCycle] = []
+        self._faults: list[TileFault] = []
+        self._has_only_spots = True
         self._notes: Counter[str] = Counter()
 
     def add(self, tile: TileSurvey, notes: Sequence[str]) -> None:
@@ -35,19 +37,24 @@ class Survey:
             self._reads[label].add(totals)
             if label not in row.failed_reads:
                 self._sound_reads[label].add(totals)
-        self._lanes[row.identity.lane, row.identity.well].add(tile.summary | {"tiles": 1, "clusters": row.clusters})
+        counts = {"tiles": 1, "clusters": row.clusters} | ({} if row.cells is None else {"cells": row.cells})
+        self._lanes[row.identity.lane, row.identity.well].add(tile.summary | counts)
         self._tiles.append(row)
         self._bad_cycles += tile.bad_cycles
+        self._faults += tile.faults
+        self._has_only_spots &= tile.has_spots
         self._notes.update(notes)
 
     def run(self, specimen: Specimen) -> Run:
         layout, whole = self._layout, Totals.of(self._reads.values())
         bad_cycles = sorted(self._bad_cycles + self._faint_bad_cycles(), key=lambda bad: bad.cycle)
-        flagged = sorted({bad.cycle for bad in bad_cycles})
+        flagged = sorted({bad.cycle for bad in bad_cycles}.union(*(tile.flagged_cycles for tile in self._tiles)))
         cycles = np.arange(1, sum(layout.cycles.values()) + 1)
         return Run(
             flagged_cycles=flagged,
             bad_cycles=bad_cycles,
+            faults=self._faults,
+            unit="spot" if self._has_only_spots else "cluster",
             models=sorted({tile.model for tile in self._tiles}),
             tiles_without_positions=sum(not tile.has_positions for tile in self._tiles),
             caller_notes=dict(self._notes),
@@ -71,7 +78,7 @@ class Survey:
 
     def _faint_bad_cycles(self) -> list[BadCycle]:
         """Those that show only when the tiles, each too small to tell, are taken together."""
-        known = {bad.cycle for bad in self._bad_cycles}
+        known = {cycle for tile in self._tiles for cycle in tile.flagged_cycles}
         found = [
             describe_bad_cycle(self._layout, label, totals, suspect)
             for label, totals in self._sound_reads.items()
@@ -117,7 +124,8 @@ class Survey:
 
 def _group(totals: Totals, lane: str | None = None, well: str | None = None) -> Group:
     tiles, clusters = int(totals["tiles"]), int(totals["clusters"])
-    return Group(lane=lane, well=well, tiles=tiles, clusters=clusters, quality=quality(totals))
+    cells = int(totals["cells"]) if "cells" in totals else None
+    return Group(lane=lane, well=well, tiles=tiles, clusters=clusters, cells=cells, quality=quality(totals))
 
 
 def _distribution(counts: np.ndarray) -> Distribution:

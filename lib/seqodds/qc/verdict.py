@@ -1,8 +1,8 @@
-"""From a run's numbers to its problems, in plain words. docs/qc.md gives each rule."""
+"""From a run's numbers to its problems, in plain words. docs/qc-method.md gives each rule."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,35 +10,28 @@ import numpy as np
 from seqodds.calls.fastq_records import is_index
 from seqodds.calls.records import NO_POSITIONS_NOTE
 from seqodds.io.letters import BASES
+from seqodds.qc.control_problems import control_problems
+from seqodds.qc.fault_problems import fault_notes, fault_problems
+from seqodds.qc.problems import Problem, in_tiles, tile_names
 from seqodds.qc.records import BadCycle, ReadRow, Run, Symptom
 from seqodds.qc.totals import median
 from seqodds.qc.wording import channel_names, counted, cycle_list, listed, percent, runs, significant
 
-_CAUSES: dict[Symptom, str] = {
+_CAUSES: dict[Symptom, str | None] = {
     "missing": "an image that was lost, or could not be aligned with the others.",
     "dim_channel": "one channel's exposure, filter or light source, or a poor batch of its dye.",
     "dim": "lost focus, weak illumination, or a reagent that did not arrive.",
-    "partly_dim": "a bubble, debris or lost focus over part of the image.",
+    "partly_dim": None,  # unless the dim ones lie together
     "noisy": "a blurred or misaligned image, or stray light.",
-    "uncertain": "a fault in that cycle's chemistry or imaging that leaves the signal as bright.",
+    "uncertain": None,
 }
+_CAUSE_OF_A_PATCH = "a bubble, debris or lost focus over part of the image."
 Status = Literal["pass", "warn", "fail"]
 
 _FAILED_SHARE = 0.25  # of the tiles, at which the whole run fails
 _HIGH_ERROR = 0.1
 _HIGH_PHASING = 0.03
-
-
-@dataclass(frozen=True)
-class Problem:
-    kind: str
-    title: str
-    detail: str  # what was measured, and where
-    cause: str  # the likely one
-    is_fatal: bool = False
-    cycles: list[int] = field(default_factory=list)
-    tiles: list[int] = field(default_factory=list)  # places in the report's list of tiles, from 0
-    bases: list[str] = field(default_factory=list)
+_WORN = 0.3  # of the signal, lost to phasing and decay by the time that quality falls
 
 
 @dataclass(frozen=True)
@@ -50,22 +43,31 @@ class Verdict:
 
 
 def verdict_on(run: Run) -> Verdict:
-    rules = (_failed_tiles, _control, _bad_cycles, _poor_tiles, _poor_regions, _chemistry, _missing, _composition)
+    rules = (
+        _failed_tiles,
+        control_problems,
+        _bad_cycles,
+        fault_problems,
+        _poor_tiles,
+        _poor_regions,
+        _chemistry,
+        _missing,
+        _composition,
+    )
     problems = sorted((problem for rule in rules for problem in rule(run)), key=lambda each: not each.is_fatal)
+    if any(problem.kind in ("late_decline", "high_error") for problem in problems):  # which say more of the same
+        problems = [problem for problem in problems if problem.kind != "illegible"]
     status: Status = "pass" if not problems else "fail" if problems[0].is_fatal else "warn"
     sample, quality = run.sample, run.sample.quality
     opening = {"pass": "No problem was found.", "warn": "Usable, with {}.", "fail": "Failed: do not use as it is."}
+    cells = "" if sample.cells is None else f"{counted(sample.cells, 'cell')} and "
     summary = (
-        f"{opening[status].format(counted(len(problems), 'problem'))} {counted(sample.clusters, 'cluster')} in "
+        f"{opening[status].format(counted(len(problems), 'problem'))} {counted(sample.clusters, run.unit)} in {cells}"
         f"{counted(sample.tiles, 'tile')} gave {counted(int(quality.bases), 'base')}; "
         f"{percent(quality.percent_q30 / 100)} are Q30 or better, and {percent(quality.expected_error)} are "
         "expected to be wrong before any filtering."
     )
     return Verdict(status, summary, problems, list(_notes(run)))
-
-
-def _names(run: Run, tiles: list[int]) -> str:
-    return listed([run.tiles[tile].name for tile in tiles])
 
 
 def _failed_tiles(run: Run) -> Iterator[Problem]:
@@ -83,9 +85,8 @@ def _failed_tiles(run: Run) -> Iterator[Problem]:
     yield Problem(
         "failed_tile",
         ("The tile" if len(tiles) == 1 else f"{len(failed):,} of {len(tiles):,} tiles") + f" failed{part}",
-        f"Calls are guesswork from the first cycles in {_names(run, failed)}: "
+        f"Calls are guesswork from the first cycles in {tile_names(run, failed)}: "
         f"{percent(float(error))} expected error, at a median SNR of {significant(float(snr))}.",
-        "few real clusters, no primer, or images out of focus or out of register.",
         is_fatal=len(failed) >= _FAILED_SHARE * len(tiles),
         tiles=failed,
     )
@@ -104,18 +105,18 @@ def _bad_cycles(run: Run) -> Iterator[Problem]:
         tiles = sorted({bad.tile for bad in found if bad.tile is not None})
         title = f"{cycle_list(cycles).capitalize()} {'are' if cycles[1:] else 'is'} "
         title += "missing" if symptom == "missing" else "bad"
-        if tiles and len(run.tiles) > 1:
-            title += f" in {len(tiles):,} of {len(run.tiles):,} tiles"
         detail = " ".join(_describe(run, bad, len(cycles) > 1) for bad in found[:2])
         detail += f" These are the worst of {len(found):,} cases." * (len(found) > 2)
-        yield Problem("bad_cycle", title, detail, _CAUSES[symptom], cycles=cycles, tiles=tiles)
+        is_patch = symptom in ("partly_dim", "uncertain") and any(bad.region for bad in found[:2])
+        cause = _CAUSE_OF_A_PATCH if is_patch else _CAUSES[symptom]
+        yield Problem("bad_cycle", title + in_tiles(run, tiles), detail, cause, cycles=cycles, tiles=tiles)
 
 
 def _describe(run: Run, bad: BadCycle, names_cycle: bool) -> str:
     tile = None if bad.tile is None else run.tiles[bad.tile]
     where = (tile.name if tile else "the tiles taken together") + f", cycle {bad.cycle}" * names_cycle
     if bad.symptom == "missing":
-        what = f"{percent(bad.missing)} of clusters have no measurement"
+        what = f"{percent(bad.missing)} of {run.unit}s have no measurement"
     else:
         what = f"expected error is {percent(bad.expected_error)} against {percent(bad.usual_error)} nearby"
         if bad.channel:
@@ -124,10 +125,11 @@ def _describe(run: Run, bad: BadCycle, names_cycle: bool) -> str:
             what += f", with {percent(bad.relative_signal)} of the usual signal"
     if bad.region:
         what += f"; the fault covers {bad.region}"
-    elif tile and tile.has_positions and bad.missing < 0.9:
+        return f"In {where}, {what}."
+    if bad.symptom == "partly_dim":
+        what += f"; some {run.unit}s are far dimmer than in their other cycles"
+    if tile and tile.has_positions and bad.missing < 0.9:
         what += "; no one part of the tile stands out"
-    elif bad.symptom == "partly_dim":
-        what += "; only some clusters are dim"
     return f"In {where}, {what}."
 
 
@@ -147,9 +149,8 @@ def _poor_tiles(run: Run) -> Iterator[Problem]:
         yield Problem(
             "poor_tile",
             f"{counted(len(poor), 'tile')} {'are' if poor[1:] else 'is'} far worse than the rest",
-            f"Expected error reaches {percent(tiles[poor[0]].quality.expected_error)} in {_names(run, poor)}, "
+            f"Expected error reaches {percent(tiles[poor[0]].quality.expected_error)} in {tile_names(run, poor)}, "
             f"against {percent(usual)} in the median tile.",
-            "poor focus, crowding, or a mark on the flow cell.",
             tiles=poor,
         )
 
@@ -196,7 +197,7 @@ def _build_up(read: ReadRow, where: str) -> Iterator[Problem]:
         yield Problem(
             "build_up",
             f"{listed(dyes)} build-up{where}",
-            f"Of the {listed(dyes)} dye, {listed([percent(rate) for rate in rates[sticky]])} stays on its cluster in "
+            f"Of the {listed(dyes)} dye, {listed([percent(rate) for rate in rates[sticky]])} stays behind in "
             f"each cycle, so that by the last its background is about {final[sticky].max():.0%} of the signal. "
             f"The full model allows for this; a caller that does not will call too many {listed(dyes)}s late in reads.",
             "dye that is not fully cleaved or washed away.",
@@ -215,13 +216,14 @@ def _high_error(run: Run, read: ReadRow, where: str, phasing: float) -> Iterator
     start, end = float(median(errors[:5])), float(median(errors[-5:]))
     if end >= max(1.5 * _HIGH_ERROR, 2.5 * start):
         late = cycles[np.flatnonzero(errors < max(_HIGH_ERROR, 1.5 * start))[-1] + 1 :].tolist() or [int(cycles[-1])]
+        is_worn = (phasing + max(np.nan_to_num(read.signal_loss), 0)) * late[0] >= _WORN
         loss = f", and the signal falls by {percent(read.signal_loss)}" if read.signal_loss > 0 else ""
         yield Problem(
             "late_decline",
             f"Quality falls away from cycle {late[0]}{where}",
             f"Expected error rises from {percent(start)} at the start to {percent(end)} at the end. In each cycle "
-            f"{percent(phasing)} of strands slip{loss}.",
-            "a read longer than this chemistry can sustain. 'seqodds fastq' trims such ends.",
+            f"{percent(phasing)} of strands slip{loss}. The FASTQ export trims such ends.",
+            "a read longer than this chemistry can sustain." if is_worn else None,
             cycles=late,
         )
     elif (middle := float(median(errors))) >= _HIGH_ERROR:
@@ -230,7 +232,6 @@ def _high_error(run: Run, read: ReadRow, where: str, phasing: float) -> Iterator
             f"Errors are frequent throughout{where}",
             f"The usual cycle has {percent(middle)} expected error, and the median SNR is "
             f"{significant(read.quality.snr)}.",
-            "dim, crowded or mixed clusters, or poor focus.",
         )
 
 
@@ -240,15 +241,15 @@ def _missing(run: Run) -> Iterator[Problem]:
         yield Problem(
             "missing",
             "Many measurements are missing",
-            f"In the usual cycle {percent(share)} of clusters have none, and are called N.",
-            "images that drift, so that clusters near an edge fall outside them.",
+            f"In the usual cycle {percent(share)} of {run.unit}s have none, and are called N.",
         )
 
 
 def _composition(run: Run) -> Iterator[Problem]:
     sample = run.sample
     shares = {base: part / 100 for base, part in zip(BASES, sample.quality.composition, strict=True)}
-    odd = {base: share for base, share in shares.items() if not 0.01 <= share <= 0.7}
+    unused = {fault.bases for fault in run.faults if fault.kind == "unused_dye"}
+    odd = {base: share for base, share in shares.items() if not 0.01 <= share <= 0.7 and base not in unused}
     if odd and sample.quality.bases >= 100 and len(run.cycles.cycle) >= 8:
         yield Problem(
             "composition",
@@ -256,45 +257,6 @@ def _composition(run: Run) -> Iterator[Problem]:
             listed([f"{base} makes up {percent(share)}" for base, share in odd.items()]) + " of them.",
             "a dead or saturated channel, unless the library is really like this.",
             bases=list(odd),
-        )
-
-
-def _control(run: Run) -> Iterator[Problem]:
-    control = run.control
-    if not control:
-        return
-    accuracy = control.accuracy
-    rate, chance = accuracy.mapping_rate, accuracy.chance_rate
-    if rate < 0.4 or rate < chance + 0.1:
-        # A control spiked into another library maps rarely, but well above chance.
-        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / accuracy.chance_reads)
-        yield Problem(
-            "mapping",
-            f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control.kind}",
-            f"{percent(rate)} match, against {percent(chance)} by chance.",
-            f"the wrong {control.kind}, channels in the wrong order, or poor reads"
-            + ("." if is_chance else "; it is expected if the control is only a part of the sample."),
-            is_fatal=bool(is_chance),
-        )
-    confident = [row for row in accuracy.calibration if row.predicted_errors < 0.01 * row.bases]
-    seen, bases = sum(row.errors for row in confident), sum(row.bases for row in confident)
-    promised = sum(row.predicted_errors for row in confident)
-    if seen > 3 * promised + 0.002 * bases + 30 and rate > 2 * chance:
-        yield Problem(
-            "overconfident",
-            "Confident calls are wrong too often",
-            f"Calls of Q20 and up should be wrong {percent(promised / bases)} of the time, but {percent(seen / bases)} "
-            f"differ from the {control.kind}.",
-            "adapters, insertions, deletions or damage in the library, or a fault that the model does not describe.",
-        )
-    if accuracy.sites and (artefacts := accuracy.sites.kinds["cycle_dependent"]).count:
-        site = artefacts.sites[0]
-        yield Problem(
-            "cycle_dependent_sites",
-            f"{counted(artefacts.count, 'site')} could pass for a variant, but only in some cycles",
-            f"The clearest is {site.record} position {site.position:,}, where {site.reference} is read as "
-            f"{site.called} in {cycle_list(site.cycle_range)}.",
-            "phasing or left-over dye that the caller has not removed, with the bases around the site.",
         )
 
 
@@ -306,18 +268,19 @@ def _notes(run: Run) -> Iterator[str]:
 
     if unplaced := run.tiles_without_positions:
         yield (
-            f"Cluster positions were missing{which(unplaced)}, so light from neighbours was not modelled, and faults "
-            "cannot be placed within a tile. Give them to 'seqodds call' for better calls."
+            f"{run.unit.capitalize()} positions were missing{which(unplaced)}, so light from neighbours was not "
+            "modelled, and faults cannot be placed within a tile. Calls are better when they are given."
         )
     else:
-        yield "Cluster positions were present."
+        yield f"{run.unit.capitalize()} positions were present."
+    yield from fault_notes(run)
     for note, count in run.caller_notes.items():
         if note != NO_POSITIONS_NOTE:
             yield f"The caller noted{which(count)}: {note}."
     if any(read.has_low_diversity and not is_index(read.read) for read in run.reads):
         yield (
-            "Most clusters have the same base in each cycle, as in an amplicon. Only severe faults of a cycle can then "
-            "be told from the sequence's own effects, and dye build-up cannot."
+            f"Most {run.unit}s have the same base in each cycle, as in an amplicon. Only severe faults of a cycle can "
+            "then be told from the sequence's own effects, and dye build-up cannot."
         )
     if len(run.models) > 1:
         yield "The tiles were called by different models, whose SNR and entropy are on different scales."

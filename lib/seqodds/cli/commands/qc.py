@@ -14,16 +14,17 @@ _OUTPUTS = {
     "json": "every number",
     "tiles": "a table with a row for each tile",
     "cycles": "a table with a row for each cycle",
-    "multiqc": "custom content for MultiQC, which looks for names that end in _mqc.json",
+    "multiqc": "a table for MultiQC; end its name in _mqc.tsv, or in _mqc.json for JSON",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("calls", nargs="+", type=input_path, metavar="CALLS", help="files made by 'seqodds call'")
-    parser.add_argument("--name", help="of the sample (default: that of the first file)")
+    parser.add_argument("--name", help="of the sample (default: that of the first file; if empty, of the intensities)")
     outputs = parser.add_argument_group("outputs", "With none of these, the verdict goes to standard output.")
     for option, meaning in _OUTPUTS.items():
         outputs.add_argument(f"--{option}", type=output_path, metavar="FILE", help=meaning)
+    outputs.add_argument("--figures", type=output_path, metavar="FOLDER", help="each figure by itself, as PNG")
 
     known = parser.add_argument_group("comparisons")
     control = known.add_mutually_exclusive_group()
@@ -80,12 +81,19 @@ def run(args: argparse.Namespace) -> None:
         for name in paths.keys() & export.WRITERS:
             with text_output(paths[name]) as handle:
                 export.WRITERS[name](handle, report)
+        if "multiqc" in paths:
+            with text_output(paths["multiqc"]) as handle:
+                export.write_multiqc(handle, report, as_json=args.multiqc.suffix.lower() == ".json")
+        if args.figures:
+            from seqodds.qc.documents import write_figures
+
+            write_figures(report, args.figures)
         if paths.keys() & {"pdf", "html"}:
             from seqodds.qc.documents import write_documents
 
             write_documents(report, paths.get("pdf"), paths.get("html"))
     verdict = report.verdict
-    if paths:
+    if paths or args.figures:
         words = " ".join([verdict.summary, *(f"{problem.title}." for problem in verdict.problems[:5])])
         log.log(logging.WARNING if verdict.status == "fail" else logging.INFO, "%s", words)
     else:

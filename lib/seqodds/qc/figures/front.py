@@ -29,7 +29,7 @@ def front_pages(report: Report) -> Iterator[Page]:
     _pictures(page, report, (left, TOP, width, 3.2), (left, TOP + 3.3, width, 3.75))
     pages = 1
     for number, problem in enumerate(report.verdict.problems, 1):
-        paragraphs = (problem.detail, f"Likely cause: {problem.cause}")
+        paragraphs = problem.paragraphs
         if y + 0.4 + 0.155 * sum(len(wrapped(words, 8.5, _TEXT_WIDTH)) for words in paragraphs) > HEIGHT - 0.55:
             where = "the next page" if pages < _MOST_PAGES else "the HTML page and the JSON"
             page.text(

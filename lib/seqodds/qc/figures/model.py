@@ -5,7 +5,7 @@ import numpy as np
 from seqodds.io.letters import BASES
 from seqodds.plotting import BASE_COLOURS, BLUE, GREY, ORANGE, PURPLE, label
 from seqodds.qc.exhibits import Specimen
-from seqodds.qc.figures.page import MARGIN, TOP, Box, Page, absent, grid, legend, log_x
+from seqodds.qc.figures.page import HEIGHT, MARGIN, TOP, WIDTH, Box, Page, absent, grid, legend, log_x
 from seqodds.qc.report import Report
 from seqodds.qc.totals import median
 from seqodds.qc.wording import counted, significant
@@ -13,9 +13,9 @@ from seqodds.qc.wording import counted, significant
 _METRICS = {"snr": ("SNR", "Signal-to-noise ratio", 1), "entropy": ("Entropy", "Bits a base", -1)}
 _EXAMPLES = {"Poor": 0.03, "Typical": 0.5, "Good": 0.97}
 _PARAMETERS = {
-    "brightness": ("Brightness", "Typical cluster = 1"),
+    "brightness": ("Brightness", "Typical read = 1"),
     "decay": ("Own decay", "Extra loss a cycle"),
-    "noise_sd": ("Noise", "SD, typical cluster = 1"),
+    "noise_sd": ("Noise", "SD, typical read = 1"),
     "neighbour_light": ("Neighbours", "Their share of the light"),
     "partner_light": ("Second template", "Its share of the light"),
     "signal_intercept": ("Signal", "log₂ intensity"),
@@ -85,8 +85,9 @@ def crosstalk_page(report: Report, specimen: Specimen) -> Page:
     page, light, names = Page("Crosstalk", report), specimen.light, specimen.channels
     words = (
         f"The dyes overlap, so each lights more than its own channel. Each point is one of "
-        f"{counted(len(specimen.bases), 'cluster')} from {label(specimen.tile)}, marked by its call. Once crosstalk is "
-        "removed, the arms should lie along the axes. By the last cycle, phasing and decay have blurred them."
+        f"{counted(len(specimen.bases), report.run.unit)} from {label(specimen.tile)}, marked by its call. Once "
+        "crosstalk is removed, the arms should lie along the axes. By the last cycle, phasing and decay have "
+        "blurred them."
     )
     boxes = iter(grid(2, 4, page.text(MARGIN, TOP - 0.1, words, width=10.6, color="#555555") + 0.15))
     measured = np.flatnonzero(np.isfinite(light.raw[:, 0]).any(axis=1))
@@ -102,6 +103,7 @@ def crosstalk_page(report: Report, specimen: Specimen) -> Page:
                     points = values[[x, y]][:, specimen.bases[:, cycle] == code]
                     axes.plot(*points, _MARKERS[code], color=BASE_COLOURS[base], markersize=2.2, mew=0, label=base)
                 axes.locator_params("x", nbins=3)
+    page.parts = [("", (MARGIN, 0.4, WIDTH - 2 * MARGIN + 0.2, HEIGHT - 0.6))]  # the panels share one legend
     if page.figure.axes:
         handles = page.figure.axes[0].get_legend_handles_labels()
         page.figure.legend(*handles, loc=(0.45, 0.915), ncols=4, markerscale=2.5, fontsize=9, handletextpad=0)

@@ -1,11 +1,12 @@
 """A page, and the panels, text and tables on it. Places are in inches from its top left corner."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -18,6 +19,7 @@ from seqodds.qc.wording import runs
 
 WIDTH, HEIGHT, MARGIN = 11.69, 8.27, 0.5  # A4
 TOP = 0.95  # of what lies under the heading
+_BORDER = 0.05  # above and to the left of a figure that is saved by itself
 _LETTER_WIDTH = 0.56 / 72  # for each point of size, in prose
 _LINE_HEIGHT = 1.3 / 72
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -30,6 +32,7 @@ class Page:
     def __init__(self, heading: str, report: Report, height: float = HEIGHT) -> None:
         self.heading, self.run, self._height = heading, report.run, height
         self.figure = Figure((WIDTH, height))
+        self.parts: list[tuple[str, Box]] = []  # each figure that stands by itself, with its title
         self.text(MARGIN, 0.42, heading, size=16, weight="bold")
         self.text(WIDTH - MARGIN, 0.52, label(report.name, 50), size=9, color=GREY, ha="right")
 
@@ -42,6 +45,7 @@ class Page:
         return y + len(lines) * size * _LINE_HEIGHT
 
     def titled(self, box: Box, title: str, caption: str = "") -> float:
+        self.parts.append((title, box))
         left, top, width, _ = box
         top = self.text(left, top, title, size=9, weight="bold")
         return self.text(left, top + 0.02, caption, size=7, width=width - 0.1, color="#555555") if caption else top
@@ -96,6 +100,18 @@ class Page:
                 self.text(right if column else x, y, cell, size=7.5, **style)
             y += 0.17 if number else 0.22
         return y
+
+    def pictures(self, dpi: int) -> Iterator[tuple[str, np.ndarray]]:
+        """The title and the (rows, columns, RGBA) pixels of each part."""
+        self.figure.set_dpi(dpi)
+        canvas = FigureCanvasAgg(self.figure)
+        canvas.draw()
+        pixels = np.asarray(canvas.buffer_rgba())
+        for title, (left, top, width, height) in self.parts:
+            x, y, right, bottom = (
+                round(dpi * (inches - _BORDER)) for inches in (left, top, left + width, top + height)
+            )
+            yield title, pixels[y:bottom, x:right].copy()
 
     def rule(self, x: float, y: float, length: float) -> None:
         ends = [x / WIDTH, (x + length) / WIDTH]

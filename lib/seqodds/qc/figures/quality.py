@@ -51,9 +51,9 @@ def cycles_page(report: Report) -> Page:
             cycles.snr,
             "Signal to noise",
             "SNR",
-            "A typical cluster's signal squared, over the noise variance.",
+            "A typical read's signal squared, over the noise variance.",
         ),
-        (boxes[4], cycles.percent_missing, "Missing measurements", "Clusters, %", "These are called N."),
+        (boxes[4], cycles.percent_missing, "Missing measurements", "Reads, %", "These are called N."),
     ):
         axes = page.cycle_panel(box, title, unit, caption)
         if values is None or not np.nan_to_num(values).any():
@@ -87,9 +87,7 @@ def tiles_page(report: Report) -> Page:
     for box, each in zip(grid(1, 3 if len(maps) < 4 and room - height > 0.7 else 4, y), maps, strict=False):
         tile_map(page, box, each)
     if not maps:
-        page.text(
-            MARGIN, y + 0.1, "There are no maps within tiles, because cluster positions were missing.", color=GREY
-        )
+        page.text(MARGIN, y + 0.1, "There are no maps within tiles, because positions were missing.", color=GREY)
     return page
 
 

@@ -20,8 +20,8 @@ _SITE_KINDS: dict[str, SiteKind] = {
 def key_figures(run: Run) -> list[tuple[str, str]]:
     sample = run.sample
     figures = [
-        (_short(sample.clusters), "clusters"),
-        (_short(sample.quality.bases), "bases"),
+        (_short(sample.clusters), f"{run.unit}s"),
+        (_short(sample.quality.bases), "bases") if sample.cells is None else (_short(sample.cells), "cells"),
         (percent(sample.quality.expected_error), "expected error"),
         (percent(sample.quality.percent_q30 / 100), "Q30 or better"),
     ]
@@ -71,7 +71,8 @@ def places_table(run: Run, most: int) -> Rows:
     tiles = [(tile.name, tile.quality) for tile in run.tiles]
     shown = worst(lanes, most - min(len(tiles), 3)) if len(tiles) > 1 else []
     shown += worst(tiles, most - len(shown))
-    return quality_table("Worst lanes and tiles" if len(lanes) + len(tiles) > most else "Lanes and tiles", shown)
+    heading = ("worst " if len(lanes) + len(tiles) > most else "") + ("wells" if run.unit == "spot" else "lanes")
+    return quality_table(f"{heading.capitalize()} and tiles", shown)
 
 
 def lane_name(group: Group | TileIdentity) -> str:

@@ -1,0 +1,52 @@
+"""The problems that known sequence shows. docs/qc-method.md gives each rule."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqodds.qc.problems import Problem
+from seqodds.qc.records import Run
+from seqodds.qc.wording import counted, cycle_list, percent, significant
+
+_CONFIDENT_ERROR = 0.01  # Q20
+_TOLERATED_EXCESS = 3  # times the errors that were promised
+_STANDARD_ERRORS = 3  # beyond that, so that a small count proves nothing
+
+
+def control_problems(run: Run) -> Iterator[Problem]:
+    control = run.control
+    if not control:
+        return
+    accuracy = control.accuracy
+    rate, chance = accuracy.mapping_rate, accuracy.chance_rate
+    if rate < 0.4 or rate < chance + 0.1:
+        # A control spiked into another library maps rarely, but well above chance.
+        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / accuracy.chance_reads)
+        yield Problem(
+            "mapping",
+            f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control.kind}",
+            f"{percent(rate)} match, against {percent(chance)} by chance.",
+            f"the wrong {control.kind}, channels in the wrong order, or poor reads"
+            + ("." if is_chance else "; it is expected if the control is only a part of the sample."),
+            is_fatal=bool(is_chance),
+        )
+    confident = [row for row in accuracy.calibration if row.predicted_errors < _CONFIDENT_ERROR * row.bases]
+    seen, bases = sum(row.errors for row in confident), sum(row.bases for row in confident)
+    promised = sum(row.predicted_errors for row in confident)
+    # The square root of a count has a standard error of a half.
+    if np.sqrt(seen) > np.sqrt(_TOLERATED_EXCESS * promised) + _STANDARD_ERRORS / 2 and rate > 2 * chance:
+        yield Problem(
+            "overconfident",
+            "Confident calls are wrong too often",
+            f"Of {bases:,} calls of Q20 and up, {seen:,} differ from the {control.kind}, where their qualities promise "
+            f"{significant(promised)}. Changes in the molecule itself, as from PCR, count too: no caller can see them.",
+        )
+    if accuracy.sites and (artefacts := accuracy.sites.kinds["cycle_dependent"]).count:
+        site = artefacts.sites[0]
+        yield Problem(
+            "cycle_dependent_sites",
+            f"{counted(artefacts.count, 'site')} could pass for a variant, but only in some cycles",
+            f"The clearest is {site.record} position {site.position:,}, where {site.reference} is read as "
+            f"{site.called} in {cycle_list(site.cycle_range)}.",
+            "phasing or left-over dye that the caller has not removed, with the bases around the site.",
+        )
