@@ -30,6 +30,7 @@
             <requirement type="package" version="3.13">python</requirement>
             <requirement type="package" version="1.88">biopython</requirement>
             <requirement type="package" version="3.16.0">h5py</requirement>
+            <requirement type="package" version="2026.6.26">imagecodecs</requirement>
             <requirement type="package" version="1.8.0">python-isal</requirement>
             <requirement type="package" version="0.50.0">llvmlite</requirement>
             <requirement type="package" version="3.11.2">matplotlib-base</requirement>
@@ -39,6 +40,7 @@
             <requirement type="package" version="0.6.1">python-calamine</requirement>
             <requirement type="package" version="1.18.1">scipy</requirement>
             <requirement type="package" version="3.7.0">threadpoolctl</requirement>
+            <requirement type="package" version="2026.9.20">tifffile</requirement>
             <requirement type="package" version="4.67.1">tqdm</requirement>
             <requirement type="package" version="2.1.0">xopen</requirement>
         </requirements>

@@ -19,6 +19,9 @@ seqodds simulate -o spots_two_colour.tsv "${spots[@]}" --clusters 500 --dyes A=r
 seqodds simulate -o /dev/stdout --format wide "${spots[@]}" --tiles 2 --clusters 250 |
     sed -E '1 { s/cycle/cycle_/g; s/_C/_ch_1/g; s/_A/_ch_2/g; s/_T/_ch_3/g; s/_G/_ch_4/g; }' >spots_wide.tsv
 seqodds call spots_long.csv -o spot_calls.h5
+rm -rf images
+seqodds simulate -o images --format images --tiles 2 --clusters 80 --density 0.015 --reads 6 --barcodes 30 \
+    --library image_library.tsv
 
 python ../scripts/make_protein_data.py
 printf '%s\n' '   A  C  G  T' 'A  3 -4 -2 -4' 'C -4  3 -4 -2' 'G -2 -4  3 -4' 'T -4 -2 -4  3' >dna_matrix.txt

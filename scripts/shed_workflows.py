@@ -11,11 +11,12 @@ ROOT = Path(__file__).resolve().parents[1]
 def publish(folder: Path, shed: str) -> None:
     settings = dict(re.findall(r"^(owner|name): (.+)", (ROOT / ".shed.yml").read_text(), re.M))
     full_id = rf"tool_id: {shed}/repos/{settings['owner']}/{settings['name']}/\1/\3\2\3"
-    (folder / "test-data").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for path in (ROOT / "workflows").glob("*.yml"):
         text = re.sub(r"tool_id: (seqodds_\w+)(\n +tool_version: )(\S+)", full_id, path.read_text())
-        for name in re.findall(r"\.\./test-data/([\w.]+)", text):
-            shutil.copy(ROOT / "test-data" / name, folder / "test-data")
+        for name in re.findall(r"\.\./test-data/([\w./]+)", text):
+            (folder / "test-data" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / "test-data" / name, folder / "test-data" / name)
         (folder / path.name).write_text(text.replace("../test-data/", "test-data/"))
 
 

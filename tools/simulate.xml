@@ -16,7 +16,12 @@
 #elif $files.format == 'tar'
     -o run.tar --tiles '$files.tiles'
 #else
-    -o spot_table.tsv --format '$files.layout' --tiles '$files.tiles'
+    #if $files.form.layout == 'images'
+        -o images.tar --blur '$files.form.blur' --drift '$files.form.drift'
+    #else
+        -o spot_table.tsv
+    #end if
+    --format '$files.form.layout' --tiles '$files.tiles'
     --library barcode_library.tsv
     --barcodes '$files.barcodes'
     --abundance-spread '$files.abundance_spread'
@@ -81,23 +86,32 @@ $library.amplicon
             <param argument="--format" type="select" label="Make">
                 <option value="tar" selected="true">A run folder, as a tar archive</option>
                 <option value="cif">One tile, as a CIF file and its positions</option>
-                <option value="spots">A table of in-situ spots, and its barcode library</option>
+                <option value="spots">In-situ spots, and their barcode library</option>
             </param>
             <when value="tar">
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
             </when>
             <when value="cif"/>
             <when value="spots">
-                <param name="layout" type="select" label="Layout of the table">
-                    <option value="long" selected="true">Long: a row for each spot, cycle and channel</option>
-                    <option value="wide">Wide: a row for each spot</option>
-                </param>
+                <conditional name="form">
+                    <param name="layout" type="select" label="Write them as">
+                        <option value="long" selected="true">A long table: a row for each spot, cycle and channel</option>
+                        <option value="wide">A wide table: a row for each spot</option>
+                        <option value="images">Microscope images, with cell labels</option>
+                    </param>
+                    <when value="long"/>
+                    <when value="wide"/>
+                    <when value="images">
+                        <param argument="--blur" type="float" value="1.3" min="0.6" max="8" label="Standard deviation of a spot, in pixels"/>
+                        <param argument="--drift" type="float" value="4.0" min="0" max="200" label="Largest shift of a cycle, in pixels"/>
+                    </when>
+                </conditional>
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
                 <param argument="--barcodes" type="integer" value="1000" min="1" max="5000000" label="Barcodes in the library" help="Their length is the number of cycles, below."/>
                 <param argument="--abundance-spread" type="float" value="0.7" min="0" max="3" label="Standard deviation of log abundance among barcodes"/>
                 <param argument="--spots-per-cell" type="float" value="3.0" min="1" max="1000" label="Mean number of spots in a cell"/>
                 <param argument="--unlisted" type="float" value="0.15" min="0" max="1" label="Share of the spots whose sequence is in no library"/>
-                <param argument="--background" type="float" value="0.1" min="0" max="5" label="A spot's own mean glow in each channel, relative to its brightness"/>
+                <param argument="--background" type="float" value="0.1" min="0" max="5" label="Mean autofluorescence in each channel, relative to a spot's brightness"/>
                 <param argument="--brightness-jumps" type="float" value="0.25" min="0" max="1" label="Standard deviation of a spot's log gain among cycles"/>
                 <expand macro="dyes"/>
             </when>
@@ -170,8 +184,11 @@ $library.amplicon
             <filter>files['format'] == 'cif'</filter>
         </data>
         <expand macro="table" name="spot_table" label="spots">
-            <filter>files['format'] == 'spots'</filter>
+            <filter>files['format'] == 'spots' and files['form']['layout'] != 'images'</filter>
         </expand>
+        <data name="images" format="tar" from_work_dir="images.tar" label="${tool.name}: images">
+            <filter>files['format'] == 'spots' and files['form']['layout'] == 'images'</filter>
+        </data>
         <expand macro="table" name="barcode_library" label="barcode library">
             <filter>files['format'] == 'spots'</filter>
         </expand>
@@ -256,7 +273,9 @@ $library.amplicon
         <test expect_num_outputs="2">
             <conditional name="files">
                 <param name="format" value="spots"/>
-                <param name="layout" value="wide"/>
+                <conditional name="form">
+                    <param name="layout" value="wide"/>
+                </conditional>
                 <param name="barcodes" value="20"/>
                 <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
             </conditional>
@@ -299,6 +318,7 @@ None is needed. A reference in FASTA may take the place of the random genome; ea
 
 - A tar of a run folder, one tile as a CIF file and its positions, or a spot table and its barcode library.
   **SeqOdds call** reads each of them.
+- Or a tar of in-situ images for **SeqOdds spots**, named like ``tile1_cycle1.tif`` and ``tile1_cells.tif``.
 - Optionally the reference, the table of planted variants, and each cluster's true reads in the order of the clusters.
 
 **Example**

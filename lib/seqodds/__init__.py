@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seqodds.calls.barcodes.export import barcodes as barcodes
     from seqodds.calls.fastq import write_fastq as write_fastq
     from seqodds.calls.reader import open_calls as open_calls
+    from seqodds.images.api import spots as spots
     from seqodds.qc.report import assess as assess
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ _HOMES = {
     "read_profiles": "seqodds.boltzmann.models.profile.hmmer_file",
     "assess": "seqodds.qc.report",
     "call": "seqodds.basecall.api",
+    "spots": "seqodds.images.api",
     "open_calls": "seqodds.calls.reader",
 }
 __all__ = ["__version__", *_HOMES]

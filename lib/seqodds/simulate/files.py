@@ -18,17 +18,17 @@ from seqodds.simulate.library import letters
 from seqodds.simulate.settings import Settings
 
 
-def write_run_folder(folder: Path, tiles: Iterable[Tile]) -> None:
-    for name, content in _run_files(tiles):
+def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    for name, content in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
-def write_run_tar(path: Path, tiles: Iterable[Tile]) -> None:
-    """The same tiles always give the same bytes: no time or owner is stored."""
+def write_tar(path: Path, folder: str, files: Iterable[tuple[str, bytes]]) -> None:
+    """The same files always give the same bytes: no time or owner is stored."""
     with path.open("wb") as handle, tarfile.open(fileobj=handle, mode="w|") as archive:
-        for name, content in _run_files(tiles):
-            member = tarfile.TarInfo(f"run/{name}")
+        for name, content in files:
+            member = tarfile.TarInfo(f"{folder}/{name}")
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
 
@@ -46,7 +46,7 @@ def true_reads(tile: Tile, bases: np.ndarray, settings: Settings) -> Iterator[tu
             yield f"{place}:{cluster}/{read}", text[first + start : first + end]
 
 
-def _run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
+def run_files(tiles: Iterable[Tile]) -> Iterator[tuple[str, bytes]]:
     """The instrument's layout: a CIF for each cycle and tile, positions for each tile, and the run's reads."""
     reads = None
     for tile in tiles:

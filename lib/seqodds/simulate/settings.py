@@ -58,16 +58,18 @@ class Settings:
     bad_area: float = _number(0.4, 0, 1, "share of the tile that is dim in a bad cycle")
     bad_gain: float = _number(0.15, 0, 1, "share of the signal that is left there")
 
-    # Spot tables alone
-    barcodes: int = _number(1000, 1, 5_000_000, "spot tables: barcodes in the library")
-    abundance_spread: float = _number(0.7, 0, 3, "spot tables: standard deviation of log abundance among barcodes")
-    spots_per_cell: float = _number(3.0, 1, 1000, "spot tables: mean number of spots in a cell")
-    unlisted: float = _number(0.15, 0, 1, "spot tables: share of the spots whose sequence is in no library")
-    background: float = _number(
-        0.1, 0, 5, "spot tables: a spot's own mean glow in each channel, relative to brightness"
-    )
-    brightness_jumps: float = _number(0.25, 0, 1, "spot tables: standard deviation of a spot's log gain among cycles")
+    # Spot tables and images
+    barcodes: int = _number(1000, 1, 5_000_000, "in situ: barcodes in the library")
+    abundance_spread: float = _number(0.7, 0, 3, "in situ: standard deviation of log abundance among barcodes")
+    spots_per_cell: float = _number(3.0, 1, 1000, "in situ: mean number of spots in a cell")
+    unlisted: float = _number(0.15, 0, 1, "in situ: share of the spots whose sequence is in no library")
+    background: float = _number(0.1, 0, 5, "in situ: mean autofluorescence in each channel, relative to brightness")
+    brightness_jumps: float = _number(0.25, 0, 1, "in situ: standard deviation of a spot's log gain among cycles")
     dyes: str | None = None  # such as A=red+green,C=red,G=dark,T=green; None gives each base a channel
+
+    # Images alone
+    blur: float = _number(1.3, 0.6, 8, "images: standard deviation of a spot, in pixels")
+    drift: float = _number(4.0, 0, 200, "images: the largest shift of a cycle, in pixels")
 
     def __post_init__(self) -> None:
         for each in fields(self):

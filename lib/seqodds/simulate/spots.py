@@ -57,7 +57,28 @@ def simulate_spots(
     """Tile `number` of a well, and its true bases, as `simulate_tile` gives them."""
     rng = random_stream(seed, "spots", number)
     cells, positions, owners = _draw_cells(settings, rng)
-    templates = _draw_templates(barcodes or draw_barcodes(settings, seed), owners, settings, rng)
+    barcodes = barcodes or draw_barcodes(settings, seed)
+    tile, bases = spot_light(settings, barcodes, cells, positions, owners, rng, seed, number, threads)
+    mean_background = settings.background * settings.brightness
+    background = mean_background * rng.standard_exponential(tile.intensities.shape[1:], np.float32)
+    add_brightness_noise(tile, background, settings, rng)
+    apply_optics(tile, settings, seed, number, threads)
+    return tile, bases
+
+
+def spot_light(
+    settings: Settings,
+    barcodes: Barcodes,
+    cells: np.ndarray,
+    positions: np.ndarray,
+    owners: np.ndarray,
+    rng: np.random.Generator,
+    seed: int,
+    number: int,
+    threads: int | None,
+) -> tuple[Tile, np.ndarray]:
+    """Each spot's own light and true bases. `owners` is the cell, from 0, whose barcode it carries."""
+    templates = _draw_templates(barcodes, owners, settings, rng)
     dyes = None if settings.dyes is None else parse_dyes(settings.dyes)[1]
     mixing = (
         optics.crosstalk_matrix(settings.crosstalk) if dyes is None else optics.dye_mixing(dyes, settings.crosstalk)
@@ -76,14 +97,15 @@ def simulate_spots(
         others = rng.integers(settings.clusters, size=block.stop - block.start)
         return [[templates[read, spots] for read in reads] for spots in (block, others)]
 
-    bases = apply_chemistry(tile.intensities, draw, mixing, settings, seed, number, threads)
-    mean_background = settings.background * settings.brightness
-    background = mean_background * rng.standard_exponential(tile.intensities.shape[1:], np.float32)
+    return tile, apply_chemistry(tile.intensities, draw, mixing, settings, seed, number, threads)
+
+
+def add_brightness_noise(
+    tile: Tile, background: np.ndarray | float, settings: Settings, rng: np.random.Generator
+) -> None:
     for light in tile.intensities:
         gain = np.exp(settings.brightness_jumps * rng.standard_normal(settings.clusters, np.float32))
         light[:] = clip_to_int16(light * gain + background)
-    apply_optics(tile, settings, seed, number, threads)
-    return tile, bases
 
 
 def _draw_cells(settings: Settings, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

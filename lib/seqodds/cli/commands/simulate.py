@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 from seqodds.errors import UsageError
@@ -16,6 +17,7 @@ log = logging.getLogger("seqodds")
 
 _FORMAT_BY_SUFFIX = {".cif": "cif", ".tar": "tar", "": "folder", ".csv": "long", ".tsv": "wide"}
 _TABLES = ("long", "wide")
+_IN_SITU = (*_TABLES, "images")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="a .cif file, a .tar of a run folder, a new folder, or a spot table: .csv (long) or .tsv (wide)",
     )
-    add("--format", choices=_FORMAT_BY_SUFFIX.values(), help="what to write (default: by the output's extension)")
+    add(
+        "--format",
+        choices=[*_FORMAT_BY_SUFFIX.values(), "images"],
+        help="what to write; images go into a new folder or a .tar (default: by the output's extension)",
+    )
     add("--positions", type=output_path, metavar="FILE", help="a CIF's positions (default: NAME_pos.txt beside it)")
     add("--truth", type=output_path, metavar="FASTA", help="each cluster's true reads")
     add("--genome", type=output_path, metavar="FASTA", help="the reference that was used, without the variants")
     add("--variant-table", type=output_path, metavar="TSV", help="the planted variants")
-    add("--library", type=output_path, metavar="TSV", help="the barcodes of a spot table")
+    add("--library", type=output_path, metavar="TSV", help="the barcodes of a spot table or images")
 
     add = parser.add_argument_group("the run").add_argument
     add("--tiles", type=bounded(int, 1, 9999), default=1, metavar="N", help="number of tiles (default: 1)")
@@ -40,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference", type=input_path, metavar="FASTA", help="the DNA to sequence (default: a random genome)")
     add("--amplicon", action="store_true", help="every fragment is the first --insert-size bases of a record")
     add("--bad-cycles", type=_cycles, default=(), metavar="N,N", help="cycles that are dim over part of the tile")
-    add("--dyes", metavar="MAP", help="spot tables: two or three colours, as in A=red+green,C=red,G=dark,T=green")
+    add("--dyes", metavar="MAP", help="in situ: two or three colours, as in A=red+green,C=red,G=dark,T=green")
     for setting in fields(Settings):
         if about := setting.metadata:
             add(
@@ -67,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     if kind == "cif" and not args.positions:
         args.positions = args.output.with_name(f"{args.output.stem}_pos.txt")
     library = draw_library(settings, args.seed)
-    barcodes = spots.draw_barcodes(settings, args.seed) if kind in _TABLES else None
+    barcodes = spots.draw_barcodes(settings, args.seed) if kind in _IN_SITU else None
 
     with ExitStack() as outputs:
 
@@ -76,8 +82,23 @@ def run(args: argparse.Namespace) -> None:
 
         extras = (args.truth, args.genome, args.variant_table, args.library)
         truth, genome, variants, barcode_table = (path and partial(path) for path in extras)
-        output = outputs.enter_context(_new_folder(args.output)) if kind == "folder" else partial(args.output)
+        is_folder = kind == "folder" or (kind == "images" and args.output.suffix.lower() != ".tar")
+        output = outputs.enter_context(_new_folder(args.output)) if is_folder else partial(args.output)
         truth_handle = truth and outputs.enter_context(text_output(truth))
+
+        def record(tile: Tile, bases: Any) -> None:
+            if truth_handle:
+                files.write_fasta(truth_handle, files.true_reads(tile, bases, settings))
+            log.info("simulated %s: %d clusters, %d cycles", tile.identity, tile.clusters, tile.cycles)
+
+        def image_files() -> Iterator[tuple[str, bytes]]:
+            from seqodds.simulate.images import field_files, simulate_field
+
+            assert barcodes is not None
+            for number in range(1, args.tiles + 1):
+                field = simulate_field(settings, barcodes, args.seed, number, args.threads)
+                record(field.tile, field.bases)
+                yield from field_files(field, settings, args.seed)
 
         def tiles() -> Iterator[Tile]:
             for number in range(1, args.tiles + 1):
@@ -86,9 +107,7 @@ def run(args: argparse.Namespace) -> None:
                     if barcodes
                     else simulate_tile(settings, args.seed, number=number, library=library, threads=args.threads)
                 )
-                if truth_handle:
-                    files.write_fasta(truth_handle, files.true_reads(tile, bases, settings))
-                log.info("simulated %s: %d clusters, %d cycles", tile.identity, tile.clusters, tile.cycles)
+                record(tile, bases)
                 yield tile
                 del tile, bases  # before the next is made
 
@@ -112,7 +131,11 @@ def run(args: argparse.Namespace) -> None:
             write_cif(output, tile.intensities)
             write_positions(positions, tile.positions)
         else:
-            (files.write_run_tar if kind == "tar" else files.write_run_folder)(output, tiles())
+            contents = image_files() if kind == "images" else files.run_files(tiles())
+            if is_folder:
+                files.write_folder(output, contents)
+            else:
+                files.write_tar(output, "images" if kind == "images" else "run", contents)
 
 
 def _new_folder(path: Path) -> AbstractContextManager[Path]:
@@ -133,10 +156,12 @@ def _format(args: argparse.Namespace) -> str:
     if kind != "cif" and args.positions:
         raise UsageError("--positions is for a CIF file; other outputs hold their own")
     foreign = (
-        ("reference", "genome", "variant_table", "variants", "amplicon") if kind in _TABLES else ("library", "dyes")
+        ("reference", "genome", "variant_table", "variants", "amplicon") if kind in _IN_SITU else ("library", "dyes")
     )
     if given := [name for name in foreign if getattr(args, name)]:
-        raise UsageError(f"--{given[0].replace('_', '-')} is {'not' if kind in _TABLES else 'only'} for spot tables")
+        raise UsageError(
+            f"--{given[0].replace('_', '-')} is {'not' if kind in _IN_SITU else 'only'} for spot tables or images"
+        )
     return kind
 
 

@@ -1,0 +1,1 @@
+"""Microscope images of in-situ sequencing, measured as a table of spots."""
