@@ -2,15 +2,18 @@
     <token name="@TOOL_VERSION@">0.1.0</token>
     <token name="@VERSION_SUFFIX@">0</token>
     <token name="@PROFILE@">25.1</token>
-    <!-- The library ships with the wrappers. The command itself holds BLAS to the threads it is given. -->
-    <token name="@SEQODDS@">PYTHONPATH='$__tool_directory__/lib' python -m seqodds</token>
+    <!-- The library ships with the wrappers, and words its messages by their labels. -->
+    <token name="@SEQODDS@">SEQODDS_WRAPPERS='$__tool_directory__' PYTHONPATH='$__tool_directory__/lib' python -m seqodds</token>
     <token name="@THREADS@">--threads "\${GALAXY_SLOTS:-1}"</token>
     <!-- Datasets are linked under their own names, made safe: a name can give a lane and tile, and messages quote it. -->
     <token name="@DEFINE_LINKS@"><![CDATA[
 #import re
 #import shlex
 #def path($folder, $dataset)
-#return $folder + '/' + (re.sub(r'[^A-Za-z0-9_.-]+', '_', str($dataset.element_identifier))[-120:].lstrip('.-') or 'dataset')
+## Galaxy's own name for a dataset has lost its accents; that of a collection's element has not.
+#set $name = str($dataset.element_identifier)
+#set $name = $dataset.unsanitized.name if $name == str($dataset.name) else $name
+#return $folder + '/' + (re.sub(r'[^\w .,:()+-]+', '_', $name).encode()[-200:].decode(errors='ignore').lstrip('.- ') or 'dataset')
 #end def
 #def link($folder, $dataset)
 #return "mkdir -p %s && ln -s %s '%s' &&" % ($folder, shlex.quote(str($dataset)), $path($folder, $dataset)) if $dataset else ''
@@ -46,6 +49,7 @@
         </requirements>
         <required_files>
             <include path="lib/" type="prefix"/>
+            <include path="*.xml" type="glob"/>
             <exclude path="*/__pycache__/*" type="glob"/>
         </required_files>
         <version_command><![CDATA[@SEQODDS@ --version]]></version_command>
@@ -93,7 +97,7 @@
     <!-- The intensities that split and call read. -->
     <token name="@LINK_INTENSITIES@"><![CDATA[
 #set $intensities = []
-#for $dataset in ([$source.input] if $source.kind == 'one' else $source.inputs)
+#for $dataset in ($source.inputs if $source.kind == 'several' else [$source.input])
     ## Files share a folder, so that positions are found by name, unless their names clash.
     #set $folder = 'input_%d' % len($intensities) if $path('input', $dataset) in $intensities else 'input'
     #silent $intensities.append($path($folder, $dataset))
@@ -126,15 +130,23 @@
     <xml name="intensities" tokens="help">
         <conditional name="source">
             <param name="kind" type="select" label="The intensities are in">
-                <option value="one" selected="true">One dataset: an archive of a run, a tile, or a spot table</option>
+                <option value="archive" selected="true">An archive of a run, or tiles from SeqOdds split</option>
+                <option value="table">A table of in-situ spots</option>
+                <option value="one">One dataset of any kind: also CIF, Firecrest or IPAR</option>
                 <option value="several">Several datasets, to be read together</option>
             </param>
+            <when value="archive">
+                <param name="input" type="data" format="tar,zip,gz" label="Intensities" help="@HELP@"/>
+            </when>
+            <when value="table">
+                <param name="input" type="data" format="csv,tsv,tabular,parquet" label="Intensities" help="If your table is not offered, choose One dataset of any kind above."/>
+            </when>
             <when value="one">
                 <param name="input" type="data" format="binary,txt" label="Intensities" help="@HELP@"/>
                 <param argument="--positions" type="data" format="binary,txt" optional="true" label="Cluster positions" help="Only for a single CIF or IPAR file: its _pos.txt, .locs or .clocs. Other inputs hold their own."/>
             </when>
             <when value="several">
-                <param name="inputs" type="data" format="binary,txt" multiple="true" label="Intensities and positions" help="Positions are matched by name: s_1_0001_pos.txt goes with s_1_0001.cif."/>
+                <param name="inputs" type="data" format="binary,txt" multiple="true" label="Intensities and positions" help="Positions are matched by name: s_1_0001_pos.txt goes with s_1_0001.cif. Add the run's RunInfo.xml if you have it."/>
             </when>
         </conditional>
     </xml>

@@ -88,7 +88,7 @@ $paths('calls', $calls)
             <param name="library" value="barcode_library.tsv"/>
             <param name="column" value="guide"/>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*barcode_library\.tsv.*guide"/>
+                <has_text_matching expression="barcode_library\.tsv.*guide"/>
             </assert_stderr>
         </test>
     </tests>

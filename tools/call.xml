@@ -128,7 +128,7 @@ $advanced.independent
                 <param name="input" value="genome.fasta"/>
             </conditional>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*genome\.fasta"/>
+                <has_text_matching expression="genome\.fasta"/>
             </assert_stderr>
         </test>
     </tests>

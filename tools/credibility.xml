@@ -174,7 +174,7 @@
                 <param name="significance" value="dna_frequencies.tsv" ftype="tabular"/>
             </conditional>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*dna_frequencies\.tsv"/>
+                <has_text_matching expression="dna_frequencies\.tsv"/>
             </assert_stderr>
         </test>
     </tests>

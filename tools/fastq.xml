@@ -33,7 +33,7 @@ $paths('calls', $calls)
 #else
     --no-index-reads -o 'reads/{read}.fastq.gz' &&
     if [ ! -e reads/2.fastq.gz ] || [ -e reads/3.fastq.gz ]; then
-        echo 'seqodds: error: these calls do not hold two reads a cluster; choose another output than a pair' >&2;
+        echo 'Under "Write the reads as", choose one dataset or a list. Cause: these calls do not hold two reads for each cluster.' >&2;
         exit 1;
     fi &&
     mv reads/1.fastq.gz reads/forward.fastq.gz &&

@@ -231,7 +231,7 @@
                 </conditional>
             </section>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*A=0\.3,C=0\.2"/>
+                <has_text_matching expression="A=0\.3,C=0\.2"/>
             </assert_stderr>
         </test>
     </tests>

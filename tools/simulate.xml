@@ -298,7 +298,7 @@ $library.amplicon
                 <param name="bad_cycles" value="99"/>
             </section>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*99"/>
+                <has_text_matching expression="99"/>
             </assert_stderr>
         </test>
     </tests>

@@ -11,23 +11,31 @@
 @SEQODDS@ split
 @INTENSITIES@
 @THREADS@
--o tiles
+-o tiles &&
+ls tiles | sed 's/[.]tar$//' > tile_names.txt
     ]]></command>
     <inputs>
         <expand macro="intensities" help="A tar or zip of an Illumina run folder, or a spot table with several wells or tiles."/>
         <expand macro="spot_tables"/>
     </inputs>
     <outputs>
+        <!-- A failed job's collection is only empty. This dataset turns red, and shows the message. -->
+        <data name="tile_names" format="txt" from_work_dir="tile_names.txt" label="${tool.name} on ${on_string}: names of the tiles"/>
         <collection name="tiles" type="list" label="${tool.name} on ${on_string}: tiles">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.tar" directory="tiles" format="tar"/>
         </collection>
     </outputs>
     <tests>
-        <test expect_num_outputs="1">
+        <test expect_num_outputs="2">
             <conditional name="source">
                 <param name="kind" value="several"/>
                 <param name="inputs" value="tile.cif,tile_pos.txt"/>
             </conditional>
+            <output name="tile_names" ftype="txt">
+                <assert_contents>
+                    <has_line line="tile"/>
+                </assert_contents>
+            </output>
             <output_collection name="tiles" type="list" count="1">
                 <element name="tile" ftype="tar">
                     <assert_contents>
@@ -36,9 +44,9 @@
                 </element>
             </output_collection>
         </test>
-        <test expect_num_outputs="1">
+        <test expect_num_outputs="2">
             <conditional name="source">
-                <param name="kind" value="one"/>
+                <param name="kind" value="table"/>
                 <param name="input" value="spots_wide.tsv"/>
             </conditional>
             <section name="spots">
@@ -55,7 +63,7 @@
                 <param name="measure" value="it's &quot;$HOME&quot;; #1"/>
             </section>
             <assert_stderr>
-                <has_text_matching expression="seqodds: error: .*spots_wide\.tsv.*--measure"/>
+                <has_text_matching expression="The measurement to use.*Cause: spots_wide\.tsv"/>
             </assert_stderr>
         </test>
     </tests>
@@ -77,9 +85,10 @@ of the clusters, which the model uses to take out the light of neighbours.
 
 **Example**
 
-Pack the run's ``Data/Intensities`` folder, with its ``_pos.txt``, ``.locs`` or ``.clocs`` files, and upload it::
+Pack the run's ``Data/Intensities`` folder, with its ``_pos.txt``, ``.locs`` or ``.clocs`` files, and its
+``RunInfo.xml``, which says how the cycles divide into reads. Then upload it::
 
-    tar -cf run.tar Data/Intensities
+    tar -cf run.tar RunInfo.xml Data/Intensities
 
 **Limits**
 

@@ -12,19 +12,22 @@ tags: [base-calling, quality-control]
 inputs:
   Run archive:
     type: data
-    doc: A tar or zip of the run's Data/Intensities folder, with its cluster positions.
+    format: [tar, zip, gz]
+    doc: A tar or zip of the run's RunInfo.xml and its Data/Intensities folder.
     position: {left: 0, top: 0}
   Cycles in each read:
     type: string
     optional: true
-    doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read.
+    doc: Leave empty unless a job asks for it. For two reads around an index read, it is such as 37,I8,37.
     position: {left: 0, top: 130}
   Sample name:
     type: string
-    default: Sample
+    optional: true
     doc: The title of the report.
     position: {left: 0, top: 260}
 outputs:
+  Tiles found:
+    outputSource: Split/tile_names
   Calls:
     outputSource: Call/calls
   QC report:
@@ -41,8 +44,10 @@ steps:
     in:
       source|input: Run archive
     state:
-      source: {kind: one, positions: null}
+      source: {kind: archive}
       spots: {channels: null, dyes: null, measure: null, pattern: null}
+    out:
+      tile_names: {rename: Tiles found}
     position: {left: 280, top: 0}
   Call:
     tool_id: seqodds_call
@@ -52,7 +57,7 @@ steps:
       source|input: Split/tiles
       reads: Cycles in each read
     state:
-      source: {kind: one, positions: null}
+      source: {kind: archive}
       model: full
       spots: {channels: null, dyes: null, measure: null, pattern: null}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}

@@ -17,6 +17,7 @@ from typing import NoReturn
 from seqodds import __version__
 from seqodds.cli import commands
 from seqodds.cli.arguments import bounded, input_path
+from seqodds.cli.galaxy import WRAPPERS_VARIABLE, Form, JobHandler
 from seqodds.errors import SeqOddsError, UsageError, as_flag, options_spelled
 from seqodds.outputs import protect_input, together
 
@@ -25,7 +26,12 @@ log = logging.getLogger("seqodds")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see '{self.prog} --help')")
+        if WRAPPERS_VARIABLE not in os.environ:
+            raise UsageError(f"{message} (see '{self.prog} --help')")
+        # A wrapper gives every argument, unless it was handed the empty collection of a step that failed.
+        if message.startswith("the following arguments are required"):
+            message = "this job was given no dataset; open the first red item in the history, which says what to mend"
+        raise UsageError(message.removeprefix("argument "))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -48,14 +54,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The status is 0, 1 for bad data, 2 for bad usage, or 128 plus a signal's number."""
-    handler = logging.StreamHandler(sys.stderr)
-    erase_bar = "\r\x1b[K" if sys.stderr and sys.stderr.isatty() else ""
-    handler.setFormatter(logging.Formatter(f"{erase_bar}seqodds: %(message)s"))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    form = _form(arguments)
+    handler = JobHandler(form) if form else _terminal_handler()
     log.addHandler(handler)
     try:
         args = build_parser().parse_args(arguments)
         log.setLevel(logging.WARNING if args.quiet else logging.INFO)
-        with together(), options_spelled(as_flag):
+        with together(), options_spelled(form.spelling if form else as_flag):
             for path in _input_paths(args):
                 protect_input(path)
             args.run(args)
@@ -75,6 +81,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
     return 0
+
+
+def _form(arguments: Sequence[str]) -> Form | None:
+    folder = os.environ.get(WRAPPERS_VARIABLE)
+    return Form(Path(folder), arguments[0]) if folder and arguments else None
+
+
+def _terminal_handler() -> logging.Handler:
+    handler = logging.StreamHandler(sys.stderr)
+    erase_bar = "\r\x1b[K" if sys.stderr and sys.stderr.isatty() else ""
+    handler.setFormatter(logging.Formatter(f"{erase_bar}seqodds: %(message)s"))
+    return handler
 
 
 def run_and_exit() -> NoReturn:

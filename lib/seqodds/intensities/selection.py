@@ -15,7 +15,7 @@ from seqodds.io.paths import files_below, natural_order
 
 log = logging.getLogger("seqodds")
 
-_EXPECTED = "expected " + ", ".join(kind.value for kind in Format)
+_EXPECTED = "give one of these: " + ", ".join(kind.value for kind in Format)
 _ONLY_BCL = (
     "holds no intensities, only the instrument's finished calls (BCL); use bcl2fastq or BCL Convert, "
     "or give a run that kept its CIF files"
