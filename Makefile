@@ -37,7 +37,7 @@ test-lowest: $(READY)
 	$(MAKE) demo SEQODDS=$(LOWEST)/bin/seqodds
 
 test-galaxy:
-	scripts/galaxy.sh lint shed test pulsar
+	scripts/galaxy.sh lint shed test pulsar container
 
 fuzz: $(READY)
 	$(BIN)/uv pip install --quiet --python .venv atheris

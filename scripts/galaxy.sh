@@ -4,9 +4,10 @@
 # usage: scripts/galaxy.sh STEP...
 #   install   only install Galaxy, planemo and conda (every other step does so when needed)
 #   lint      planemo's lint, shed_lint and workflow_lint
-#   test      tool and workflow tests on the checkout's wrappers
+#   test      tool and workflow tests on the checkout's wrappers, and what a user sees when a workflow fails
 #   shed      upload to a local Tool Shed, install from it into a new Galaxy, and run the same tests there
 #   pulsar    run a workflow on a Pulsar that shares no data with Galaxy, and compare it with the command line
+#   container run two jobs in Apptainer with the manual's settings, and see that the second does not compile
 #   serve     leave a Galaxy with the suite, its workflows and example data running, until interrupted
 #
 # GALAXY_HOME: where installs, logs and reports are kept.   GALAXY_PORT, SHED_PORT, PULSAR_PORT: ports.
@@ -28,11 +29,16 @@ servers=()
 say() { echo "[${SECONDS}s] $*"; }
 fail() { echo "galaxy.sh: $*" >&2; exit 1; }
 
-install() {
-    [ "$(cat "$home/installed" 2>/dev/null)" != "$releases" ] || return 0
+conda_create() { # FOLDER PACKAGE...
     local conda
     conda=$(type -P micromamba mamba conda | head -1) || true
     [ -n "$conda" ] || fail "Galaxy builds the tools' requirements with conda: put micromamba, mamba or conda on PATH"
+    rm -rf "$1"
+    "$conda" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
+}
+
+install() {
+    [ "$(cat "$home/installed" 2>/dev/null)" != "$releases" ] || return 0
     say "installing Galaxy in $home"
     python3 -m venv "$home/uv"
     "$home/uv/bin/pip" -q install uv
@@ -40,8 +46,7 @@ install() {
     echo 'certifi==2026.7.22' >"$home/overrides.txt"  # the release that Galaxy pins may not be installable
     # shellcheck disable=SC2086
     "$home/uv/bin/uv" pip install -q --compile-bytecode -p "$home/gx" --override "$home/overrides.txt" $releases
-    rm -rf "$home/conda"
-    "$conda" create -q -y -p "$home/conda" --override-channels -c conda-forge conda python=3.12
+    conda_create "$home/conda" conda python=3.12
     echo "$releases" >"$home/installed"
     say installed
 }
@@ -62,7 +67,7 @@ start_server() { # URL_THAT_ANSWERS LOG COMMAND...
     if curl -s -o /dev/null "$url"; then fail "$url is in use; set GALAXY_PORT, SHED_PORT or PULSAR_PORT"; fi
     start "$log" "$@"
     for _ in $(seq 600); do
-        if curl -sf -m 30 -o /dev/null "$url"; then say "$(basename "$log" .log) is up"; return; fi
+        if curl -sf -m 30 -o /dev/null "$url"; then say "started $(basename "$log" .log)"; return; fi
         kill -0 "${servers[-1]}" 2>/dev/null || break
         sleep 1
     done
@@ -91,6 +96,7 @@ start_galaxy() { # NAME ENVIRONMENT [WRAPPER...]: our tools run in the job envir
         echo '<tool file="stats/filtering.xml"/><tool file="filters/sorter.xml"/></section></toolbox>'
     } >"$folder/tool_conf.xml"
     echo "<tool_sheds><tool_shed name=\"local\" url=\"$shed_url/\"/></tool_sheds>" >"$folder/tool_sheds_conf.xml"
+    echo seqodds_qc >"$folder/sanitize_allowlist.txt"  # or Galaxy shows the report's web page as source text
     cat >"$folder/galaxy.yml" <<E
 galaxy:
   data_dir: $folder/data
@@ -98,6 +104,7 @@ galaxy:
   database_connection: sqlite:///$folder/galaxy.sqlite?isolation_level=IMMEDIATE&timeout=120
   tool_config_file: $folder/tool_conf.xml
   tool_sheds_config_file: $folder/tool_sheds_conf.xml
+  sanitize_allowlist_file: $folder/sanitize_allowlist.txt
   galaxy_infrastructure_url: $galaxy_url
   id_secret: $key
   bootstrap_admin_api_key: $key
@@ -231,6 +238,7 @@ step_test() {
     start_galaxy checkout local "${wrappers[@]}"
     planemo_test tools "${wrappers[@]}"
     planemo_test workflows "$repo"/workflows/*.gxwf.yml
+    in_galaxy failure
     stop_servers
 }
 
@@ -274,14 +282,21 @@ step_pulsar() {
     stop_servers
 }
 
+step_container() { # after a step that has built the tools' requirements
+    [ -x "$home/apptainer/bin/singularity" ] || conda_create "$home/apptainer" apptainer
+    python "$repo/scripts/galaxy_container.py" "$home/apptainer" "$run/container"
+    say "container passed"
+}
+
 step_serve() {
     start_galaxy served local "${wrappers[@]}"
+    say "loading the examples and the tools' requirements"
     in_galaxy examples
-    say "open $galaxy_url; Ctrl-C stops it"
+    say "Galaxy is up: open $galaxy_url; Ctrl-C stops it"
     wait
 }
 
-[ $# -gt 0 ] || fail "name a step: install, lint, test, shed, pulsar or serve"
+[ $# -gt 0 ] || fail "name a step: install, lint, test, shed, pulsar, container or serve"
 for step in "$@"; do declare -F "step_$step" >/dev/null || fail "unknown step: $step"; done
 mapfile -t wrappers < <(grep -l '<tool ' "$repo"/tools/*.xml)
 

@@ -1,12 +1,24 @@
 """What the scripts that drive a running Galaxy share. They run in Galaxy's own environment, given its URL and key."""
 
 import sys
+import time
 from pathlib import Path
+from typing import Any
 
 import yaml
 from bioblend.galaxy import GalaxyInstance
+from galaxy.tool_util.deps.conda_util import hash_conda_packages, requirements_to_conda_targets
+from galaxy.tool_util.parser import get_tool_source
 
 ROOT = Path(__file__).resolve().parents[1]
+REQUIREMENTS = requirements_to_conda_targets(get_tool_source(ROOT / "tools/call.xml").parse_requirements()[0])
+ENVIRONMENT = Path(sys.prefix).parent / "conda/envs" / f"mulled-v1-{hash_conda_packages(REQUIREMENTS)}"
+
+
+def check(holds: bool, claim: str) -> None:
+    if not holds:
+        sys.exit(f"not true: {claim}")
+    print(f"true: {claim}")
 
 
 def connect() -> GalaxyInstance:
@@ -27,3 +39,23 @@ def import_workflows(galaxy: GalaxyInstance) -> dict[str, str]:
             sys.exit(f"{path.name} is out of step with its tools: {edited['upgrade_messages']}")
         ids[path.name.removesuffix(".gxwf.yml")] = workflow
     return ids
+
+
+def invoke(
+    galaxy: GalaxyInstance, archive: Path, name: str, reads: str | None = None
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Run the main workflow on an upload of this name, and return the invocation and its jobs once they have ended."""
+    history = galaxy.histories.create_history(archive.stem)["id"]
+    uploaded = galaxy.tools.upload_file(str(archive), history, file_name=name)["outputs"][0]["id"]
+    inputs = {"Run archive": {"src": "hda", "id": uploaded}, "Sample name": name, "Cycles in each read": reads}
+    workflow = import_workflows(galaxy)["run-to-reads"]
+    invocation = galaxy.workflows.invoke_workflow(workflow, inputs, history_id=history, inputs_by="name")["id"]
+    deadline = time.monotonic() + 900
+    while time.monotonic() < deadline:
+        scheduled = galaxy.invocations.show_invocation(invocation)
+        jobs = [galaxy.jobs.show_job(job["id"], True) for job in galaxy.jobs.get_jobs(invocation_id=invocation)]
+        has_ended = {job["state"] for job in jobs} <= {"ok", "error", "paused"}
+        if scheduled["state"] in ("scheduled", "completed", "failed") and jobs and has_ended:
+            return scheduled, jobs
+        time.sleep(2)
+    sys.exit(f"the workflow is still {scheduled['state']}: {[(job['state'], job['stderr']) for job in jobs]}")

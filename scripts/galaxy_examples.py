@@ -1,6 +1,9 @@
 """Give a new Galaxy the workflows and a history of simulated examples, and build the tools' requirements."""
 
-from galaxy_client import ROOT, connect, import_workflows
+import sys
+import time
+
+from galaxy_client import ENVIRONMENT, ROOT, connect, import_workflows
 
 EXAMPLES = {
     "protein_profile_targets.fasta": "fasta",
@@ -19,3 +22,9 @@ if __name__ == "__main__":
     for name, datatype in EXAMPLES.items():
         galaxy.tools.upload_file(str(ROOT / "test-data" / name), history, file_type=datatype)
     galaxy.tools.install_dependencies("seqodds_call")
+    if not (ENVIRONMENT / "bin/python").exists():
+        sys.exit("the tools' requirements could not be installed; see galaxy.log")
+    while (state := galaxy.histories.get_status(history)["state"]) != "ok":
+        if state == "error":
+            sys.exit("the examples could not be uploaded; see galaxy.log")
+        time.sleep(1)

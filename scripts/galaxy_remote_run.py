@@ -3,27 +3,15 @@
 import gzip
 import json
 import subprocess
-import sys
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 
 from bioblend.galaxy import GalaxyInstance
-from galaxy.tool_util.deps.conda_util import hash_conda_packages, requirements_to_conda_targets
-from galaxy.tool_util.parser import get_tool_source
-from galaxy_client import ROOT, connect, import_workflows
+from galaxy_client import ENVIRONMENT, ROOT, check, connect, invoke
 
-NAME = """my run's "$(echo two)" tiles; #1"""  # must stay text, as a dataset's name and as the sample's
+NAME = """Zoë's "$(echo two)" tiles; #1"""  # must stay text, as a dataset's name and as the sample's
 REAL_RUN = ROOT.parent / "shared/data/illumina/rta_run"  # not ours to ship, and skipped where absent
-REQUIREMENTS = requirements_to_conda_targets(get_tool_source(ROOT / "tools/call.xml").parse_requirements()[0])
-ENVIRONMENT = Path(sys.prefix, "../conda/envs", f"mulled-v1-{hash_conda_packages(REQUIREMENTS)}")
-
-
-def check(holds: bool, claim: str) -> None:
-    if not holds:
-        sys.exit(f"not true: {claim}")
-    print(f"true: {claim}")
 
 
 def seqodds(*arguments: object) -> None:
@@ -33,21 +21,9 @@ def seqodds(*arguments: object) -> None:
 
 
 def run_workflow(galaxy: GalaxyInstance, archive: Path, reads: str | None) -> dict[str, bytes]:
-    history = galaxy.histories.create_history(archive.stem)["id"]
-    uploaded = galaxy.tools.upload_file(str(archive), history, file_name=NAME)["outputs"][0]["id"]
-    inputs = {"Run archive": {"src": "hda", "id": uploaded}, "Sample name": NAME, "Cycles in each read": reads}
-    workflow = import_workflows(galaxy)["run-to-reads"]
-    invocation = galaxy.workflows.invoke_workflow(workflow, inputs, history_id=history, inputs_by="name")["id"]
-    deadline = time.monotonic() + 900
-    while True:
-        scheduled = galaxy.invocations.show_invocation(invocation)
-        jobs = [galaxy.jobs.show_job(job["id"], True) for job in galaxy.jobs.get_jobs(invocation_id=invocation)]
-        states = {job["state"] for job in jobs}
-        if scheduled["state"] in ("scheduled", "completed") and states == {"ok"}:
-            break
-        if "error" in states or scheduled["state"] == "failed" or time.monotonic() > deadline:
-            sys.exit(f"the workflow is {scheduled['state']}: {[(job['state'], job['stderr']) for job in jobs]}")
-        time.sleep(2)
+    scheduled, jobs = invoke(galaxy, archive, NAME, reads)
+    states = [(job["state"], job["stderr"]) for job in jobs]
+    check(all(state == "ok" for state, _ in states), f"every job went well: {states}")
     commands = [job["command_line"] for job in jobs]
     staged = all("/pulsar/staging/" in command and "/sender/" not in command for command in commands)
     check(staged, f"all {len(jobs)} jobs used only files that were sent to Pulsar")
@@ -75,13 +51,13 @@ def main() -> None:
         # So crowded that the calls would differ if the positions were lost on the way.
         crowded = Path(scratch, "crowded.tar")
         seqodds("simulate", "-o", crowded, "--tiles=2", "--clusters=3000", "--reads=25,I6,25", "--density=0.1")
-        compare(galaxy, crowded, "25,I6,25")
+        compare(galaxy, crowded, None)  # its reads come from RunInfo.xml, through split
         if not REAL_RUN.is_dir():
             print("skipped the real run, which is absent")
             return
         with tarfile.open(real := Path(scratch, "real.tar"), "w") as archive:
             archive.add(REAL_RUN, REAL_RUN.name)
-        compare(galaxy, real, None)
+        compare(galaxy, real, "4")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import resolve_name
+from itertools import pairwise
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
+_NOBODY = 65534
 # Only imports at the top level can bind the names that a kernel uses. Parsing each module would slow every start.
 _IMPORT = re.compile(r"^(?:from ((?:seqodds|\.)[\w.]*) import (\([^)]*|.*)|import (seqodds[\w.]*))", re.M)
 
@@ -49,10 +51,14 @@ def _is_private(folder: Path) -> bool:
     own = folder.stat()
     if own.st_uid != os.getuid() or own.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         return False
-    for above in map(Path.stat, folder.parents):
+    owners = {0, os.getuid()}
+    for inner, parent in pairwise([folder, *folder.parents]):
+        above = parent.stat()
+        if inner.is_mount():  # the folders around a container's volume are its image's, whose root shows as nobody
+            owners.add(_NOBODY)
         # Many systems give each user a group of their own, with the user's number.
         others_write = above.st_mode & stat.S_IWOTH or (above.st_mode & stat.S_IWGRP and above.st_gid != os.getuid())
-        if above.st_uid not in (0, os.getuid()) or (others_write and not above.st_mode & stat.S_ISVTX):
+        if above.st_uid not in owners or (others_write and not above.st_mode & stat.S_ISVTX):
             return False
     return True
 
