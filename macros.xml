@@ -9,11 +9,14 @@
     <token name="@DEFINE_LINKS@"><![CDATA[
 #import re
 #import shlex
+#def quoted($text)
+#return shlex.quote(str($text))
+#end def
 #def path($folder, $dataset)
 ## Galaxy's own name for a dataset has lost its accents; that of a collection's element has not.
-#set $name = str($dataset.element_identifier)
-#set $name = $dataset.unsanitized.name if $name == str($dataset.name) else $name
-#return $folder + '/' + (re.sub(r'[^\w .,:()+-]+', '_', $name).encode()[-200:].decode(errors='ignore').lstrip('.- ') or 'dataset')
+#set $title = str($dataset.element_identifier)
+#set $title = $dataset.unsanitized.name if $title == str($dataset.name) else $title
+#return $folder + '/' + (re.sub(r'[^\w .,:()+-]+', '_', $title).encode()[-200:].decode(errors='ignore').lstrip('.- ') or 'dataset')
 #end def
 #def link($folder, $dataset)
 #return "mkdir -p %s && ln -s %s '%s' &&" % ($folder, shlex.quote(str($dataset)), $path($folder, $dataset)) if $dataset else ''
@@ -67,17 +70,10 @@
             <validator type="regex" message="Give whole numbers between commas, with I before an index read: 37,I8,37">^( *[Ii]?[1-9][0-9]* *(, *[Ii]?[1-9][0-9]* *)*)?$</validator>
         </param>
     </xml>
-    <!-- Any text reaches the command as it was typed, between single quotes. -->
+    <!-- Any text, in any script, reaches the command as it was typed. Always pass it through `quoted`. -->
     <xml name="text" tokens="argument,label" token_help="">
         <param argument="@ARGUMENT@" type="text" optional="true" label="@LABEL@" help="@HELP@">
-            <sanitizer sanitize="true" invalid_char="_">
-                <valid initial="string.printable">
-                    <remove value="&apos;"/>
-                </valid>
-                <mapping initial="none">
-                    <add source="&apos;" target="&apos;&quot;&apos;&quot;&apos;"/>
-                </mapping>
-            </sanitizer>
+            <sanitizer sanitize="false"/>
             <validator type="regex" message="Give one line of at most 500 characters">^.{0,500}$</validator>
         </param>
     </xml>
@@ -115,16 +111,16 @@
     --positions '$path("positions", $source.positions)'
 #end if
 #if $spots.channels
-    --channels='$spots.channels'
+    --channels=$quoted($spots.channels)
 #end if
 #if $spots.dyes
-    --dyes='$spots.dyes'
+    --dyes=$quoted($spots.dyes)
 #end if
 #if $spots.measure
-    --measure='$spots.measure'
+    --measure=$quoted($spots.measure)
 #end if
 #if $spots.pattern
-    --pattern='$spots.pattern'
+    --pattern=$quoted($spots.pattern)
 #end if
     ]]></token>
     <xml name="intensities" tokens="help">

@@ -85,6 +85,13 @@ def elements(root, macros):
             yield from elements(macros[element.get("macro")], macros)
 
 
+def command_of(wrapper):
+    template = ElementTree.parse(wrapper).findtext("command")
+    for token in MACROS.iter("token"):
+        template = template.replace(token.get("name"), token.text)
+    return template
+
+
 def options_of(command):
     parser = argparse.ArgumentParser(add_help=False)
     import_module(f"seqodds.cli.commands.{command}").add_arguments(parser)
@@ -99,9 +106,7 @@ def test_every_command_has_a_wrapper():
 
 @pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
 def test_a_wrapper_passes_every_option_of_its_command(wrapper):
-    template = ElementTree.parse(wrapper).findtext("command")
-    for token in MACROS.iter("token"):
-        template = template.replace(token.get("name"), token.text)
+    template = command_of(wrapper)
     # Checkboxes and loops give an option by its parameter's name.
     words = {word.replace("_", "-") for word in re.findall(r"[\w-]+", template)}
     options = options_of(wrapper.stem)
@@ -127,6 +132,16 @@ def test_a_form_has_the_defaults_of_its_command(wrapper):
         elif param.get("type") == "select" and option.choices:
             assert {choice.get("value") for choice in param.iter("option")} == set(option.choices), option.dest
             assert param.find("option[@selected]").get("value") == option.default, option.dest
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS, ids=lambda path: path.stem)
+def test_free_text_is_always_quoted(wrapper):
+    tool = ElementTree.parse(wrapper)
+    macros = {macro.get("name"): macro for tree in (MACROS, tool) for macro in tree.iter("xml")}
+    fields = [each for each in elements(tool.find("inputs"), macros) if each.get("macro") == "text"]
+    uses = [line for line in command_of(wrapper).splitlines() if not line.strip().startswith("#")]
+    for name in {field.get("argument").lstrip("-").replace("-", "_") for field in fields}:
+        assert not re.findall(rf".*(?<!\$quoted\()\$\{{?(?:\w+\.)*{name}\b(?!\().*", "\n".join(uses))
 
 
 def test_the_workflows_name_the_version_of_the_wrappers(tmp_path):

@@ -13,7 +13,7 @@ $link('library', $library)
 $paths('calls', $calls)
 --library '$path("library", $library)'
 #if $column
-    --column='$column'
+    --column=$quoted($column)
 #end if
 --min-probability '$min_probability'
 #if $advanced.read

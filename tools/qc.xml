@@ -18,7 +18,7 @@ $links('calls', $calls)
 #end if
 @SEQODDS@ qc
 $paths('calls', $calls)
---name='$name'
+--name=$quoted($name)
 #if $control.kind == 'reference'
     --reference '$path("reference", $control.reference)'
     $control.circular
@@ -26,7 +26,7 @@ $paths('calls', $calls)
 #elif $control.kind == 'library'
     --library '$path("library", $control.library)'
     #if $control.column
-        --column='$control.column'
+        --column=$quoted($control.column)
     #end if
 #end if
 #if $advanced.read

@@ -30,7 +30,7 @@
     --background '$files.background'
     --brightness-jumps '$files.brightness_jumps'
     #if $files.dyes
-        --dyes='$files.dyes'
+        --dyes=$quoted($files.dyes)
     #end if
 #end if
 #if 'truth' in $extras

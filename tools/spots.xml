@@ -21,16 +21,16 @@ $link('labels', $source.cells)
     #set $tile = re.sub(r'[^A-Za-z0-9_.-]+', '_', str($source.images.element_identifier))
     --tile='$tile'
 #elif $source.cell_pattern
-    --cell-pattern='$source.cell_pattern'
+    --cell-pattern=$quoted($source.cell_pattern)
 #end if
 #if $source.cells
     --cells '$path("labels", $source.cells)'
 #end if
 #if $source.pattern
-    --pattern='$source.pattern'
+    --pattern=$quoted($source.pattern)
 #end if
 #if $channels
-    --channels='$channels'
+    --channels=$quoted($channels)
 #end if
 #if $pdf
     --pdf pages.pdf
