@@ -1,36 +1,54 @@
 """Oracles for the pairwise ensemble: enumeration, and the slides' direct approach."""
 
+import functools
 import itertools
 
 import numba
 import numpy as np
 
 
-def alignment_score(pairs, query, target, scoring):
-    def gap(letters):
-        return scoring.gap_open + scoring.gap_extend * letters if letters else 0
+def log_weights(scoring, temperature, default=None):
+    """Of each two letters, of a gap's first and further letters, and a function for end gaps: published, or `default`."""
+    if default:
 
-    corners = [(-1, -1), *pairs, (len(query), len(target))]
-    score = sum(scoring.matrix[query[i], target[j]] for i, j in pairs)
-    for place, ((i, j), (next_i, next_j)) in enumerate(itertools.pairwise(corners)):
-        inside = 0 < place < len(pairs)
-        score -= gap(next_i - i - 1) * (inside or scoring.mode != "local")
-        score -= gap(next_j - j - 1) * (inside or scoring.mode == "global")
-    return score
+        def end_gap(k):
+            return np.logaddexp(default.first_end_gap + default.further_gap * (k - 1), default.overhang - np.log(k))
+
+        return default.pairs, default.first_gap, default.further_gap, end_gap
+    first, further = -(scoring.gap_open + scoring.gap_extend) / temperature, -scoring.gap_extend / temperature
+    return scoring.matrix / temperature, first, further, lambda k: first + further * (k - 1)
 
 
-def enumerate_ensemble(query, target, scoring, temperature, correction=0):
+def end_weight(query_letters, target_letters, mode, end_gap):
+    """The log weight of leaving out these letters at one end."""
+    both = [query_letters, target_letters]
+    charged = {"local": [], "semiglobal": both[:1], "global": both, "overlap": [min(both)]}[mode]
+    return sum(end_gap(letters) for letters in charged if letters)
+
+
+def enumerate_ensemble(query, target, scoring, temperature, default=None):
     """{alignment: probability}, each a tuple of pairs."""
+    table, first, further, end_gap = log_weights(scoring, temperature, default)
+
+    def log_weight(pairs):
+        if not pairs:
+            return 0 if scoring.mode == "overlap" else end_weight(len(query), len(target), scoring.mode, end_gap)
+        gaps = (np.diff(pairs, axis=0) - 1).ravel()
+        return (
+            sum(table[query[i], target[j]] for i, j in pairs)
+            + sum(first + further * (letters - 1) for letters in gaps if letters)
+            + end_weight(*pairs[0], scoring.mode, end_gap)
+            + end_weight(len(query) - 1 - pairs[-1][0], len(target) - 1 - pairs[-1][1], scoring.mode, end_gap)
+        )
+
     alignments = [
         tuple(zip(rows, columns, strict=True))
         for count in range(min(len(query), len(target)) + 1)
         for rows in itertools.combinations(range(len(query)), count)
         for columns in itertools.combinations(range(len(target)), count)
     ]
-    scores = np.array(
-        [alignment_score(pairs, query, target, scoring) - correction * len(pairs) for pairs in alignments]
-    )
-    weights = np.exp((scores - scores.max()) / temperature)
+    logs = np.array([log_weight(pairs) for pairs in alignments])
+    weights = np.exp(logs - logs.max())
     return dict(zip(alignments, weights / weights.sum(), strict=True))
 
 
@@ -39,20 +57,19 @@ def distances(alignments, reference):
     return np.array([len(own ^ set(map(tuple, np.asarray(pairs).tolist()))) for pairs in alignments])
 
 
-def direct_distribution(query, target, scoring, temperature, reference, correction=0):
+def direct_distribution(query, target, scoring, temperature, reference, default=None):
     shared = np.zeros((len(query), len(target)), bool)
     shared[tuple(reference.T)] = True
-    scores = (scoring.matrix[np.ix_(query, target)] - correction) / temperature
-    gaps = -(scoring.gap_open + scoring.gap_extend) / temperature, -scoring.gap_extend / temperature
-    before = [
-        np.append(0, gaps[0] + gaps[1] * np.arange(length)) * charged
-        for length, charged in ((len(query), scoring.mode != "local"), (len(target), scoring.mode == "global"))
-    ]
-    return _direct(scores, shared, len(reference), *gaps, *before)
+    table, first, further, end_gap = log_weights(scoring, temperature, default)
+    end_gap = functools.cache(end_gap)
+    ends = [[end_weight(i, j, scoring.mode, end_gap) for j in range(len(target) + 1)] for i in range(len(query) + 1)]
+    if scoring.mode == "overlap":
+        ends[-1][-1] = 0
+    return _direct(table[np.ix_(query, target)], shared, len(reference), first, further, np.array(ends, float))
 
 
 @numba.njit
-def _direct(scores, shared, size, first_gap, further_gap, query_gap, target_gap):
+def _direct(scores, shared, size, first_gap, further_gap, ends):
     """Z[i, j, d], each held as its log total, in the last place, and its shares by d."""
     m, n = scores.shape
     length = size + min(m, n) + 2
@@ -62,13 +79,13 @@ def _direct(scores, shared, size, first_gap, further_gap, query_gap, target_gap)
         for k in range(2):
             match[k, j, -1] = delete[k, j, -1] = insert[k, j, -1] = -1e300
     start[size] = total[size] = 1
-    total[-1] = query_gap[m] + target_gap[n]
+    total[-1] = ends[m, n]
     for i in range(m):
         new, old = i % 2, 1 - i % 2
         for j in range(1, n + 1):
             _mix(here, match[old, j - 1], 0.0, delete[old, j - 1], 0.0)
             _mix(here, here, 0.0, insert[old, j - 1], 0.0)
-            _mix(here, here, 0.0, start, query_gap[i] + target_gap[j - 1])
+            _mix(here, here, 0.0, start, ends[i, j - 1])
             step = -1 if shared[i, j - 1] else 1
             for d in range(length - 1):
                 match[new, j, d] = here[d - step] if 0 <= d - step < length - 1 else 0
@@ -76,7 +93,7 @@ def _direct(scores, shared, size, first_gap, further_gap, query_gap, target_gap)
             _mix(delete[new, j], match[old, j], first_gap, delete[old, j], further_gap)
             _mix(here, match[new, j - 1], 0.0, delete[new, j - 1], 0.0)
             _mix(insert[new, j], here, first_gap, insert[new, j - 1], further_gap)
-            _mix(total, total, 0.0, match[new, j], query_gap[m - 1 - i] + target_gap[n - j])
+            _mix(total, total, 0.0, match[new, j], ends[m - 1 - i, n - j])
     return total[:-1]
 
 

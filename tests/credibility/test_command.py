@@ -190,9 +190,7 @@ def test_the_pdf_has_an_overview_and_a_page_for_each_pair(seqodds):
     assert pages("a.pdf") == 3
 
 
-@pytest.mark.parametrize(
-    "options", [("--level", 1), ("--level", 95), ("--temperature", 0), ("--samples", 3), ("--gap-extend", 0)]
-)
+@pytest.mark.parametrize("options", [("--level", 1), ("--level", 95), ("--temperature", 0), ("--samples", 3)])
 def test_senseless_options_are_refused_before_any_output(seqodds, options):
     assert not seqodds("credibility", "q.fa", "t.fa", *options, status=2).out
 

@@ -1,58 +1,89 @@
 import numpy as np
 import pytest
 
-from homologues import are_true, diverged, shared_domain
+from homologues import appraise, are_true, evolved, family_pairs, flanked, shared_domain, summarise
 from seqodds.boltzmann.credibility.pairwise import credibility
-from seqodds.boltzmann.models.pairwise.ensemble.weights import balanced_weights
+from seqodds.boltzmann.models.pairwise.ensemble.default_weights import substitution_models
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import UsageError
 
+DNA = Scoring.of("dna")
 SCHEMES = [
-    Scoring.of("protein"),
-    Scoring.of("dna"),
-    Scoring.of(matrix="PAM250", gap_open=14, gap_extend=2),
-    Scoring.of("dna", gap_open=11, gap_extend=1),
+    {"alphabet": "protein"},
+    {"alphabet": "dna"},
+    {"matrix": "PAM30", "gap_open": 9, "gap_extend": 1},
+    {"match": 1, "mismatch": -3, "gap_open": 5, "gap_extend": 2},
 ]
 
 
 @pytest.mark.parametrize(
-    ("scoring", "shares"), [*((scheme, scheme.background) for scheme in SCHEMES), (SCHEMES[1], [0.4, 0.1, 0.1, 0.4])]
+    ("scheme", "shares"), [*((scheme, None) for scheme in SCHEMES), (SCHEMES[1], [0.4, 0.1, 0.1, 0.4])]
 )
-def test_the_ensemble_keeps_out_of_unrelated_flanks(scoring, shares):
-    random = np.random.default_rng(1)
-    pairs = [shared_domain(shares, random) for _ in range(15)]
-    true = np.concatenate([are_true(credibility(a, b, scoring).centroid.pairs, truth) for a, b, truth in pairs])
+def test_the_ensemble_keeps_out_of_unrelated_flanks(scheme, shares):
+    random, scoring = np.random.default_rng(1), Scoring.of(**scheme)
+    pairs = [shared_domain(shares or scoring.background, random) for _ in range(15)]
+    true = np.concatenate([are_true(credibility(*pair[:2], scoring).centroid.pairs, pair.truth) for pair in pairs])
     assert true.sum() > 15 * 97
-    assert (~true).sum() <= 15 * 10
+    assert (~true).sum() <= 15 * 5
 
 
-@pytest.mark.parametrize("scoring", SCHEMES, ids=str)
-def test_posteriors_are_calibrated_on_simulated_homologues(scoring):
-    random = np.random.default_rng(2)
-    pairs = [diverged(scoring, random.random(), random) for _ in range(60)]
-    centroids = [(credibility(a, b, scoring).centroid.pairs, truth) for a, b, truth in pairs]
-    accuracy = np.concatenate([are_true(found, truth) for found, truth in centroids]).mean()
-    assert np.concatenate([found.posteriors for found, _ in centroids]).mean() == pytest.approx(accuracy, abs=0.03)
+def summary(pairs, scoring):
+    return summarise([appraise(credibility(*pair[:2], scoring).centroid, pair, scoring.mode) for pair in pairs])
 
 
-def test_with_prohibitive_gaps_the_balance_is_at_lambda():
-    # e^λ / 4 + 3 e^−λ / 4 = 1 at λ = ln 3.
-    weights = balanced_weights(Scoring.of(match=1, mismatch=-1, gap_open=1000))
-    assert (weights.temperature, weights.correction) == pytest.approx((1 / np.log(3), 0), abs=0.003)
+@pytest.mark.parametrize("mode", ["local", "global"])
+@pytest.mark.parametrize("scheme", SCHEMES, ids=str)
+def test_limits_hold_on_simulated_relatives(scheme, mode):
+    random, scoring = np.random.default_rng(2), Scoring.of(**scheme, mode=mode)
+    found = summary([evolved(scoring.alphabet, random, 120) for _ in range(80)], scoring)
+    assert found["held"] >= 0.88
+    assert found["posterior"] == pytest.approx(found["accuracy"], abs=0.03)
+
+
+@pytest.mark.parametrize("mode", ["local", "semiglobal", "global"])
+def test_limits_hold_structural_alignments(shared, mode):
+    found = summary(family_pairs(shared, 4), Scoring.of("protein", mode=mode))
+    assert found["held"] >= 0.88
+    assert found["posterior"] == pytest.approx(found["accuracy"], abs=0.035)
+
+
+def test_a_long_overhang_does_not_upset_a_global_alignment():
+    random = np.random.default_rng(4)
+    pair = flanked(shared_domain(DNA.background, random, 60, 0), DNA.background, random, 0, 500)
+    centroid = credibility(*pair[:2], Scoring.of("dna", mode="global")).centroid
+    assert are_true(centroid.pairs, pair.truth).sum() >= 58
+
+
+def test_the_substitution_models_agree_with_a_closed_form():
+    models = substitution_models(Scoring.of(match=1, mismatch=-1))
+    identity = 1 / (1 + 3 * np.exp(-2 / models.temperatures))
+    entropies = identity * np.log2(4 * identity) + (1 - identity) * np.log2(4 / 3 * (1 - identity))
+    assert models.entropies == pytest.approx(entropies)
+    assert models.divergences == pytest.approx(2 * (1 - identity))
 
 
 def test_the_unit_of_the_scores_does_not_matter():
-    query, target, _ = diverged(SCHEMES[1], 0.5, np.random.default_rng(3))
+    query, target = evolved("dna", np.random.default_rng(3))[:2]
     scaled = Scoring.of(match=0.05, mismatch=-0.04, gap_open=0.12, gap_extend=0.04)
-    usual, small = credibility(query, target, SCHEMES[1]), credibility(query, target, scaled)
+    usual, small = credibility(query, target, DNA), credibility(query, target, scaled)
     assert small.temperature == pytest.approx(usual.temperature / 100)
     assert small.centroid.pairs.posteriors == pytest.approx(usual.centroid.pairs.posteriors, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "options", [{"match": 0, "mismatch": -1}, {"match": 3, "mismatch": -1}, {"match": 1, "gap_extend": 0}]
-)
-def test_a_scheme_without_a_default_asks_for_a_temperature(options):
+def test_a_scheme_that_forbids_gaps_is_believed():
+    left, right = "ACGTTGCAAGGCTTAACCGGATATCGCGTAGC", "TTGACCATGGCAAGTCGATCGGATT"
+    assert len(credibility(left + right, left + "CCC" + right, DNA).centroid.pairs) > 50
+    ungapped = credibility(left + right, left + "CCC" + right, Scoring.of("dna", gap_open=1000)).centroid
+    assert np.ptp(np.diff(ungapped.pairs.positions)) == 0
+
+
+@pytest.mark.parametrize("options", [{"match": 0, "mismatch": -1}, {"match": 1, "mismatch": 0}, {"gap_extend": 0}])
+def test_odd_schemes_have_a_default_too(options):
+    letters = "ACGTTGCAAGGCTTAACCGGATATCGCGTAGC"
+    assert len(credibility(letters, letters, Scoring.of("dna", mode="global", **options)).centroid.pairs) == 32
+
+
+def test_scores_that_are_all_equal_ask_for_a_temperature(tmp_path):
+    (tmp_path / "flat").write_text("A C G T\n" + "".join(f"{letter} 1 1 1 1\n" for letter in "ACGT"))
     with pytest.raises(UsageError, match="give temperature="):
-        credibility("ACGT", "ACGT", Scoring.of(**options))
-    assert credibility("ACGT", "ACGT", Scoring.of(**options), temperature=1).correction == 0
+        credibility("ACGT", "ACGT", Scoring.of(matrix=tmp_path / "flat"))

@@ -11,13 +11,31 @@ from scipy import stats
 from plain_ensembles import direct_distribution, distances, enumerate_ensemble, mutate, variation
 from seqodds.boltzmann.credibility import fourier
 from seqodds.boltzmann.credibility.pairwise import credibility
-from seqodds.boltzmann.models.pairwise.ensemble import ensemble, lattice
+from seqodds.boltzmann.models.pairwise.ensemble import differences, ensemble, lattice
+from seqodds.boltzmann.models.pairwise.ensemble.default_weights import default_weights
 from seqodds.boltzmann.scoring import MODES, Scoring
 from seqodds.errors import InputError, UsageError
 from seqodds.io.sequences import read_sequences
 
 DNA = Scoring.of("dna")
-short = st.text("ACGTN", min_size=1, max_size=6).filter(lambda letters: "NNNNN" not in letters)
+short = st.text("ACGTN", min_size=1, max_size=6)
+
+
+def weighing(query, target, scoring, temperature, found):
+    """What the oracles need to know of a result's ensemble."""
+    default = None if temperature else default_weights(query, target, scoring, found.optimal.pairs.positions)
+    return {"scoring": scoring, "temperature": temperature, "default": default}
+
+
+def assert_direct_approach_agrees(query, target, scoring, temperature, found):
+    for reference in set(found.references.values()):
+        pairs = reference.pairs
+        exact = direct_distribution(
+            query, target, reference=pairs.positions, **weighing(query, target, scoring, temperature, found)
+        )
+        assert variation(reference.distribution, exact) <= reference.distribution.error + 1e-9 < 1e-6
+        mean = len(pairs) + found.expected_pairs - 2 * pairs.posteriors.sum()
+        assert mean == pytest.approx(exact @ np.arange(len(exact)), abs=1e-4)
 
 
 @settings(max_examples=150)
@@ -32,12 +50,12 @@ def test_everything_agrees_with_enumeration(query, target, mode, gaps, temperatu
     gaps = gaps if temperature else (12, 4)
     scoring = Scoring.of("dna", gap_open=gaps[0], gap_extend=gaps[1], mode=mode)
     found = credibility(query, target, scoring, temperature=temperature, given=[(len(query) - 1, 0)], mask="none")
-    truth = enumerate_ensemble(*map(scoring.encode, (query, target)), scoring, found.temperature, found.correction)
+    codes = scoring.encode(query), scoring.encode(target)
+    truth = enumerate_ensemble(*codes, **weighing(*codes, scoring, temperature, found))
     posteriors = np.zeros((len(query), len(target)))
     for pairs, probability in truth.items():
         for pair in pairs:
             posteriors[pair] += probability
-    assert (found.correction == 0) == (temperature is not None)
     assert found.expected_pairs == pytest.approx(posteriors.sum(), abs=1e-9)
     assert np.array_equal(found.centroid.pairs.positions, np.argwhere(posteriors > 0.5 + 1e-9))
     assert np.array_equal(found.dots.positions, np.argwhere(posteriors > 0.01))
@@ -66,7 +84,7 @@ def hard_pairs():
 @pytest.mark.parametrize("case", hard_pairs())
 @pytest.mark.parametrize(
     ("mode", "temperature", "gap_extend"),
-    [("local", None, 4), ("local", 0.05, 0.2), ("local", 9, 4), ("global", 5.2, 4), ("semiglobal", 2, 0.5)],
+    [("local", None, 4), ("local", 0.05, 0.2), ("local", 9, 4), ("global", None, 4), ("semiglobal", 2, 0.5)],
 )
 def test_hard_pairs_agree_with_the_direct_approach(case, mode, temperature, gap_extend, monkeypatch):
     monkeypatch.setattr(fourier, "_SMALL_WORK", 0)
@@ -74,12 +92,44 @@ def test_hard_pairs_agree_with_the_direct_approach(case, mode, temperature, gap_
     scoring = Scoring.of("dna", mode=mode, gap_extend=gap_extend)
     far = np.column_stack([np.arange(20), len(target) - 20 + np.arange(20)])
     found = credibility(query, target, scoring, temperature=temperature, given=far, mask="none", threads=1)
-    for reference in (found.centroid, found.references["given"]):
-        pairs = reference.pairs
-        exact = direct_distribution(query, target, scoring, found.temperature, pairs.positions, found.correction)
-        assert variation(reference.distribution, exact) <= reference.distribution.error + 1e-9 < 1e-6
-        mean = len(pairs) + found.expected_pairs - 2 * pairs.posteriors.sum()
-        assert mean == pytest.approx(exact @ np.arange(len(exact)), abs=1e-4)
+    assert_direct_approach_agrees(query, target, scoring, temperature, found)
+
+
+@pytest.mark.parametrize(("mode", "temperature"), [("local", None), ("semiglobal", None), ("local", 3)])
+@pytest.mark.parametrize(("copies", "windowed"), [([700], True), ([0], True), ([300, 1400], False)])
+def test_a_read_is_placed_in_a_window_unless_it_fits_elsewhere_too(mode, temperature, copies, windowed, monkeypatch):
+    random, scoring = np.random.default_rng(6), Scoring.of("dna", mode=mode)
+    read, genome = (random.integers(4, size=size, dtype=np.uint8) for size in (45, 1500))
+    for place in copies:
+        genome[place : place + 44] = np.delete(read, 20)
+    lattices, build = [], ensemble.build_lattice
+    monkeypatch.setattr(ensemble, "build_lattice", lambda *given: lattices.append(build(*given)) or lattices[-1])
+    found = credibility(
+        read, genome, scoring, temperature=temperature, given=[(5, 1000), (6, 1001)], samples=3, mask="none"
+    )
+    assert (lattices[-1].rows < len(genome)) == windowed
+    assert_direct_approach_agrees(read, genome, scoring, temperature, found)
+    assert all(np.mean(read[drawn[:, 0]] == genome[drawn[:, 1]]) > 0.8 for drawn in found.samples)
+
+
+def test_references_share_a_pass_over_a_long_unrelated_target(monkeypatch):
+    monkeypatch.setattr(ensemble, "_KEPT_CELLS", 0)
+    monkeypatch.setattr(ensemble, "_PIECE_CELLS", 3000)
+    query, target = (np.random.default_rng(size).integers(4, size=size, dtype=np.uint8) for size in (20, 3000))
+    found = credibility(query, target, DNA, given=[(3, 10), (4, 11), (9, 2500)], mask="none")
+    assert_direct_approach_agrees(query, target, DNA, None, found)
+
+
+@pytest.mark.parametrize("mode", ["local", "global"])
+def test_stopping_a_transform_early_changes_nothing(mode, monkeypatch):
+    random, scoring = np.random.default_rng(7), Scoring.of("dna", mode=mode)
+    query = random.integers(4, size=1500, dtype=np.uint8)
+    target, started, start = mutate(query, random, 0.25, 0.08), [], differences._start
+    monkeypatch.setattr(differences, "_start", lambda *given: started.append(start(*given)) or started[-1])
+    found = credibility(query, target, scoring, threads=1).optimal.distribution
+    assert np.concatenate([progress.live for progress in started]).mean() < 0.5
+    monkeypatch.setattr(ensemble, "_LONG_COLUMNS", 10**6)
+    assert variation(found, credibility(query, target, scoring).optimal.distribution.dense(3000)) < 1e-9
 
 
 @pytest.mark.parametrize("case", ["two alignments", "unrelated", "read"])

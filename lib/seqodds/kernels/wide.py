@@ -7,7 +7,7 @@ In memory both halves are int64.
 import numpy as np
 
 from seqodds.kernels.jit import kernel
-from seqodds.kernels.simd import Vec, join, load, maximum, reinterpret, splat, store, window
+from seqodds.kernels.simd import Vec, join, load, maximum, reinterpret, splat, store, where, window
 
 LANES = 16
 NEVER = -(2.0**58)  # the log2 that stands for a weight of zero
@@ -48,6 +48,11 @@ def put(array: np.ndarray, row: int, start: int, x: Wide) -> None:
 @kernel(inline=True)
 def times(x: Wide, y: Wide) -> Wide:
     return x[0] * y[0], x[1] + y[1]
+
+
+@kernel(inline=True)
+def chosen(mask: Vec, x: Wide, otherwise: Wide) -> Wide:
+    return where(mask, x[0], otherwise[0]), where(mask, x[1], otherwise[1])
 
 
 @kernel(inline=True)

@@ -11,13 +11,15 @@ from seqodds.boltzmann.credibility.fourier import tolerance_for
 from seqodds.boltzmann.credibility.result import Credibility, measure_references
 from seqodds.boltzmann.masking.masks import Mask
 from seqodds.boltzmann.models.pairwise.alignment import align
+from seqodds.boltzmann.models.pairwise.ensemble.default_weights import default_weights, substitution_models
+from seqodds.boltzmann.models.pairwise.ensemble.differences import PairDifferences
 from seqodds.boltzmann.models.pairwise.ensemble.ensemble import PairEnsemble, check_size
-from seqodds.boltzmann.models.pairwise.ensemble.weights import check_temperature, choose_weights
+from seqodds.boltzmann.models.pairwise.ensemble.weights import check_temperature, published_weights
 from seqodds.boltzmann.models.pairwise.gapped import ends_of
 from seqodds.boltzmann.models.pairwise.hits import PairReader
 from seqodds.boltzmann.pairing import usable_sides
 from seqodds.boltzmann.posteriors import centroid_of
-from seqodds.boltzmann.readings import Masking, Reading, check_strands, gently_masked, masking_of, strand_of
+from seqodds.boltzmann.readings import Masking, Reading, check_strands, masking_of, strand_of
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
 from seqodds.io.letters import decode
@@ -61,7 +63,7 @@ def credibility(
     sides = [[_one_record(one, name, scoring)] for name, one in (("query", query), ("target", target))]
     (one,), (other,), scoring = usable_sides(sides[0], sides[1], "query", "target", scoring, genetic_code)
     check_strands(both_strands, scoring.alphabet, one, other)
-    _check_pair(len(one.letters), len(other.letters), samples)
+    _check_pair(len(one.letters), len(other.letters), scoring, temperature, samples)
     readings = PairReader(scoring, mask, both_strands).best_readings(one, other, None if given is None else "+")
     return _of_readings(*readings, scoring, temperature, levels, given, samples, seed, threads)
 
@@ -79,28 +81,30 @@ def _of_readings(
 ) -> Credibility:
     """A given temperature weighs the plain scores. In the default ensemble, masked letters gain nothing."""
     lengths = len(query.codes), len(target.codes)
-    check_temperature(scoring, temperature, *lengths)
-    tolerance, weights = tolerance_for(levels), choose_weights(query.tested, target.tested, scoring, temperature)
+    tolerance = tolerance_for(levels)
     others = {} if given is None else {"given": _as_alignment(given, *lengths)}
     optimal = align(query.codes, target.codes, scoring)
-    start, stop = ends_of(optimal.pairs, lengths, scoring.mode)
     masking: Masking = "none"
-    if temperature is None:
+    if temperature is not None:
+        codes, weights = (query.codes, target.codes), published_weights(scoring, temperature)
+    else:
+        start, stop = ends_of(optimal.pairs, lengths, scoring.mode)
         masking = masking_of([(query, (start[0], stop[0])), (target, (start[1], stop[1]))])
-    weighed = (query.codes, target.codes, scoring)
-    if masking != "none":
-        weighed = (query.marked, target.marked, replace(scoring, matrix=gently_masked(scoring.matrix, axes=(0, 1))))
+        unmasked = None if masking == "none" else (query.tested, target.tested)
+        codes = query.marked, target.marked
+        weights = default_weights(query.codes, target.codes, scoring, optimal.pairs, unmasked)
 
-    ensemble = PairEnsemble(*weighed, weights, [optimal.pairs, *others.values()], 2 * tolerance)
+    ensemble = PairEnsemble(*codes, weights, scoring.mode, [optimal.pairs, *others.values()], 2 * tolerance)
     alignments = {"optimal": ensemble.tracked[0], "centroid": centroid_of(ensemble.dots)}
     alignments |= zip(others, ensemble.tracked[1:], strict=True)
+    differences = PairDifferences(ensemble, [pairs.positions for pairs in alignments.values()])
     return Credibility(
         optimal.score,
         weights.temperature,
         weights.correction,
         ensemble.expected_pairs,
         ensemble.dots,
-        measure_references(alignments, ensemble.differences, ensemble.expected_pairs, tolerance, threads),
+        measure_references(alignments, differences, ensemble.expected_pairs, tolerance, threads),
         ensemble.sample(samples, np.random.default_rng(seed)) if samples else [],
         strand_of(query, target),
         query.frame or target.frame,
@@ -128,8 +132,7 @@ def credibility_of_jobs(
         check_strands(both_strands, scoring.alphabet, job.query, job.target)
     tolerance_for(levels)
     for lengths in {(len(job.query.letters), len(job.target.letters)) for job in jobs}:
-        _check_pair(*lengths, samples)
-        check_temperature(scoring, temperature, *lengths)
+        _check_pair(*lengths, scoring, temperature, samples)
     reader = PairReader(scoring, mask, both_strands)
 
     def read(job: Job) -> Job:
@@ -153,7 +156,13 @@ def _one_record(source: "Sequences | np.ndarray", name: str, scoring: Scoring | 
     return records[0]
 
 
-def _check_pair(query_length: int, target_length: int, samples: int) -> None:
+def _check_pair(
+    query_length: int, target_length: int, scoring: Scoring, temperature: float | None, samples: int
+) -> None:
+    if temperature is None:
+        substitution_models(scoring)
+    else:
+        check_temperature(scoring, temperature, query_length, target_length)
     check_size(query_length, target_length)
     if samples * min(query_length, target_length) > MAX_SAMPLED_PAIRS:
         raise InputError(f"{samples:,} samples of these sequences pass the limit of {MAX_SAMPLED_PAIRS:,} letters")

@@ -26,7 +26,7 @@ from seqodds.kernels.wide import LANES
 ROW, START, STOP, OFFSET = range(4)  # of a run of cells in one row
 CLEAR = -1  # as an OFFSET: these columns of the row above are outside the band
 _BUDGET_PARTS = 5  # one for skipped tiles, and two for each end of the rows
-_TINY = 1e-60  # keeps flows from becoming subnormal, which is slow
+_TINY, _TINY_FLOAT32 = 1e-60, 1e-30  # keep flows from becoming subnormal, which is slow
 
 
 class Flow(NamedTuple):
@@ -42,7 +42,9 @@ class Band(NamedTuple):
     cells: np.ndarray  # (blocks, tiles): of the band
     dots: np.ndarray  # (room, 3): row, column and posterior of each pair above the floor
     tracked: np.ndarray  # (alignments, rows) int32: a column in each row, or -1
-    tracked_posteriors: np.ndarray  # the same shape
+    tracked_posteriors: np.ndarray  # (alignments, columns)
+    entering: np.ndarray  # (blocks or 0, 2, columns) float32: the flow from the next block into `any` and `down`
+    later_starts: np.ndarray  # (blocks,): the probability that the first pair is in a later block
 
 
 @kernel
@@ -56,8 +58,8 @@ def backward_pass(
     budget: float,
     floor: float,
     band: Band,
-) -> tuple[int, float]:
-    """Fill `band`, leaving out alignments of at most `budget` in all. Returns the dots' count and the expected pairs.
+) -> tuple[int, float, int]:
+    """Fill `band`, leaving out alignments of at most `budget` in all. Returns the dots, expected pairs and cells.
 
     `endings` is (blocks, tiles) probabilities. A fifth of the budget is for skipping tiles, and the rest for the two
     ends of each row in a tile: half shared equally, and half by the visits to the row.
@@ -66,7 +68,13 @@ def backward_pass(
     for_tile = budget / _BUDGET_PARTS / endings.size
     for_row, for_visit = for_tile / lattice.height, budget / _BUDGET_PARTS / (lattice.rows + lattice.columns)
     dots, expected_pairs = int(np.int64(0)), 0.0  # a literal 0 would compile `_collect` twice
+    started, cells = 0.0, 0
     for block in range(blocks - 1, -1, -1):
+        band.later_starts[block] = started
+        if len(band.entering):
+            for kind in range(2):
+                for column in range(lattice.columns):
+                    band.entering[block, kind, column] = flow.line[kind, column + LANES] + _TINY_FLOAT32
         for tile in range(tiles - 1, -1, -1):
             if endings[block, tile] + _inflow(lattice, flow, tile, 1.0) <= for_tile:
                 _inflow(lattice, flow, tile, 0.0)
@@ -74,17 +82,19 @@ def backward_pass(
             recompute(lattice, borders, scratch, block, tile, total)
             for stripe in range(stripes_in(lattice, block) - 1, -1, -1):
                 first, last, origin = steps_in(lattice, tile, stripe)
-                visits, pairs = _backward(scratch.shares[stripe], flow, stripe * LANES, first, last, origin)
+                visits, pairs, starts = _backward(scratch.shares[stripe], flow, stripe * LANES, first, last, origin)
                 start, length = _trim(flow.steps, first, last, visits * for_visit + for_row)
                 store(band.spans, (block, tile, 0, stripe * LANES), start)
                 store(band.spans, (block, tile, 1, stripe * LANES), length)
                 row = block * lattice.height + stripe * LANES
                 dots = _collect(flow.steps, first, last, row, origin, floor, band, dots)
-                store(flow.steps, 0, pairs)
+                store(flow.steps, 0, join(pairs, starts))
                 for lane in range(LANES):
                     expected_pairs += flow.steps[0, 0, lane]
+                    started += flow.steps[0, 1, lane]
                     band.cells[block, tile] += band.spans[block, tile, 1, stripe * LANES + lane]
-    return dots, expected_pairs
+            cells += band.cells[block, tile]
+    return dots, expected_pairs, cells
 
 
 @kernel(inner=True)
@@ -104,12 +114,12 @@ def _inflow(lattice: Lattice, flow: Flow, tile: int, kept: float) -> float:
 
 
 @kernel(inner=True)
-def _backward(shares: np.ndarray, flow: Flow, top: int, first: int, last: int, origin: int) -> tuple[Vec, Vec]:
-    """One stripe of the forward pass in reverse. Fills `flow.steps` and returns its sums."""
+def _backward(shares: np.ndarray, flow: Flow, top: int, first: int, last: int, origin: int) -> tuple[Vec, Vec, Vec]:
+    """One stripe of the forward pass in reverse. Fills `flow.steps` and returns its visits, pairs and starts."""
     lanes, any_line, down_line = flow.lanes, flow.line[0], flow.line[1]
     any_state, diagonal = load(lanes, (0, top), LANES), load(lanes, (1, top), LANES)
     down, across = load(lanes, (2, top), LANES), load(lanes, (3, top), LANES)
-    all_visits = all_pairs = splat(0, np.float64, LANES)
+    all_visits = all_pairs = all_starts = splat(0, np.float64, LANES)
     for step in range(last - 1, first - 1, -1):
         paired, not_across = load(shares, (step, PAIRED), LANES), load(shares, (step, NOT_ACROSS), LANES)
         opens_down, opens_across = load(shares, (step, OPENS_DOWN), LANES), load(shares, (step, OPENS_ACROSS), LANES)
@@ -120,14 +130,15 @@ def _backward(shares: np.ndarray, flow: Flow, top: int, first: int, last: int, o
         across = any_state * (1 - not_across) + across * (1 - opens_across)
         down = _passed_up(pair_or_down * (1 - paired) + down * (1 - opens_down), down_line, origin + step)
         any_state = _passed_up(diagonal, any_line, origin + step)
-        diagonal = pair * load(shares, (step, CONTINUES), LANES)
+        continues = load(shares, (step, CONTINUES), LANES)
+        diagonal, all_starts = pair * continues, all_starts + pair * (1 - continues)
         store(flow.steps, step, join(visits, pair))
         all_visits, all_pairs = all_visits + visits, all_pairs + pair
     store(lanes, (0, top), any_state)
     store(lanes, (1, top), diagonal)
     store(lanes, (2, top), down)
     store(lanes, (3, top), across)
-    return all_visits, all_pairs
+    return all_visits, all_pairs, all_starts
 
 
 @kernel(inline=True)
@@ -161,14 +172,23 @@ def _collect(
             for lane in range(LANES):
                 if steps[step, 1, lane] > floor:
                     band.dots[dots, 0], band.dots[dots, 1] = row + lane, origin + step - lane
-                    band.dots[dots, 2] = steps[step, 1, lane]
+                    band.dots[dots, 2] = min(steps[step, 1, lane], 1)
                     dots += 1
     for alignment in range(len(band.tracked)):
         for lane in range(min(LANES, band.tracked.shape[1] - row)):
             column = band.tracked[alignment, row + lane]
             if column >= 0 and first <= column - origin + lane < last:
-                band.tracked_posteriors[alignment, row + lane] = steps[column - origin + lane, 1, lane]
+                band.tracked_posteriors[alignment, column] = min(steps[column - origin + lane, 1, lane], 1)
     return dots
+
+
+@kernel
+def fill_partners(alignment: np.ndarray, row_axis: int, first_row: int, partners: np.ndarray) -> None:
+    for row in range(len(partners)):
+        partners[row] = -1
+    for pair in alignment:
+        if 0 <= pair[row_axis] - first_row < len(partners):
+            partners[pair[row_axis] - first_row] = pair[1 - row_axis]
 
 
 @kernel

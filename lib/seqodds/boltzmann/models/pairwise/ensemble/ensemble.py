@@ -1,8 +1,8 @@
 """All alignments of two sequences, weighted: their posteriors, their distances from a reference, and draws."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,15 +14,22 @@ from seqodds.boltzmann.models.pairwise.ensemble.band_kernels import (
     Band,
     Flow,
     backward_pass,
+    fill_partners,
     pack,
 )
-from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import ENDS, SHARES, Borders, Scratch, forward_pass
-from seqodds.boltzmann.models.pairwise.ensemble.fourier_kernels import ROOTS, transform
-from seqodds.boltzmann.models.pairwise.ensemble.lattice import build_lattice, tile_counts
+from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import (
+    ENDS,
+    SHARES,
+    Borders,
+    Scratch,
+    forward_pass,
+    total_weight,
+)
+from seqodds.boltzmann.models.pairwise.ensemble.lattice import Lattice, build_lattice, empty_log2, tile_counts
 from seqodds.boltzmann.models.pairwise.ensemble.sample_kernels import DONE, PAIR, trace_back
 from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
+from seqodds.boltzmann.models.pairwise.ensemble.window import likely_rows, plain_total
 from seqodds.boltzmann.posteriors import MIN_POSTERIOR, Pairs
-from seqodds.boltzmann.scoring import Scoring
 from seqodds.errors import InputError
 from seqodds.kernels.memory import aligned
 from seqodds.kernels.wide import LANES
@@ -31,7 +38,8 @@ MAX_CELLS = 4 * 10**9  # query length × target length
 MAX_LENGTH = 50_000_000
 _KEPT_CELLS = 8_000_000  # a larger band is packed afresh, piece by piece, each time that it is used
 _PIECE_CELLS = 200_000
-_SMALL_CELLS = 10_000  # a smaller band is not worth sharing among threads
+_LONG_COLUMNS = 256  # in a shorter alignment the transform cannot stop early enough to pay for the check
+_WINDOW_SHARE = 0.1  # of what may be left out, the most that may lie outside a window of rows
 
 Piece = tuple[np.ndarray, np.ndarray]  # runs and cells
 
@@ -44,68 +52,142 @@ def check_size(query_length: int, target_length: int) -> None:
         )
 
 
+class Forward:
+    """The forward pass over a lattice, and the partition function as a fraction and a power of two."""
+
+    def __init__(self, lattice: Lattice, empty_log2: float) -> None:
+        blocks, tiles = tile_counts(*lattice[:4])
+        self.lattice = lattice
+        self.borders = Borders(
+            np.empty((blocks, 2, lattice.columns + 2 * LANES, 2), np.int64),
+            np.empty((blocks, tiles - 1, 8, lattice.height), np.int64),
+            np.empty((blocks, tiles, 2, LANES), np.int64),
+        )
+        self.scratch = self.new_scratch()
+        forward_pass(lattice, self.borders, self.scratch)
+        self.tile_weights = np.empty((blocks, tiles))  # of the alignments that end in each, over the power of two
+        self.total = total_weight(self.borders.endings, empty_log2, self.tile_weights)
+
+    def new_scratch(self) -> Scratch:
+        height, width = self.lattice.height, self.lattice.width
+        line, lanes = np.zeros(self.borders.above.shape[1:], np.int64), np.empty((8, height), np.int64)
+        return Scratch(line, lanes, np.zeros((2, LANES), np.int64), aligned((height // LANES, width, SHARES, LANES)))
+
+
 class PairEnsemble:
     """Alignments are (pairs, 2) arrays of query and target positions from 0. Those `tracked` get their posteriors.
 
-    Alignments with a probability of at most `left_out` in all are ignored.
+    Alignments with a probability of at most `left_out` in all are ignored. Where one sequence is far the longer, the
+    first of `tracked` is a hint of where the others lie.
     """
 
     def __init__(
         self,
         query: np.ndarray,
         target: np.ndarray,
-        scoring: Scoring,
         weights: Weights,
+        mode: str,
         tracked: Sequence[np.ndarray] = (),
         left_out: float = 4e-7,
     ) -> None:
         check_size(len(query), len(target))
         self._row_axis = int(len(target) > len(query))
-        self._lattice, empty_log2 = build_lattice(query, target, scoring, weights, bool(self._row_axis))
-        rows, columns, height, width = self._lattice[:4]
-        blocks, tiles = tile_counts(rows, columns, height, width)
-        self._borders = Borders(
-            np.empty((blocks, 2, columns + 2 * LANES, 2), np.int64),
-            np.empty((blocks, tiles - 1, 8, height), np.int64),
-            np.empty((blocks, tiles, 2, LANES), np.int64),
-        )
-        scratch = self._scratch()
-        forward_pass(self._lattice, self._borders, scratch)
-        endings = self._partition_function(empty_log2)
+        rows, columns = (target, query) if self._row_axis else (query, target)
+        empty = empty_log2(weights, mode, len(query), len(target))
+        self._first_row, self._forward = self._forward_pass(rows, columns, weights, mode, empty, tracked, left_out)
+        lattice, (fraction, power) = self._forward.lattice, self._forward.total
+        self.columns, self.empty_probability = len(columns), 2 ** (empty - power) / fraction
 
-        partners = np.array([self._partners(alignment) for alignment in tracked], np.int32).reshape(-1, rows)
-        self._band = band = Band(
-            np.zeros((blocks, tiles, 2, height), np.int16),
+        blocks, tiles = self._forward.tile_weights.shape
+        partners = np.array([self.partners(alignment) for alignment in tracked], np.int32).reshape(-1, lattice.rows)
+        self.band = band = Band(
+            np.zeros((blocks, tiles, 2, lattice.height), np.int16),
             np.zeros((blocks, tiles), np.int64),
-            np.empty((columns * math.ceil(1 / MIN_POSTERIOR + 1), 3)),
+            np.empty((self.columns * math.ceil(1 / MIN_POSTERIOR + 1), 3)),
             partners,
-            np.zeros(partners.shape),
+            np.zeros((len(tracked), self.columns)),
+            np.empty((blocks * (self.columns >= _LONG_COLUMNS), 2, self.columns), np.float32),
+            np.empty(blocks),
         )
-        flow = Flow(np.zeros((2, columns + 2 * LANES)), np.zeros((4, height)), aligned((width, 2, LANES)))
-        count, self.expected_pairs = backward_pass(
-            self._lattice, self._borders, scratch, self._total, endings, flow, left_out, MIN_POSTERIOR, band
+        flow = Flow(
+            np.zeros((2, self.columns + 2 * LANES)), np.zeros((4, lattice.height)), aligned((lattice.width, 2, LANES))
         )
-        self.cells = int(band.cells.sum())
-        self._kept = list(self._pack()) if self.cells <= _KEPT_CELLS else []
-        places = band.dots[:count, [self._row_axis, 1 - self._row_axis]].astype(np.int32)
-        order = np.lexsort(places.T[::-1])
-        self.dots = Pairs(places[order], np.minimum(band.dots[order, 2], 1))
+        forward, endings, budget = self._forward, self._forward.tile_weights / fraction, (1 - _WINDOW_SHARE) * left_out
+        count, self.expected_pairs, self.cells = backward_pass(
+            lattice, forward.borders, forward.scratch, forward.total, endings, flow, budget, MIN_POSTERIOR, band
+        )
+        self.is_kept = self.cells <= _KEPT_CELLS
+        self._kept = []
+        if self.is_kept and self.cells:
+            cells, last_rows = np.empty((self.cells, SHARES)), np.full(1 + self.columns, -2)
+            self._kept.append(self._packed(0, blocks, cells, self._forward.scratch, last_rows))
+
+        dots = band.dots[:count]
+        dots[:, 0] += self._first_row
+        dots = dots[np.lexsort((dots[:, 1 - self._row_axis], dots[:, self._row_axis]))]
+        self.dots = Pairs((dots[:, 1::-1] if self._row_axis else dots[:, :2]).astype(np.int32), dots[:, 2].copy())
         self.tracked = [
-            Pairs(alignment, np.minimum(posteriors[alignment[:, self._row_axis]], 1))
+            Pairs(alignment, posteriors[alignment[:, 1 - self._row_axis]])
             for alignment, posteriors in zip(tracked, band.tracked_posteriors, strict=True)
         ]
 
-    def differences(self, reference: np.ndarray) -> "_Differences":
-        batch = ROOTS * (32 if self.cells < _SMALL_CELLS else 6)
-        largest = len(reference) + self._lattice.columns
-        return _Differences(self, self._partners(reference), len(reference), largest, self.cells, batch)
+    def _forward_pass(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        weights: Weights,
+        mode: str,
+        empty: float,
+        tracked: Sequence[np.ndarray],
+        left_out: float,
+    ) -> tuple[int, Forward]:
+        """The first row that matters, and the pass from there: over a window, if that is shown to be enough."""
+        transposed, allowed = bool(self._row_axis), _WINDOW_SHARE * left_out
+        hint = tracked[0][:, self._row_axis] if tracked else np.empty(0, int)
+        if window := likely_rows(hint, len(rows), len(columns), weights, mode, transposed, allowed):
+            forward = Forward(build_lattice(rows[window], columns, weights, mode, transposed), empty)
+            fraction, power = forward.total
+            whole = math.ldexp(plain_total(rows, columns, weights, mode, transposed) + 2**empty, -power)
+            if fraction >= (1 - allowed) * whole:
+                forward.total = max(whole, fraction), power
+                return window.start, forward
+        return 0, Forward(build_lattice(rows, columns, weights, mode, transposed), empty)
+
+    def partners(self, alignment: np.ndarray) -> np.ndarray:
+        """For each row of the lattice, its column in an alignment, or -1."""
+        partners = np.empty(self._forward.lattice.rows, np.int32)
+        fill_partners(alignment.astype(np.int32), self._row_axis, self._first_row, partners)
+        return partners
+
+    def pieces(self, backward: bool = False) -> Iterator[Piece]:
+        """The band, some blocks at a time, each overwriting the last. Going `backward`, clearing runs mean nothing."""
+        if self.is_kept:
+            yield from self._kept
+            return
+        before = np.concatenate([[0], np.cumsum(self.band.cells.sum(axis=1))])
+        edges = [0, *(np.flatnonzero(np.diff(before[:-1] // _PIECE_CELLS)) + 1).tolist(), len(before) - 1]
+        scratch, room = self._forward.new_scratch(), np.empty((np.diff(before[edges]).max(), SHARES))
+        last_rows = np.full(1 + self.columns, -2)
+        for first, last in list(itertools.pairwise(edges))[:: -1 if backward else 1]:
+            if size := before[last] - before[first]:
+                yield self._packed(first, last, room[:size], scratch, last_rows)
+
+    def _packed(self, first: int, last: int, cells: np.ndarray, scratch: Scratch, last_rows: np.ndarray) -> Piece:
+        forward = self._forward
+        # A run has a clearing run at its start, and after each run of the row above that ends within it.
+        most_runs = 3 * forward.lattice.height * np.count_nonzero(self.band.cells[max(first - 1, 0) : last])
+        runs = np.empty((most_runs, 4), np.int64)
+        count = pack(
+            forward.lattice, forward.borders, scratch, forward.total, self.band, (first, last), last_rows, runs, cells
+        )
+        return runs[:count], cells
 
     def sample(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
         """Independent draws from the ensemble."""
         tracebacks = np.full((count, 3), DONE)
-        partners = np.full((count, self._lattice.columns), -1, np.int32)
+        partners = np.full((count, self.columns), -1, np.int32)
         unspent = random.random(count)  # what no cell's ending uses up falls to the empty alignment
-        for all_runs, cells in self._kept[::-1] or self._pack(backward=True):
+        for all_runs, cells in self.pieces(backward=True):
             runs, endings = all_runs[all_runs[:, OFFSET] != CLEAR], np.cumsum(cells[:, ENDS])
             ending = (unspent >= 0) & (unspent < endings[-1])
             cell = np.searchsorted(endings, unspent[ending], "right")
@@ -114,67 +196,5 @@ class PairEnsemble:
             tracebacks[ending, 2] = run[:, START] + cell - run[:, OFFSET]
             unspent -= endings[-1]
             trace_back(runs, cells, tracebacks, partners, random)
-        drawn = (np.column_stack([rows[rows >= 0], np.flatnonzero(rows >= 0)]) for rows in partners)
+        drawn = (np.column_stack([rows[rows >= 0] + self._first_row, np.flatnonzero(rows >= 0)]) for rows in partners)
         return [pairs[:, ::-1] if self._row_axis else pairs for pairs in drawn]
-
-    def mean_power(self, partners: np.ndarray, angles: np.ndarray) -> np.ndarray:
-        """The mean of ω^(pairs that are not `partners` − pairs that are)."""
-        groups = -(-len(angles) // ROOTS)
-        omega = np.ones(groups * ROOTS, complex)
-        omega[: len(angles)] = np.exp(1j * angles)
-        roots = aligned((groups, 3, ROOTS))
-        roots[:, 0], roots[:, 1] = omega.real.reshape(-1, ROOTS), omega.imag.reshape(-1, ROOTS)
-        roots[:, 2] = -roots[:, 1]
-        lines, sums = aligned((groups, 1 + self._lattice.columns, 4 * ROOTS)), np.zeros((groups, 2 * ROOTS))
-        for runs, cells in self._kept or self._pack():
-            transform(runs, cells, partners, roots, lines, sums)
-        return self.empty_probability + (sums[:, :ROOTS] + 1j * sums[:, ROOTS:]).ravel()[: len(angles)]
-
-    def _partition_function(self, empty_log2: float) -> np.ndarray:
-        """Find the sum over all alignments, and return the probability of ending in each tile."""
-        fractions, powers = self._borders.endings[:, :, 0].view(np.float64), self._borders.endings[:, :, 1]
-        power = max(int(powers.max()), math.floor(empty_log2))
-        endings, empty = (fractions * np.exp2(powers - power)).sum(axis=2), 2 ** (empty_log2 - power)
-        fraction = float(endings.sum()) + empty
-        self._total, self.empty_probability = (fraction, power), empty / fraction
-        return endings / fraction
-
-    def _partners(self, alignment: np.ndarray) -> np.ndarray:
-        partners = np.full(self._lattice.rows, -1, np.int32)
-        partners[alignment[:, self._row_axis]] = alignment[:, 1 - self._row_axis]
-        return partners
-
-    def _scratch(self) -> Scratch:
-        height, width = self._lattice.height, self._lattice.width
-        line, lanes = np.zeros_like(self._borders.above[0]), np.empty((8, height), np.int64)
-        return Scratch(line, lanes, np.zeros((2, LANES), np.int64), aligned((height // LANES, width, SHARES, LANES)))
-
-    def _pack(self, backward: bool = False) -> Iterator[Piece]:
-        """The band, some blocks at a time. Going `backward`, the clearing runs mean nothing."""
-        band, scratch = self._band, self._scratch()
-        before = np.concatenate([[0], np.cumsum(band.cells.sum(axis=1))])
-        starts = [0, *(np.flatnonzero(np.diff(before[:-1] // _PIECE_CELLS)) + 1).tolist()]
-        ranges = list(zip(starts, [*starts[1:], len(band.cells)], strict=True))
-        last_rows = np.full(1 + self._lattice.columns, -2)
-        for first, last in reversed(ranges) if backward else ranges:
-            if size := before[last] - before[first]:
-                # A run has a clearing run at its start, and after each run of the row above that ends within it.
-                most_runs = 3 * self._lattice.height * np.count_nonzero(band.cells[max(first - 1, 0) : last])
-                runs, cells = np.empty((most_runs, 4), np.int64), np.empty((size, SHARES))
-                count = pack(
-                    self._lattice, self._borders, scratch, self._total, band, (first, last), last_rows, runs, cells
-                )
-                yield runs[:count], cells
-
-
-@dataclass(frozen=True)
-class _Differences:
-    ensemble: PairEnsemble
-    partners: np.ndarray
-    pairs: int
-    largest: int
-    cells: int
-    batch: int
-
-    def characteristic(self, angles: np.ndarray) -> np.ndarray:
-        return self.ensemble.mean_power(self.partners, angles) * np.exp(1j * self.pairs * angles)

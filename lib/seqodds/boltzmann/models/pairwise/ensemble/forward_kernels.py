@@ -11,6 +11,7 @@ A recomputed tile gives each cell's shares: the first term's part in each sum. T
 traceback, so whatever is computed from them lies between 0 and 1 and needs no scaling.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from seqodds.kernels.wide import (
     LANES,
     ZERO,
     Wide,
+    chosen,
     fetch,
     from_bits,
     in_units,
@@ -35,6 +37,7 @@ from seqodds.kernels.wide import (
 # The shares of a cell; the last is the probability that the alignment ends there.
 CONTINUES, PAIRED, NOT_ACROSS, OPENS_DOWN, OPENS_ACROSS, ENDS = range(6)
 SHARES = 6
+_TWICE_LANE = 2 * np.arange(LANES)
 _NORMALISE_EVERY = 16  # steps, in which a fraction cannot grow near the limit of a double
 
 
@@ -65,6 +68,23 @@ def forward_pass(lattice: Lattice, borders: Borders, scratch: Scratch) -> None:
             _clear(scratch.ending)
             _forward(lattice, scratch, block, tile, None)
             _copy(scratch.ending, borders.endings[block, tile])
+
+
+@kernel
+def total_weight(endings: np.ndarray, empty_log2: float, tile_weights: np.ndarray) -> tuple[float, int]:
+    """The sum over all alignments, as a fraction and a power of two. Fills `tile_weights`, in units of that power."""
+    power = math.floor(empty_log2)
+    for block, tile in np.ndindex(tile_weights.shape):
+        for lane in range(LANES):
+            power = max(power, endings[block, tile, 1, lane])
+    total, lanes = 2.0 ** (empty_log2 - power), np.empty(LANES)
+    for block, tile in np.ndindex(tile_weights.shape):
+        store(lanes, 0, in_units(fetch(endings[block, tile], 0, 0), splat(power, np.int64, LANES)))
+        tile_weights[block, tile] = 0
+        for lane in range(LANES):
+            tile_weights[block, tile] += lanes[lane]
+        total += tile_weights[block, tile]
+    return total, power
 
 
 @kernel(inner=True)
@@ -115,14 +135,24 @@ def _forward(lattice: Lattice, scratch: Scratch, block: int, tile: int, total: t
                 any_state, diagonal = normalised(any_state), normalised(diagonal)
                 down, across = normalised(down), normalised(across)
             end_column = lattice.columns + LANES - 1 - column
-            before, continues = plus(diagonal, times(rows_before, fetch(lattice.column_ends, 0, end_column)))
+            columns_before, columns_after = (
+                fetch(lattice.column_ends, 0, end_column),
+                fetch(lattice.column_ends, 2, end_column),
+            )
+            if lattice.overlap:
+                lead = load(_TWICE_LANE, 0, LANES) + (row - column)  # rows before the cell, less columns before it
+                begin = chosen(lead < 0, rows_before, columns_before)
+                end = chosen(lead > lattice.rows - lattice.columns, rows_after, columns_after)
+            else:
+                begin, end = times(rows_before, columns_before), times(rows_after, columns_after)
+            before, continues = plus(diagonal, begin)
             pair = times(before, _pair_weights(lattice, row, column))
             diagonal, down = passed_down(any_state, any_line, column), passed_down(down, down_line, column)
             pair_or_down, paired = plus(pair, down)
             any_state, not_across = plus(pair_or_down, across)
             down, opens_down = plus(times(pair, first_gap), times(down, further_gap))
             across, opens_across = plus(times(pair_or_down, first_gap), times(across, further_gap))
-            ending = times(pair, times(rows_after, fetch(lattice.column_ends, 2, end_column)))
+            ending = times(pair, end)
             if total is None:
                 ended = plus(ended, ending)[0]
             else:

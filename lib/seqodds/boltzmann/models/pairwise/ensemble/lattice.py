@@ -5,13 +5,14 @@ At step t, row r of a block is at column t − r, so the cells of one step do no
 A tile is a range of steps in a block.
 """
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
-from seqodds.boltzmann.scoring import Scoring
-from seqodds.kernels.wide import LANES, NEVER, from_log2
+from seqodds.boltzmann.models.pairwise.ensemble.weights import CHARGED_ENDS, Weights
+from seqodds.kernels.wide import LANES, from_log2
 
 _BORDER_BYTES = 400e6
 _FREE_ENDS = np.tile(from_log2(np.zeros(LANES)), (2, 1))
@@ -24,49 +25,55 @@ class Lattice(NamedTuple):
     columns: int
     height: int  # rows in a block
     width: int  # steps in a tile
-    row_letters: np.ndarray  # as offsets into `pair_weights`
+    row_letters: np.ndarray  # a row's letter plus a column's is their place in `pair_weights`
     column_letters: np.ndarray  # column j is at j + LANES
     pair_weights: np.ndarray  # (letters², 2)
     gap_weights: np.ndarray  # (4, LANES): of a gap's first letter, and of each further one
     row_ends: np.ndarray  # (4, rows): of leaving out the rows before, and after; only LANES long where that is free
     column_ends: np.ndarray  # the same for columns, last first, so that one step's are consecutive
+    overlap: bool  # of the rows and the columns left out at one end, only the fewer are charged
 
 
-def build_lattice(
-    query: np.ndarray, target: np.ndarray, scoring: Scoring, weights: Weights, transposed: bool
-) -> tuple[Lattice, float]:
-    """The lattice, with the target as its rows if `transposed`, and the log2 weight of the empty alignment."""
-    bits = 1 / (weights.temperature * np.log(2))
-    charged = [scoring.mode != "local", scoring.mode == "global"]
-    rows, columns, matrix = query, target, scoring.matrix
-    if transposed:
-        rows, columns, matrix, charged = target, query, matrix.T, charged[::-1]
-
-    def gap(letters: np.ndarray) -> np.ndarray:
-        return np.where(letters > 0, -bits * (scoring.gap_open + scoring.gap_extend * letters), 0)
-
-    def ends(places: np.ndarray, length: int) -> np.ndarray:
-        return np.concatenate([from_log2(gap(places)), from_log2(gap(length - 1 - places))])
-
-    blank = len(matrix)
-    pair_logs = np.full((blank + 1, blank + 1), NEVER)
-    pair_logs[:blank, :blank] = bits * (matrix - weights.correction)
-    gap_logs = -bits * np.array([scoring.gap_open + scoring.gap_extend, scoring.gap_extend])
-    padding = np.full(LANES, blank, np.uint16)
-    row_letters = np.concatenate([rows, padding[: -len(rows) % LANES]]) * np.uint16(blank + 1)
-    column_places = np.arange(len(columns) + LANES - 1, -LANES - 1, -1)
-    lattice = Lattice(
+def build_lattice(rows: np.ndarray, columns: np.ndarray, weights: Weights, mode: str, transposed: bool) -> Lattice:
+    """The rows are the query, or the target if `transposed`."""
+    rows_charged, columns_charged = CHARGED_ENDS[mode][:: -1 if transposed else 1]
+    blank = len(weights.pairs)
+    row_letters = np.full(len(rows) + -len(rows) % LANES, blank, np.uint16)
+    column_letters = np.full(len(columns) + 2 * LANES, blank, np.uint16)
+    row_letters[: len(rows)], column_letters[LANES:-LANES] = rows, columns
+    query_letters = column_letters if transposed else row_letters
+    query_letters *= blank + 1
+    return Lattice(
         len(rows),
         len(columns),
         *_tile_shape(len(rows), len(columns)),
         row_letters,
-        np.concatenate([padding, columns, padding]),
-        from_log2(pair_logs.ravel()).T.copy(),
-        from_log2(gap_logs).T.repeat(LANES).reshape(4, LANES),
-        ends(np.arange(len(row_letters)), len(rows)) if charged[0] else _FREE_ENDS,
-        ends(column_places, len(columns)) if charged[1] else _FREE_ENDS[:, :1].repeat(len(column_places), 1),
+        column_letters,
+        weights.wide_pairs.reshape(-1, 2),
+        weights.wide_gaps,
+        _end_weights(weights, np.arange(len(row_letters)), len(rows)) if rows_charged else _FREE_ENDS,
+        _end_weights(weights, np.arange(len(columns) + LANES - 1, -LANES - 1, -1), len(columns))
+        if columns_charged
+        else _free_ends(len(column_letters)),
+        mode == "overlap",
     )
-    return lattice, float(gap(np.array([len(rows), len(columns)]) * charged).sum())
+
+
+def empty_log2(weights: Weights, mode: str, query_length: int, target_length: int) -> float:
+    """The log2 weight of the alignment that has no pairs."""
+    if mode in ("local", "overlap"):
+        return 0.0
+    return float(weights.end_gaps(np.array([query_length, target_length]) * CHARGED_ENDS[mode]).sum()) / math.log(2)
+
+
+def _end_weights(weights: Weights, places: np.ndarray, length: int) -> np.ndarray:
+    logs = weights.end_gaps(np.array([places, length - 1 - places])) / math.log(2)
+    return from_log2(logs).swapaxes(0, 1).reshape(4, -1)
+
+
+@lru_cache(64)
+def _free_ends(length: int) -> np.ndarray:
+    return _FREE_ENDS[:, :1].repeat(length, 1)
 
 
 def tile_counts(rows: int, columns: int, height: int, width: int) -> tuple[int, int]:
@@ -79,6 +86,6 @@ def _tile_shape(rows: int, columns: int) -> tuple[int, int]:
     height, width = 4 * LANES, 8 * LANES
     while True:
         blocks, tiles = tile_counts(rows, columns, height, width)
-        if blocks * (32 * (columns + 2 * LANES) + 64 * height * (tiles - 1)) <= _BORDER_BYTES:
+        if blocks * (40 * (columns + 2 * LANES) + 64 * height * (tiles - 1)) <= _BORDER_BYTES:
             return height, width
         height, width = 2 * height, 2 * width

@@ -1,0 +1,196 @@
+"""The default ensemble: a pair hidden Markov model of real relatives, built on the user's substitution scores.
+
+Scoring schemes are made to find relatives, and taken as probabilities they are too sure of their substitutions and
+too free with short gaps. docs/credibility-method.md describes the model; benchmarks/fit_ensemble.py fits it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from Bio.SeqUtils.ProtParamData import kd as kyte_doolittle
+
+from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
+from seqodds.boltzmann.readings import gently_masked
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.errors import UsageError, option
+from seqodds.io.letters import CODED
+from seqodds.kernels.jit import kernel
+
+
+@dataclass(frozen=True)
+class RemoteRelatives:
+    """How the most remote sequences that are worth aligning differ."""
+
+    global_entropy: float  # the relative entropy of an aligned pair, in bits, for each mode
+    semiglobal_entropy: float  # also for overlaps
+    local_entropy: float  # higher, since a local alignment covers the best-conserved stretch
+    gap_odds: float  # of a gap in one given sequence after a pair
+    gap_extension: float  # the probability that a gap goes on for another letter
+    end_gap_odds: float
+    hydropathy: float  # a letter's log odds of being paired rise by this for each unit of Kyte and Doolittle's scale
+
+    def entropy(self, mode: str) -> float:
+        return {"global": self.global_entropy, "local": self.local_entropy}.get(mode, self.semiglobal_entropy)
+
+
+# Fitted to structural alignments.
+PROTEIN = RemoteRelatives(0.17, 0.27, 0.55, 0.029, 0.82, 0.018, 0.05)
+# Not fitted: about 60, 65 and 75% identity, and gaps of 5 letters on average, as in the neutral DNA of mammals.
+DNA = RemoteRelatives(0.40, 0.52, 0.80, 0.025, 0.8, 0.05, 0.0)
+_FEW_LETTERS = 10  # a smaller alphabet tells as little for each letter as DNA does
+
+_OVERHANG_ODDS = 3e-4  # the fitted families are trimmed domains, but users' sequences may run on for any length
+_PAIR_COSTS = {"local": 0.025}
+# Close relatives get a sharper model. It expects this many times the divergence of the optimal alignment, because
+# errors gather in the stretches that have diverged most.
+_DIVERGENCE_MARGIN = 1.8
+# Pseudocounts, added to what the optimal alignment and the sequences show.
+_PRIOR_PAIRS_FOR_DIVERGENCE, _PRIOR_PAIRS_FOR_GAPS, _PRIOR_LETTERS = 20, 400, 50
+_LEAST_SHARE_OF_GAP_COST = 0.5  # a scheme that all but forbids gaps is believed this far
+_MOST_EXTENSION = 0.99  # a scheme with nearly free extension is believed up to gaps of 100 letters on average
+# Inverse temperatures, in standard deviations of the scores. Estimates are rounded, so that pairs share their weights.
+_SLOPES = np.geomspace(0.05, 5, 400)
+_LOG_GAP_STEP, _BIAS_STEP = 0.05, 0.01
+
+
+class _Substitutions(NamedTuple):
+    """The models p(a) p(b) exp(score / T) of an aligned pair, from the most remote to the closest."""
+
+    temperatures: np.ndarray
+    entropies: np.ndarray  # bits
+    divergences: np.ndarray  # the mean of `losses`
+    losses: np.ndarray  # for each two codes, what they score less than each does with its best partner
+
+
+def default_weights(
+    query: np.ndarray,
+    target: np.ndarray,
+    scoring: Scoring,
+    optimal: np.ndarray,
+    unmasked: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Weights:
+    """The model for two encoded sequences. The pairs of their `optimal` alignment say how close they are.
+
+    With `unmasked`, the two without their masked letters, the weights are for `Reading.marked` codes.
+    """
+    remote = remote_relatives(scoring)
+    models = substitution_models(scoring)
+    step = _step_at(scoring, remote.entropy(scoring.mode))
+    loss, gaps = _loss_and_gaps(query, target, optimal, models.losses)
+
+    furthest, share = models.divergences[step], 1.0
+    seen = (loss + _PRIOR_PAIRS_FOR_DIVERGENCE * furthest) / (len(optimal) + _PRIOR_PAIRS_FOR_DIVERGENCE)
+    if 0 < _DIVERGENCE_MARGIN * seen < furthest:
+        share = _DIVERGENCE_MARGIN * seen / furthest
+        step = len(_SLOPES) - 1 - int(models.divergences[:0:-1].searchsorted(share * furthest))
+    gap_odds = (gaps / 2 + _PRIOR_PAIRS_FOR_GAPS * share * remote.gap_odds) / (len(optimal) + _PRIOR_PAIRS_FOR_GAPS)
+
+    temperature = float(models.temperatures[step])
+    bias = _composition_bias(
+        *(unmasked or (query, target)), *_odds_and_background(scoring, temperature, remote.hydropathy)
+    )
+    rounded_odds = math.exp(round(math.log(gap_odds) / _LOG_GAP_STEP) * _LOG_GAP_STEP)
+    rounded_bias = round(max(bias, 0) / _BIAS_STEP) * _BIAS_STEP
+    return pair_model(scoring, remote, temperature, rounded_odds, rounded_bias, masked=unmasked is not None)
+
+
+def remote_relatives(scoring: Scoring) -> RemoteRelatives:
+    return DNA if np.count_nonzero(scoring.background) < _FEW_LETTERS else PROTEIN
+
+
+@lru_cache(2048)
+def pair_model(
+    scoring: Scoring,
+    remote: RemoteRelatives,
+    temperature: float,
+    gap_odds: float,
+    bias: float = 0.0,
+    masked: bool = False,
+) -> Weights:
+    """Weights with which, on unrelated letters, all ways to add one more pair weigh at most 1 together on average.
+
+    `bias` is the log of how much better these two sequences' letters pair by chance than the background's do.
+    """
+    unit = substitution_models(scoring).temperatures[_step_at(scoring, remote_relatives(scoring).local_entropy)]
+    extension = max(remote.gap_extension, min(math.exp(-scoring.gap_extend / unit), _MOST_EXTENSION))
+    at_most = -_LEAST_SHARE_OF_GAP_COST * scoring.gap_open / unit
+    first_gap = min(math.log(gap_odds * (1 - extension)), at_most)
+    first_end_gap = min(math.log(remote.end_gap_odds * (1 - extension)), at_most)
+
+    odds, background = _odds_and_background(scoring, temperature, remote.hydropathy)
+    chance = math.log(background @ odds @ background)
+    log_odds = _log_odds(scoring, temperature, remote.hydropathy) - chance
+    cost = 2 * math.log1p(math.exp(first_gap) / (1 - extension)) + bias + _PAIR_COSTS.get(scoring.mode, 0)
+    return Weights(
+        temperature,
+        round(temperature * (chance + cost), 6),
+        (gently_masked(log_odds, axes=(0, 1)) if masked else log_odds) - cost,
+        first_gap,
+        math.log(extension),
+        first_end_gap,
+        min(math.log(_OVERHANG_ODDS), at_most),
+    )
+
+
+@lru_cache(16)
+def substitution_models(scoring: Scoring) -> _Substitutions:
+    used = scoring.background > 0
+    chance = np.outer(scoring.background[used], scoring.background[used]).ravel()
+    scores = scoring.matrix[np.ix_(used, used)].ravel()
+    if scores.min() == scores.max():
+        raise UsageError(f"give {option('temperature')}: there is no default where all pairs of letters score the same")
+    deviation = math.sqrt(chance @ (scores - chance @ scores) ** 2)
+    temperatures = np.array([float(f"{deviation / slope:.3g}") for slope in _SLOPES])
+    logs = (scores - scores.max()) / temperatures[:, None]
+    totals = np.exp(logs) @ chance
+    joint = np.exp(logs) * chance / totals[:, None]
+    entropies = ((joint * logs).sum(axis=1) - np.log(totals)) / math.log(2)
+    losses = np.add.outer(scoring.matrix[:, used].max(axis=1), scoring.matrix[used].max(axis=0)) / 2 - scoring.matrix
+    perfect = scoring.background @ scoring.matrix[:, used].max(axis=1)
+    return _Substitutions(temperatures, entropies, perfect - joint @ scores, np.maximum(losses, 0))
+
+
+@lru_cache(64)
+def _step_at(scoring: Scoring, entropy: float) -> int:
+    return int(np.argmin(np.abs(substitution_models(scoring).entropies - entropy)))
+
+
+def _log_odds(scoring: Scoring, temperature: float, hydropathy: float) -> np.ndarray:
+    scale = np.array([kyte_doolittle.get(letter, 0.0) for letter in CODED[scoring.alphabet]])
+    return scoring.matrix / temperature + hydropathy * np.add.outer(scale, scale)
+
+
+@lru_cache(1024)
+def _odds_and_background(scoring: Scoring, temperature: float, hydropathy: float) -> tuple[np.ndarray, np.ndarray]:
+    return np.exp(_log_odds(scoring, temperature, hydropathy)), scoring.background
+
+
+@kernel
+def _loss_and_gaps(query: np.ndarray, target: np.ndarray, pairs: np.ndarray, losses: np.ndarray) -> tuple[float, int]:
+    loss, gaps = 0.0, 0
+    for k in range(len(pairs)):
+        loss += losses[query[pairs[k, 0]], target[pairs[k, 1]]]
+        if k:
+            gaps += (pairs[k, 0] > pairs[k - 1, 0] + 1) + (pairs[k, 1] > pairs[k - 1, 1] + 1)
+    return loss, gaps
+
+
+@kernel
+def _composition_bias(query: np.ndarray, target: np.ndarray, odds: np.ndarray, background: np.ndarray) -> float:
+    """The log of the mean odds of a letter from each sequence, over that of two from the background."""
+    counts = np.zeros((2, len(odds)))
+    for code in query:
+        counts[0, code] += 1
+    for code in target:
+        counts[1, code] += 1
+    own = own_total = usual = 0.0
+    for a in range(len(odds)):
+        for b in range(len(odds)):
+            if background[a] * background[b] > 0:
+                both = (counts[0, a] + _PRIOR_LETTERS * background[a]) * (counts[1, b] + _PRIOR_LETTERS * background[b])
+                own, own_total = own + both * odds[a, b], own_total + both
+                usual += background[a] * background[b] * odds[a, b]
+    return math.log(own / own_total / usual)
