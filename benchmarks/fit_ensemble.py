@@ -3,7 +3,9 @@
 python benchmarks/fit_ensemble.py
 
 Gaps and hydropathy are fitted by the likelihood of the structural alignments, given their sequences. Each mode's
-relative entropy is then the highest on a grid at which the 95% limit holds often enough, which gives the tightest limits.
+relative entropy is then the highest on a grid at which the 95% limit holds often enough, for the tightest limits.
+The bonus for a pair is not fitted here. It, and the top of the local grid, were set so that the centroid finds as many
+of the structural pairs of all these families as that of release 0.1.0 did.
 """
 
 import math
@@ -29,7 +31,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 from homologues import Homologues, appraise, family_pairs, listed_pairs, summarise  # noqa: E402
 
 FOLDS = 3
-ENTROPIES = {"global": (0.13, 0.15, 0.17, 0.2), "semiglobal": (0.17, 0.22, 0.27, 0.33), "local": (0.45, 0.55, 0.7)}
+ENTROPIES = {"global": (0.13, 0.15, 0.17), "semiglobal": (0.22, 0.27, 0.33), "local": (0.55, 0.65)}
 LEAST_HELD = 0.925
 GLOBAL = Scoring.of("protein", mode="global")
 START = np.array([math.log(5), math.log(0.03), 1.5, math.log(0.02), 0.0])
@@ -58,7 +60,7 @@ def fit_gaps(pairs: list[Homologues]) -> model.RemoteRelatives:
 
     def loss(point: np.ndarray) -> float:
         temperature, remote = decoded(point)
-        weights = model.pair_model(GLOBAL, remote, temperature, remote.gap_odds)
+        weights = model.pair_model(GLOBAL, replace(remote, pair_bonus=0.0), temperature, remote.gap_odds)
         return -np.average([log_likelihood(pair, weights) for pair in pairs], weights=shares)
 
     return decoded(minimize(loss, START, method="L-BFGS-B", options={"ftol": 1e-4, "eps": 1e-5}).x)[1]

@@ -31,19 +31,19 @@ class RemoteRelatives:
     gap_extension: float  # the probability that a gap goes on for another letter
     end_gap_odds: float
     hydropathy: float  # a letter's log odds of being paired rise by this for each unit of Kyte and Doolittle's scale
+    pair_bonus: float  # log odds: structures pair more letters than their substitutions alone would suggest
 
     def entropy(self, mode: str) -> float:
         return {"global": self.global_entropy, "local": self.local_entropy}.get(mode, self.semiglobal_entropy)
 
 
 # Fitted to structural alignments.
-PROTEIN = RemoteRelatives(0.17, 0.27, 0.55, 0.029, 0.82, 0.018, 0.05)
+PROTEIN = RemoteRelatives(0.15, 0.27, 0.65, 0.029, 0.81, 0.022, 0.052, 0.05)
 # Not fitted: about 60, 65 and 75% identity, and gaps of 5 letters on average, as in the neutral DNA of mammals.
-DNA = RemoteRelatives(0.40, 0.52, 0.80, 0.025, 0.8, 0.05, 0.0)
+DNA = RemoteRelatives(0.40, 0.52, 0.80, 0.025, 0.8, 0.05, 0.0, 0.0)
 _FEW_LETTERS = 10  # a smaller alphabet tells as little for each letter as DNA does
 
 _OVERHANG_ODDS = 3e-4  # the fitted families are trimmed domains, but users' sequences may run on for any length
-_PAIR_COSTS = {"local": 0.025}
 # Close relatives get a sharper model. It expects this many times the divergence of the optimal alignment, because
 # errors gather in the stretches that have diverged most.
 _DIVERGENCE_MARGIN = 1.8
@@ -110,7 +110,7 @@ def pair_model(
     bias: float = 0.0,
     masked: bool = False,
 ) -> Weights:
-    """Weights with which, on unrelated letters, all ways to add one more pair weigh at most 1 together on average.
+    """Weights with which, on unrelated letters, all ways to add one more pair weigh 1 together on average.
 
     `bias` is the log of how much better these two sequences' letters pair by chance than the background's do.
     """
@@ -123,7 +123,9 @@ def pair_model(
     odds, background = _odds_and_background(scoring, temperature, remote.hydropathy)
     chance = math.log(background @ odds @ background)
     log_odds = _log_odds(scoring, temperature, remote.hydropathy) - chance
-    cost = 2 * math.log1p(math.exp(first_gap) / (1 - extension)) + bias + _PAIR_COSTS.get(scoring.mode, 0)
+    cost = 2 * math.log1p(math.exp(first_gap) / (1 - extension)) + bias
+    if scoring.mode in ("global", "semiglobal"):  # where ends are free, a bonus would grow through unrelated letters
+        cost -= remote.pair_bonus
     return Weights(
         temperature,
         round(temperature * (chance + cost), 6),
