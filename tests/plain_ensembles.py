@@ -8,7 +8,7 @@ import numpy as np
 
 
 def log_weights(scoring, temperature, default=None):
-    """Of each two letters, of a gap's first and further letters, and a function for end gaps: published, or `default`."""
+    """Of each two letters, of a gap's first and further letters, and of an end gap: published, or `default`."""
     if default:
 
         def end_gap(k):

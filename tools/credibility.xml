@@ -6,7 +6,7 @@
             <param argument="--significance" type="data" format="tabular" optional="true" label="Only the pairs in this table from SeqOdds pvalue" help="It may be filtered or sorted. Give the same sequences and scoring as you gave there."/>
         </xml>
         <xml name="alignment" tokens="optional,label">
-            <param argument="--alignment" type="data" format="fasta,clustal,stockholm,txt" optional="@OPTIONAL@" label="@LABEL@" help="Aligned FASTA, Clustal or Stockholm, from any aligner."/>
+            <param argument="--alignment" type="data" format="fasta,clustal,stockholm,phylip,nex,txt" optional="@OPTIONAL@" label="@LABEL@" help="Aligned FASTA, A2M, A3M, Clustal, Stockholm, PHYLIP, NEXUS or EMBOSS pairs."/>
         </xml>
     </macros>
     <expand macro="edam" topic="topic_0080" operation="operation_0447"/>
@@ -80,7 +80,7 @@
             <option value="fasta">The alignments, as aligned FASTA; not for profiles (--fasta)</option>
         </param>
         <section name="advanced" title="Advanced options">
-            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty to derive it from the scoring, with a correction that keeps unrelated sequence out."/>
+            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often."/>
             <param argument="--pdf-pairs" type="integer" value="10" min="0" max="1000" label="Pairs of sequences to draw in full in the PDF"/>
             <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible alignments to draw at random, for the aligned FASTA"/>
             <expand macro="seed"/>
@@ -211,8 +211,9 @@ another, so about 10 letters may be misplaced. The shaded alignment in the PDF s
 
 **Limits**
 
-- The limit speaks of the scoring model. Real proteins depart from it, so the structural alignment lies outside the
-  limit more often than the level says. The relative limit still ranks alignments well.
+- The limit assumes that the sequences are related. For a local or semiglobal alignment it covers the stretch that is
+  aligned. With the defaults, a 95% limit held the structural alignment of 92 to 95% of protein pairs.
+- With a table of p-values, the scoring must be the one that made the table.
 - The two lengths multiplied may be at most 4 billion. Unrelated pairs are slow: keep the significant ones first.
     ]]></help>
     <expand macro="citations"/>

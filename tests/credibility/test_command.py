@@ -156,9 +156,11 @@ def test_a_listed_pair_finds_its_alignment_whichever_row_is_first(seqodds):
     assert positions("given") == [(65 - i, j) for i, j in TRUE_PAIRS]
 
 
-def test_a_table_for_other_scores_is_pointed_out(seqodds):
+def test_a_table_for_other_scores_is_refused(seqodds):
     Path("p.tsv").write_text(HEADER + LISTED)
-    assert "its own scoring" in seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv", "--match", 4).err
+    printed = seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv", "--match", 4, "-o", "out.tsv", status=1)
+    assert "the score is 128, but the table's p-value is for a score of 160" in printed.err
+    assert not Path("out.tsv").exists()
 
 
 @pytest.mark.parametrize(

@@ -42,9 +42,16 @@ def test_limits_hold_on_simulated_relatives(scheme, mode):
 
 @pytest.mark.parametrize("mode", ["local", "semiglobal", "global"])
 def test_limits_hold_structural_alignments(shared, mode):
-    found = summary(family_pairs(shared, 4), Scoring.of("protein", mode=mode))
+    found = summary(family_pairs(shared, 6), Scoring.of("protein", mode=mode))
     assert found["held"] >= 0.88
     assert found["posterior"] == pytest.approx(found["accuracy"], abs=0.035)
+
+
+def test_a_masked_repeat_draws_no_alignment_to_itself():
+    random = np.random.default_rng(5)
+    query, target = (np.insert(random.integers(4, size=200, dtype=np.uint8), 100, [0, 1] * 40) for _ in range(2))
+    assert credibility(query, target, DNA, mask="none").expected_pairs > 70
+    assert not len(credibility(query, target, DNA).centroid.pairs)
 
 
 def test_a_long_overhang_does_not_upset_a_global_alignment():

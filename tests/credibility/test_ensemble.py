@@ -84,7 +84,7 @@ def hard_pairs():
 @pytest.mark.parametrize("case", hard_pairs())
 @pytest.mark.parametrize(
     ("mode", "temperature", "gap_extend"),
-    [("local", None, 4), ("local", 0.05, 0.2), ("local", 9, 4), ("global", None, 4), ("semiglobal", 2, 0.5)],
+    [("local", None, 4), ("local", 0.05, 0.2), ("overlap", 9, 4), ("global", None, 4), ("semiglobal", 2, 0.5)],
 )
 def test_hard_pairs_agree_with_the_direct_approach(case, mode, temperature, gap_extend, monkeypatch):
     monkeypatch.setattr(fourier, "_SMALL_WORK", 0)

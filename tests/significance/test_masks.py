@@ -204,7 +204,7 @@ def test_a_profiles_best_hit_is_where_viterbi_puts_it():
         assert locate_best_hit(profile, encode(target, "protein")) == tuple(zip(pairs[0], pairs[-1] + 1, strict=True))
 
 
-@pytest.mark.parametrize("letters", ["HP", "HEC", "ACG"])
+@pytest.mark.parametrize("letters", ["HP", "AB", "HEC", "ACG"])
 def test_a_small_matrix_has_an_alphabet_of_its_own(letters, tmp_path):
     matrix = tmp_path / "small.mat"
     rows = (" ".join([a, *("1" if a == b else "-2" for b in letters)]) for a in letters)

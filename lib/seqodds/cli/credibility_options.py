@@ -14,7 +14,7 @@ def add_ensemble_options(parser: argparse.ArgumentParser) -> None:
         "--temperature",
         type=bounded(float, 0),
         metavar="T",
-        help="weigh alignments by exactly exp(score / T) (default: derived from the scoring, with a correction)",
+        help="weigh alignments by exactly exp(score / T) (default: a model of real relatives)",
     )
     parser.add_argument(
         "--level",

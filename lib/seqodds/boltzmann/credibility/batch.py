@@ -1,7 +1,6 @@
 """Many pairs of sequences, in order and on threads, whichever model aligns them."""
 
 import itertools
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,8 @@ from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.boltzmann.readings import Reading
 from seqodds.errors import InputError
 from seqodds.io.sequences import Record
+from seqodds.progress import tracked
 from seqodds.threads import ordered_map, spans
-
-log = logging.getLogger("seqodds")
 
 _LARGE_CELLS = 10**7  # larger pairs are taken one at a time, which bounds memory, and share out their frequencies
 _CELLS_AT_ONCE, _JOBS_AT_ONCE = 10**6, 32  # what one thread is handed
@@ -59,9 +57,11 @@ def run_jobs(
 
     def named(job: Job, threads: int | None) -> Credibility:
         try:
-            return measure(job, threads)
+            result = measure(job, threads)
+            _check_listed_score(job.listed_score, result.score)
         except InputError as error:
             raise InputError(f"{job.query.name!r} with {job.target.name!r}: {error}") from None
+        return result
 
     def results() -> Iterator[Credibility]:
         for is_large, members in itertools.groupby(jobs, lambda job: job.cells > _LARGE_CELLS):
@@ -74,13 +74,13 @@ def run_jobs(
                 for piece in ordered_map(lambda piece: [named(job, 1) for job in piece], pieces, threads):
                     yield from piece
 
-    warned = False
-    for job, result in zip(jobs, results(), strict=True):
-        listed = job.listed_score
-        if not warned and listed is not None and not math.isclose(listed, result.score, rel_tol=1e-4, abs_tol=0.01):
-            warned = True
-            log.warning(
-                "%r with %r scores %g here but %g in the table of p-values, whose log10_p is for its own scoring",
-                *(job.query.name, job.target.name, result.score, listed),
-            )
-        yield job, result
+    return zip(jobs, tracked(results(), "finding limits", len(jobs), "pairs"), strict=True)
+
+
+def _check_listed_score(listed: float | None, score: float) -> None:
+    """The tolerance allows for a table that a spreadsheet has rounded."""
+    if listed is not None and not math.isclose(listed, score, rel_tol=1e-4, abs_tol=0.01):
+        raise InputError(
+            f"the score is {score:g}, but the table's p-value is for a score of {listed:g}; "
+            "give the sequences, scoring and mode that 'pvalue' was given"
+        )

@@ -37,7 +37,7 @@ class Reference:
 class Credibility:
     score: float  # of the optimal alignment
     temperature: float
-    correction: float  # taken off the score of each pair
+    correction: float  # a pair weighs exp((score − correction) / temperature)
     expected_pairs: float
     dots: Pairs  # all with a posterior above posteriors.MIN_POSTERIOR
     references: dict[str, Reference]  # optimal, centroid, and perhaps given

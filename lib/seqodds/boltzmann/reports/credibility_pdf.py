@@ -10,30 +10,40 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from scipy.optimize import isotonic_regression
 
 from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.boltzmann.posteriors import MIN_POSTERIOR
-from seqodds.boltzmann.reports.shaded_alignments import PAGE, draw_alignments
+from seqodds.boltzmann.reports.shaded_alignments import draw_alignments
 from seqodds.outputs import PathLike
-from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, SKY, label, write_pdf
+from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PAGE, PALE, SKY, label, write_pdf
 
 _COLOURS = {"optimal": ORANGE, "centroid": BLUE, "given": GREEN}
 _POSTERIOR = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"], N=20)
 _MOST_VECTOR_POINTS = 3000  # more are drawn as an image, to keep the file small
 _HIGHEST_SHOWN = 1.2  # relative limit; unrelated sequences, with few pairs, go far higher
 _LEFT = 0.08
-_CAVEAT = "Limits speak of the scoring model: the true alignment can lie further away."
+_NAMES_WIDTH, _NAME_HEIGHT = 0.22, 0.035  # shares of the page and of the plot
+_CAVEAT = "Limits assume that the sequences are related."
 
 
 def draw_pdf(
-    path: PathLike, shown: Sequence[tuple[Job, Credibility]], points: np.ndarray, level: float, scheme: str
+    path: PathLike,
+    shown: Sequence[tuple[Job, Credibility]],
+    points: np.ndarray,
+    names: Sequence[tuple[str, str]],
+    level: float,
+    scheme: str,
 ) -> None:
-    """`points` has, for every pair: score, log10 p or NaN, and the optimal and the centroid's relative limit."""
+    """`points` has, for every pair: score, log10 p or NaN, and the optimal and the centroid's relative limit.
+
+    `names` has the query and the target of every pair, or is empty.
+    """
 
     def pages() -> Iterator[Figure]:
         if len(points) != 1 or not shown or shown[0][0].log10_p is not None:
-            yield _overview(points, len(shown), level, scheme)
+            yield _overview(points, names, len(shown), level, scheme)
         for job, result in shown:
             yield from draw_alignments(_pair_page(job, result, level, scheme), 0.35, job, result)
 
@@ -51,7 +61,7 @@ def _percent(level: float) -> str:
     return f"{100 * level:.8g}%"
 
 
-def _overview(points: np.ndarray, shown: int, level: float, scheme: str) -> Figure:
+def _overview(points: np.ndarray, names: Sequence[tuple[str, str]], shown: int, level: float, scheme: str) -> Figure:
     if not len(points):
         return _page("Alignment credibility", "No pairs were listed, so there is nothing to show.")
     by_significance = not np.isnan(points[:, 1]).all()
@@ -81,7 +91,40 @@ def _overview(points: np.ndarray, shown: int, level: float, scheme: str) -> Figu
     )
     axes.grid()
     axes.legend(title="Alignment", loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    if names:
+        _name_points(axes, np.column_stack([across, np.minimum(points[:, 3], _HIGHEST_SHOWN)]), names)
     return figure
+
+
+def _name_points(axes: Axes, points: np.ndarray, names: Sequence[tuple[str, str]]) -> None:
+    """In a column beside the plot, where they cannot overlap, each as level with its point as the others allow."""
+    box = axes.get_position()
+    axes.set_position((box.x0, box.y0, box.width - _NAMES_WIDTH, box.height))
+    order = np.lexsort((-points[:, 0], points[:, 1]))
+    lines = np.arange(len(order)) * _NAME_HEIGHT
+    heights = isotonic_regression(points[order, 1] / _HIGHEST_SHOWN - lines).x.clip(0, 1 - lines[-1]) + lines
+    one_query = len({query for query, _ in names}) == 1 < len(names)
+    one_target = len({target for _, target in names}) == 1 < len(names)
+    for place, height in zip(order, heights, strict=True):
+        query, target = names[place]
+        text = (
+            label(target, 36)
+            if one_query
+            else label(query, 36)
+            if one_target
+            else f"{label(query, 17)} with {label(target, 17)}"
+        )
+        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.4, "relpos": (0, 0.5), "shrinkB": 3}
+        axes.annotate(
+            text,
+            points[place],
+            (1.04, height),
+            textcoords="axes fraction",
+            size=6.5,
+            va="center",
+            arrowprops=line,
+            annotation_clip=False,
+        )
 
 
 def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figure:

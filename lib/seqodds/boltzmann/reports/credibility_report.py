@@ -14,6 +14,7 @@ from seqodds.outputs import PathLike, atomic_output
 from seqodds.tables import cell, text_output, write_rows
 
 _RECORDS = ["query_record", "target_record"]
+_MOST_NAMED = 20  # pairs whose names fit in the plot of all of them
 _DECIMALS = 12  # of a probability in a distribution
 
 
@@ -36,7 +37,7 @@ class Report:
     def write(self, jobs: Sequence[Job], results: Iterable[tuple[Job, Credibility]]) -> None:
         records = _RECORDS if _names_repeat(jobs) else []
         shown: list[tuple[Job, Credibility]] = []
-        points = []
+        points, labels = [], []
         with ExitStack() as stack:
             pdf = self.pdf and stack.enter_context(atomic_output(self.pdf))
             distribution, pairs, fasta = (
@@ -64,11 +65,12 @@ class Report:
                 if pdf:
                     shown += [(job, result)] * (len(shown) < self.pdf_pairs)
                     limits = (found.relative_limit(self.levels[0]) for found in (result.optimal, result.centroid))
+                    labels += [(job.query.name, job.target.name)] * (len(jobs) <= _MOST_NAMED)
                     points.append((result.score, np.nan if job.log10_p is None else job.log10_p, *limits))
             if pdf:
                 from seqodds.boltzmann.reports.credibility_pdf import draw_pdf
 
-                draw_pdf(pdf, shown, np.reshape(points, (-1, 4)), self.levels[0], self.scheme)
+                draw_pdf(pdf, shown, np.reshape(points, (-1, 4)), labels, self.levels[0], self.scheme)
 
     def _columns(self) -> list[str]:
         references = ["optimal", "centroid"] + ["given"] * self.with_given

@@ -13,25 +13,20 @@ from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.boltzmann.models.pairwise.gapped import rows_between
 from seqodds.boltzmann.posteriors import Pairs
-from seqodds.plotting import GREY, ORANGE, SKY, label
+from seqodds.plotting import GREY, MONO, MONO_WIDTH, PAGE, SHADE_STEPS, SHADES, label
 from seqodds.threads import spans
 
-PAGE = (8.27, 11.69)  # A4, in inches
-_SHADES = {"up to 0.5": ORANGE, "to 0.8": "#f9e3b0", "to 0.95": "#cfe9f9", "above 0.95": SKY}
-_STEPS = (0.5, 0.8, 0.95)
 _UNSHADED = -1
 _COLUMNS = 100  # in a line; a longer gap is left out
 _MOST_LINES = 50  # of one alignment
-# In points. A letter of DejaVu Sans Mono is 0.602 of its size wide.
-_FONT, _LEFT, _ROW, _LINE, _MARGIN = 6.5, 125, 8, 23, 40
-_FAMILY = "DejaVu Sans Mono"
-_LETTER = _FONT * 1233 / 2048
+_FONT, _LEFT, _ROW, _LINE, _MARGIN = 6.5, 125, 8, 23, 40  # in points
+_LETTER = _FONT * MONO_WIDTH
 
 
 class _Line(NamedTuple):
     rows: list[str]  # of at most _COLUMNS
     places: list[np.ndarray]  # of each row's letters, from 1
-    shades: np.ndarray  # for each column, a place in _SHADES, or _UNSHADED
+    shades: np.ndarray  # for each column, a place in SHADES, or _UNSHADED
 
 
 def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -> Iterator[Figure]:
@@ -42,7 +37,7 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         axes.set_axis_off()
         axes.legend(
-            handles=[Patch(color=colour, label=name) for name, colour in _SHADES.items()],
+            handles=[Patch(color=colour, label=name) for name, colour in SHADES.items()],
             title="Posterior probability of the pair",
             title_fontsize=7,
             ncols=4,
@@ -61,14 +56,14 @@ def draw_alignments(figure: Figure, top: float, job: Job, result: Credibility) -
                 first, last = (places[0], places[-1]) if len(places) else ("", "")
                 name = label((job.query, job.target)[side].name, 17 - len(str(first)))
                 for column, margin in ((-19, f"{name}{first:>{18 - len(name)}}"), (len(row) + 1, str(last))):
-                    axes.text(_LEFT + column * _LETTER, base, margin, family=_FAMILY, size=_FONT, color=GREY)
-                axes.text(_LEFT, base, row, family=_FAMILY, size=_FONT)
+                    axes.text(_LEFT + column * _LETTER, base, margin, family=MONO, size=_FONT, color=GREY)
+                axes.text(_LEFT, base, row, family=MONO, size=_FONT)
             left = float(_LEFT)
             for shade, run in itertools.groupby(item.shades):
                 right = left + _LETTER * len(list(run))
                 if shade != _UNSHADED:
                     boxes.append([(left, y - 2), (right, y - 2), (right, y + 2 * _ROW - 1), (left, y + 2 * _ROW - 1)])
-                    colours.append(list(_SHADES.values())[shade])
+                    colours.append(list(SHADES.values())[shade])
                 left = right
         axes.add_collection(PolyCollection(boxes, facecolors=colours, linewidths=0), autolim=False)
         yield figure
@@ -96,7 +91,7 @@ def _lines(job: Job, pairs: Pairs) -> Iterator[_Line]:
             filled = np.array([list(row) for row in rows]).T != "-"
             places = job.counted_from_one(positions[0] + filled.cumsum(axis=0) - 1)
             shades = np.full(len(filled), _UNSHADED)
-            shades[filled.all(axis=1)] = np.searchsorted(_STEPS, posteriors)
+            shades[filled.all(axis=1)] = np.searchsorted(SHADE_STEPS, posteriors)
             for span in spans(len(filled), _COLUMNS):
                 lettered = [places[span, side][filled[span, side]] for side in range(2)]
                 yield _Line([row[span] for row in rows], lettered, shades[span])

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--alignment",
         type=input_path,
         metavar="FILE",
-        help="also judge this alignment: aligned FASTA, Clustal or Stockholm; QUERY may then be left out",
+        help="also give limits for this alignment, in any format that 'columns' reads; QUERY may then be left out",
     )
     add_output_options(parser)
 
@@ -51,7 +51,5 @@ def _run_pairwise(args: argparse.Namespace) -> None:
     else:
         args.parser.error("give a QUERY file")
     report = report_from(args, str(scoring))
-    options = {name: getattr(args, name) for name in ("temperature", "samples", "seed", "threads")} | reading_options(
-        args
-    )
-    report.write(jobs, credibility_of_jobs(jobs, scoring, levels=report.levels, **options))
+    options = {name: getattr(args, name) for name in ("temperature", "samples", "seed", "threads")}
+    report.write(jobs, credibility_of_jobs(jobs, scoring, levels=report.levels, **options, **reading_options(args)))

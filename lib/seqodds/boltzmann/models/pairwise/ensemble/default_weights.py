@@ -38,7 +38,7 @@ class RemoteRelatives:
 
 
 # Fitted to structural alignments.
-PROTEIN = RemoteRelatives(0.15, 0.27, 0.65, 0.029, 0.81, 0.022, 0.052, 0.05)
+PROTEIN = RemoteRelatives(0.15, 0.22, 0.65, 0.029, 0.81, 0.022, 0.052, 0.05)
 # Not fitted: about 60, 65 and 75% identity, and gaps of 5 letters on average, as in the neutral DNA of mammals.
 DNA = RemoteRelatives(0.40, 0.52, 0.80, 0.025, 0.8, 0.05, 0.0, 0.0)
 _FEW_LETTERS = 10  # a smaller alphabet tells as little for each letter as DNA does
