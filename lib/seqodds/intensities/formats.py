@@ -1,7 +1,7 @@
 """The one place where formats are told apart, by content alone."""
 
 from collections.abc import Callable
-from enum import Enum
+from enum import Enum, auto
 from functools import partial
 
 from seqodds.intensities.cif import is_cif
@@ -15,12 +15,12 @@ from seqodds.io.files import InputFile
 
 
 class Format(Enum):
-    CIF = "CIF"
-    TILE_FILE = "a tile from 'seqodds split'"
-    ARCHIVE = "a tar or zip of a run"
-    IPAR = "IPAR text"
-    FIRECREST = "Firecrest text (numbers split by white space, with no heading)"
-    SPOT_TABLE = "a spot table (columns cycle, channel and intensity, or columns named like cycle1_A)"
+    CIF = auto()
+    TILE_FILE = auto()
+    ARCHIVE = auto()
+    IPAR = auto()
+    FIRECREST = auto()
+    SPOT_TABLE = auto()
 
 
 # The first test that passes decides. Each format also has a case in `read._read_source`.

@@ -15,7 +15,7 @@ from seqodds.io.paths import files_below, natural_order
 
 log = logging.getLogger("seqodds")
 
-_EXPECTED = "give one of these: " + ", ".join(kind.value for kind in Format)
+_EXPECTED = "give CIF, Firecrest or IPAR intensities, a spot table, or a tar or zip of a run"
 _ONLY_BCL = (
     "holds no intensities, only the instrument's finished calls (BCL); use bcl2fastq or BCL Convert, "
     "or give a run that kept its CIF files"
@@ -48,8 +48,8 @@ def named_source(file: InputFile, table: TableOptions) -> Source:
         raise file.error(f"holds positions, not intensities; give it with {option('positions')}")
     if table.pattern is not None:
         raise file.error(f"no columns have names that end as {option('pattern', table.pattern)} says")
-    remedy = f"if it is a spot table, give {option('pattern')} to say how its columns are named"
-    raise file.error(f"not an intensity file; {remedy}; {_EXPECTED}")
+    remedy = f"{_EXPECTED}. For a spot table with unusual column names, give {option('pattern')}"
+    raise file.error(f"not an intensity file; {remedy}")
 
 
 def found_sources(container: PurePath, files: Sequence[InputFile], table: TableOptions) -> list[Source]:
