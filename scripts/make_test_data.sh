@@ -24,6 +24,7 @@ seqodds simulate -o images --format images --tiles 2 --clusters 80 --density 0.0
     --library image_library.tsv
 
 python ../scripts/make_protein_data.py
+blastp -query proteins.fasta -subject proteins.fasta -outfmt 6 | awk '$1 < $2' >protein_hits.tsv
 printf '%s\n' '   A  C  G  T' 'A  3 -4 -2 -4' 'C -4  3 -4 -2' 'G -2 -4  3 -4' 'T -4 -2 -4  3' >dna_matrix.txt
 printf '%s\t%s\n' A 0.4 C 0.1 G 0.1 T 0.4 >dna_frequencies.tsv
 

@@ -42,6 +42,8 @@ def write_rows(handle: TextIO, rows: Iterable[Sequence[object]]) -> None:
 
 def cell(value: object) -> str:
     """None is an empty cell, a float has six significant digits, and text stays text and cannot break the row."""
+    if type(value) is str and value[:1].isalnum() and value.isprintable():  # most cells, and long tables feel it
+        return value
     if value is None:
         return ""
     if isinstance(value, float):

@@ -42,13 +42,19 @@ def read_comparisons(
     **options: Any,
 ) -> Comparisons:
     """Read one or two sets of sequences, skip what is unusable, and pair the rest. `options` go to `usable_sides`."""
+    return pair_up(*read_sides(query, target, pairing, scoring, **options), pairing)
+
+
+def read_sides(
+    query: Sequences, target: "Sequences | None", pairing: Pairing, scoring: Scoring | None, **options: Any
+) -> tuple[list[Record], list[Record] | None, Scoring]:
+    """The arguments of `pair_up`."""
     queries = as_records(query, "query", may_be_empty=target is not None)
     targets = [] if target is None else as_records(target, "target")
     query, target = source_name(query, "query"), None if target is None else source_name(target, "target")
     if not queries and pairing == "all":  # a filter upstream kept no reads, which must not stop a workflow
         log.warning("%s: empty: it holds no sequences, so there is nothing to align", query)
-        scheme = usable_sides([], targets, query, target, scoring, **options)[2]
-        return Comparisons([], targets, np.empty((0, 2), int), scheme)
+        return usable_sides([], targets, query, target, scoring, **options)
     if pairing == "zip" and target is not None and len(queries) != len(targets):
         raise InputError(
             f"{option('pairing', 'zip')} needs as many queries as targets, not {len(queries)} and {len(targets)}"
@@ -58,7 +64,7 @@ def read_comparisons(
             f"{query}: {option('pairing', 'zip')} takes one file's records two by two, but it has {len(queries)}"
         )
     queries, targets, scheme = usable_sides(queries, targets, query, target, scoring, **options)
-    return pair_up(queries, None if target is None else targets, scheme, pairing)
+    return queries, None if target is None else targets, scheme
 
 
 def usable_sides(
@@ -105,6 +111,10 @@ def coded_as(side: list[Record], aligned_as: Alphabet) -> Alphabet:
     return "dna" if side and side[0].genetic_code is not None else aligned_as
 
 
+def count_pairs(queries: list[Record], targets: list[Record] | None) -> int:
+    return len(queries) * (len(queries) - 1) // 2 if targets is None else len(queries) * len(targets)
+
+
 def pair_up(
     queries: list[Record], targets: list[Record] | None, scoring: Scoring, pairing: Pairing = "all"
 ) -> Comparisons:
@@ -117,13 +127,13 @@ def pair_up(
         ]
         pairs = np.array([(place, places[number]) for place, number in enumerate(partners) if number in places])
     elif pairing == "all":
-        count = len(queries) * (len(queries) - 1) // 2 if targets is None else len(queries) * len(targets)
-        if count > MAX_PAIRS:
-            raise InputError(f"{count:,} pairs is past the limit of {MAX_PAIRS:,} in a run; split the input")
+        if (count := count_pairs(queries, targets)) > MAX_PAIRS:
+            remedy = f"split the input, or give 'pvalue' {option('max_e_value')}"
+            raise InputError(f"{count:,} pairs is past the limit of {MAX_PAIRS:,} in a run; {remedy}")
         both = np.triu_indices(len(queries), 1) if targets is None else np.divmod(np.arange(count), len(targets))
         pairs = np.column_stack(both)
     else:
         raise UsageError(f"the pairing must be all or zip, not {pairing!r}")
-    if not len(pairs):
+    if queries and not len(pairs):
         raise InputError("there is no pair of usable sequences to align; give a TARGET, or two records in QUERY")
     return Comparisons(queries, others, pairs, scoring)

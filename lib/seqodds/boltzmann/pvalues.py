@@ -8,8 +8,9 @@ import numpy as np
 
 from seqodds.boltzmann.masking.masks import Mask
 from seqodds.boltzmann.models.pairwise.alignment import check_size
-from seqodds.boltzmann.models.pairwise.hits import Hit, PairReader, Role
+from seqodds.boltzmann.models.pairwise.hits import Hit, PairReader
 from seqodds.boltzmann.models.pairwise.random_pairs.nulls import PairNull, Side
+from seqodds.boltzmann.models.pairwise.random_pairs.pair_fit import PairFit
 from seqodds.boltzmann.models.pairwise.random_pairs.sharing import pair_tails
 from seqodds.boltzmann.pairing import Comparisons
 from seqodds.boltzmann.readings import Reading, check_strands
@@ -20,7 +21,6 @@ from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.tails import Effort, estimate_tails
 from seqodds.errors import InputError
 from seqodds.io.letters import composition
-from seqodds.io.sequences import Record
 from seqodds.progress import progress
 from seqodds.threads import ordered_map, spans
 
@@ -45,10 +45,6 @@ class Significance:
     def reader(self) -> PairReader:
         return PairReader(self.scoring, self.mask, self.both_strands)
 
-    def tested(self, record: Record, role: Role) -> list[np.ndarray]:
-        """The codes of each strand or frame, without the masked ones. No tested score passes their best alignment's."""
-        return [reading.tested for reading in self.reader.readings(record, role)]
-
     def of_score(self, query_length: int, target_length: int, score: float) -> Estimate:
         """P(optimal score ≥ `score`) for sequences of these lengths, under the background."""
         null = self._null_of_lengths(query_length, target_length)
@@ -58,21 +54,21 @@ class Significance:
             raise InputError(f"no sequences of these lengths can score {score:g}; the highest possible is {highest:g}")
         return estimate_tails(model, [threshold], seeded_for(null, self.effort))[0]
 
-    def of_pairs(self, comparisons: Comparisons) -> list[tuple[Hit, Estimate]]:
-        """Align each pair, and estimate the p-value of its score."""
+    def of_pairs(self, comparisons: Comparisons, fit: PairFit | None = None) -> list[tuple[Hit, Estimate]]:
+        """Align each pair, and estimate the p-value of its score. A `fit` brings what it has learned in the run."""
         hits = self.align(comparisons)
-        return list(zip(hits, self.of_hits(hits), strict=True))
+        return list(zip(hits, self.of_hits(hits, fit), strict=True))
 
-    def of_hits(self, hits: list[Hit]) -> list[Estimate]:
+    def of_hits(self, hits: list[Hit], fit: PairFit | None = None) -> list[Estimate]:
         """The p-value of each hit's tested score. It counts the strands and frames that were tried."""
-        side, units = cache(self._side), self.scoring.whole.units
+        side, units = cache(self.side), self.scoring.whole.units
         tails = {
             place: (self._null_of(hit, side), units(hit.tested.score))
             for place, hit in enumerate(hits)
             if len(hit.tested.query.tested) and len(hit.tested.target.tested)
         }
         estimates = [Estimate.exact(0.0)] * len(hits)  # where a whole sequence is masked
-        for place, estimate in zip(tails, pair_tails(list(tails.values()), self.effort), strict=True):
+        for place, estimate in zip(tails, pair_tails(list(tails.values()), self.effort, fit), strict=True):
             estimates[place] = estimate.best_of(self._frames(hits[place]))
         for hit, estimate in zip(hits, estimates, strict=True):
             if estimate.log_high == -np.inf:
@@ -90,7 +86,7 @@ class Significance:
         names = hit.query.name, hit.target.name
         if not (len(hit.tested.query.tested) and len(hit.tested.target.tested)):
             return Curve.certain(names)
-        return self._curve(self._null_of(hit, self._side), hit.tested.score, names).best_of(self._frames(hit))
+        return self._curve(self._null_of(hit, self.side), hit.tested.score, names).best_of(self._frames(hit))
 
     def aligns_end_to_end(self) -> bool:
         """Whether local scores of random sequences grow with their length, and not with its logarithm."""
@@ -122,7 +118,7 @@ class Significance:
     def __str__(self) -> str:
         return f"{self.scoring}; {self.null} null"
 
-    def _side(self, reading: Reading) -> Side:
+    def side(self, reading: Reading) -> Side:
         if self.null == "background":
             return self._background(len(reading.tested))
         return Side.of(len(reading.tested), composition(reading.tested, self.scoring.alphabet))

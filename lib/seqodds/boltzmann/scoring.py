@@ -37,6 +37,11 @@ class WholeScores:
     gap_extend: int
     steps: int  # millionths of a point in the unit
 
+    @cached_property
+    def largest_step(self) -> int:
+        """The most by which one more column can change a score."""
+        return max(int(np.abs(self.matrix).max()), self.gap_open + self.gap_extend)
+
     def points(self, units: float) -> float:
         return units * self.steps / _STEPS_PER_POINT
 

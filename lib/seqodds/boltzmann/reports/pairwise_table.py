@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from seqodds.boltzmann.models.pairwise.hits import Hit
-from seqodds.boltzmann.reports.pvalue_table import Columns, PValue, score_cell
+from seqodds.boltzmann.reports.pvalue_table import SEARCH_COLUMNS, Columns, PValue, score_cell
 from seqodds.tables import Verbatim
 
 MASK_COLUMNS: Columns = {"frame": int, "masking": str, "tested_score": float, "tested_region": str}
@@ -39,6 +39,10 @@ class PairPValue(ScorePValue):
 
     hit: Hit
 
+    @property
+    def is_self_hit(self) -> bool:
+        return self.query == self.target and self.hit.query.letters == self.hit.target.letters
+
     def trailing_cells(self) -> tuple[object, ...]:
         hit, rows = self.hit, self.hit.rows
         identity = sum(map(operator.eq, *rows)) / max(len(rows[0]), 1)
@@ -52,7 +56,7 @@ class PairPValue(ScorePValue):
         )
 
 
-PAIR_COLUMNS = tuple(PairPValue.columns())
+PAIR_COLUMNS = (*PairPValue.columns(), *SEARCH_COLUMNS)
 
 
 def region_cell(strand: str, query_span: tuple[int, int], target_span: tuple[int, int]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from seqodds.boltzmann.significance.estimate import LN10, Estimate
 from seqodds.boltzmann.significance.protocol import Model
+from seqodds.boltzmann.significance.shared_fit import log_chance_of_any
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail, estimate_tails
 
 _GUMBEL_RANGE = 0.001, 0.95  # of p: what calibration on a thousand random inputs can see
@@ -38,8 +39,7 @@ class Curve:
         if fitted.sum() < 2:
             return np.full(len(log_p), np.nan)
         line = np.polynomial.Polynomial.fit(self.scores[fitted], np.log(-np.log1p(-np.exp(log_p[fitted]))), 1)
-        log_count = line(self.scores)
-        return np.where(log_count < -30, log_count, np.log(-np.expm1(-np.exp(np.clip(log_count, -30, 30))))) / LN10
+        return log_chance_of_any(line(self.scores)) / LN10
 
 
 def tail_curve(

@@ -105,6 +105,7 @@ class Run:
     roulette: Roulette | None = None
     kept_share: float = 1.0  # roughly, for sizing batches
     measure: Measure | None = None
+    overhead: float = 0.0  # nominal seconds spent before it, on tuning
     drawn: int = 0
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     log_weights: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -116,6 +117,10 @@ class Run:
         if self.proposal is None:
             return self.model.null_cost
         return self.proposal.planting_cost * (1 - self.kept_share) + self.proposal.cost * self.kept_share
+
+    @property
+    def spent(self) -> float:
+        return self.overhead + self.drawn * self.cost
 
     def extend(self, count: float, streams: Streams, threads: int | None) -> None:
         """Draw at least `count` more."""

@@ -21,6 +21,9 @@ _LOOSEST_PRECISION = 0.1  # a wider kernel than this asks for would be biased
 _DAMPING = 0.7  # of the steps that fit λ
 _NARROWEST = 1.5  # temperatures; a narrower kernel would gain little
 _REACH = 3.2  # kernel widths, beyond which samples are not weighed
+_CENTRING_PILOT, _CENTRED = 128, 0.4  # draws, and the standard deviations by which their median may miss the threshold
+_LONGEST_STEP = 0.15  # of θ, as a share of it
+_CLEAR_OF_BULK = 2.5  # kernel widths between the threshold and the score that chance reaches one time in three
 _PERIOD_Z = 3.5  # standard errors, above which a period in the scores is taken for real
 
 
@@ -61,11 +64,12 @@ def smooth_run(
         return None
     middle, share = float(thresholds[[0, -1]].mean()), math.sqrt(min(precision, _LOOSEST_PRECISION))
     width = _spread(model, tuned, rng) * share
-    low, high = thresholds[0] - _REACH * width, thresholds[-1] + _REACH * width
-    if width * tuned.parameters[0] < _NARROWEST or low < model.lowest or high > model.highest:
+    if not _has_room(model, tuned, thresholds, width):
         return None
+    low = thresholds[0] - _REACH * width
     tuned = replace(tuned, roulette=None, kept_share=1.0)
     count = float(np.clip(seconds / _MOST_ROUNDS / tuned.proposal.cost, _PILOT, 8 * _PILOT))
+    ending = tuned.seconds + seconds
     seen: list[np.ndarray] = []
     while len(seen) < 2 or (seconds > 0 and len(seen) < _MOST_ROUNDS):
         batch = draw_batch(model, tuned.proposal, tuned.roulette, math.ceil(count / tuned.kept_share), rng)
@@ -78,12 +82,52 @@ def smooth_run(
         reach = thresholds[0] - width / 2, thresholds[-1] + width / 2
         tuned = refit(model, tuned, batch, held, terms, _PILOT // 4, reach, rng, width)[0]
         seconds -= tuned.proposal.cost * (count + _PILOT * 2)
-    if _has_period(np.concatenate(seen), width):
+    if has_period(np.concatenate(seen), width):
         return None
-    curvature_bias = math.log1p((width / _spread(model, tuned, rng)) ** 2) / 2
+    return _kernel_run(model, replace(tuned, seconds=ending - seconds), thresholds, width, _spread(model, tuned, rng))
+
+
+def centred_run(
+    model: Model, parameters: np.ndarray, threshold: float, log_p: float, rng: np.random.Generator
+) -> SmoothRun | None:
+    """A run with no tuning but of θ, from good guesses at the parameters and at ln p; or None if it cannot be had."""
+    parameters, seconds = parameters.copy(), 0.0
+    for _ in range(_MOST_ROUNDS):
+        proposal = model.tilt(parameters)
+        if not math.isfinite(proposal.log_total):
+            return None
+        scores = draw_batch(model, proposal, None, _CENTRING_PILOT, rng).scores
+        offset, spread = threshold - np.median(scores), float(scores.std())
+        seconds += _CENTRING_PILOT * proposal.cost / 2
+        if abs(offset) <= _CENTRED * spread or not spread:
+            break
+        parameters[0] += np.clip(offset / spread**2, -_LONGEST_STEP * parameters[0], _LONGEST_STEP * parameters[0])
+    else:
+        return None
+    # The kernel must not reach back into the bulk of the null, where the law is far from exponential.
+    width = min(spread * math.sqrt(_LOOSEST_PRECISION), (-log_p - 1) / parameters[0] / _CLEAR_OF_BULK)
+    return _kernel_run(model, Tuned(parameters, proposal, None, 1.0, seconds), np.array([threshold]), width, spread)
+
+
+def _kernel_run(model: Model, tuned: Tuned, thresholds: np.ndarray, width: float, spread: float) -> SmoothRun | None:
+    if not _has_room(model, tuned, thresholds, width):
+        return None
+    low, bias = thresholds[0] - _REACH * width, math.log1p((width / spread) ** 2) / 2
     return SmoothRun(
-        model, tuned.proposal, low, tuned.roulette, tuned.kept_share, width=width, curvature_bias=curvature_bias
+        model,
+        tuned.proposal,
+        low,
+        tuned.roulette,
+        tuned.kept_share,
+        overhead=tuned.seconds,
+        width=width,
+        curvature_bias=bias,
     )
+
+
+def _has_room(model: Model, tuned: Tuned, thresholds: np.ndarray, width: float) -> bool:
+    low, high = thresholds[0] - _REACH * width, thresholds[-1] + _REACH * width
+    return bool(width * tuned.parameters[0] >= _NARROWEST and low >= model.lowest and high <= model.highest)
 
 
 def _spread(model: Model, tuned: Tuned, rng: np.random.Generator) -> float:
@@ -99,7 +143,7 @@ def _log_kernel_terms(offsets: np.ndarray, log_weights: np.ndarray, slope: float
     return log_weights + slope * offsets - (offsets / width) ** 2 / 2
 
 
-def _has_period(scores: np.ndarray, width: float) -> bool:
+def has_period(scores: np.ndarray, width: float) -> bool:
     """Whether scores bunch more finely than the kernel can see, as those of alignments with few gaps do."""
     offsets = (scores - scores.min()).astype(np.int64)
     if offsets.max() > 1 << 20:

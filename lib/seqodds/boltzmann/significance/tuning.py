@@ -31,6 +31,7 @@ class Tuned:
     proposal: Proposal
     roulette: Roulette | None
     kept_share: float
+    seconds: float = 0.0  # nominal, spent on finding it
 
 
 def chernoff(model: Model, threshold: float, free: np.ndarray, coldest: float = math.inf) -> tuple[float, float]:
@@ -83,9 +84,10 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
     """A proposal for thresholds from `low` to `high`, found in about `seconds` at most."""
     parameters = first_parameters(model, (low + high) / 2)
     tuned = Tuned(parameters, model.tilt(parameters), None, 1.0)
-    if _PILOT * tuned.proposal.cost > max(5 * seconds, 1):
+    if _PILOT * tuned.proposal.cost > max(5 * seconds, 3):
         raise OutOfRangeError
     count = smallest = int(np.clip(seconds / 16 / tuned.proposal.cost, 64, _PILOT))
+    allowed = seconds
     for round_number in range(_MOST_ROUNDS):
         batch = draw_batch(model, tuned.proposal, tuned.roulette, math.ceil(count / tuned.kept_share), rng)
         seconds -= tuned.proposal.cost * (len(batch.scores) + smallest * len(parameters))
@@ -106,7 +108,7 @@ def tune(model: Model, low: float, high: float, rng: np.random.Generator, second
             count = int(count * np.clip(1.5 * _ENOUGH_EFFECTIVE / effective, 1, 3))
         if seconds < tuned.proposal.cost * count and (level == low or round_number > 5):
             break
-    return tuned
+    return replace(tuned, seconds=allowed - seconds)
 
 
 def refit(

@@ -18,6 +18,25 @@ MOST_CURVES = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     add_profile_options(parser)
+    search = parser.add_argument_group("searches")
+    search.add_argument(
+        "--hits",
+        type=input_path,
+        metavar="TABLE",
+        help="judge the hits that BLAST, DIAMOND, MMseqs2 or HMMER found in these files, allowing for the search",
+    )
+    search.add_argument(
+        "--database-size",
+        type=bounded(int, 1, 10**15),
+        metavar="N",
+        help="the number of records that were searched (default: those of TARGET)",
+    )
+    search.add_argument(
+        "--max-e-value", type=bounded(float, 0), metavar="E", help="write only rows with a query_e_value up to this"
+    )
+    search.add_argument(
+        "--max-q-value", type=bounded(float, 0, 1), metavar="Q", help="write only rows with a q_value up to this"
+    )
     parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="the table (default: standard output)")
     parser.add_argument(
         "--lengths", nargs="+", type=bounded(int, 1, 10**10), metavar="N", help="without sequences: the two lengths"
@@ -38,13 +57,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--precision",
         type=bounded(float, 0.001, 1),
         metavar="R",
-        help="the relative standard error to reach (default: 0.05)",
+        help="the relative standard error to reach (default: 0.05, or 0.15 for over 100 pairs, or 1%% of log10 p)",
     )
     parser.add_argument(
         "--budget",
         type=bounded(float, 0.001, 1e6),
         metavar="SECONDS",
-        help="the most work for one p-value, in nominal CPU seconds (default: 10, falling to 1 for 1,000 pairs)",
+        help="the most work for one p-value, in nominal CPU seconds (default: 10, falling to 3 in large runs)",
     )
     curves = f"of the {MOST_CURVES} most significant rows"
     parser.add_argument("--curve", type=output_path, metavar="FILE", help=f"a table of the tail curves {curves}")
@@ -62,6 +81,8 @@ def run(args: argparse.Namespace) -> None:
         curve_table = args.curve and outputs.enter_context(text_output(args.curve))
         plot = args.plot and outputs.enter_context(atomic_output(args.plot))
         results = _results(args)
+        if args.max_q_value is not None:
+            results = results.up_to_q_value(args.max_q_value)
         curves = results.curves(MOST_CURVES) if curve_table or plot else []
         if plot:
             from seqodds.boltzmann.reports.curve_plot import write_curve_plot
@@ -79,6 +100,7 @@ def _results(args: argparse.Namespace) -> "PValues[Any]":
     shared = (
         effort
         | _given(args, "pairing", "lengths", "score", "null", "frequencies", "genetic_code")
+        | _given(args, "hits", "database_size", "max_e_value")
         | reading_options(args)
     )
     if uses_profile(args):

@@ -31,12 +31,12 @@ def align(query: np.ndarray, target: np.ndarray, scoring: Scoring) -> Alignment:
     whole = scoring.whole
     turned = len(query) > len(target) and scoring.mode != "semiglobal"
     columns, rows, matrix = (target, query, whole.matrix) if turned else (query, target, whole.matrix.T)
-    step = max(int(np.abs(matrix).max()), whole.gap_open + whole.gap_extend)
+    step = whole.largest_step
     reach = step * (len(columns) + len(rows) * (scoring.mode == "global") + 2 * _LANES)
-    kind = np.int32 if reach < 2**28 else np.int64
+    kind, never = (np.int32, -(2**29)) if reach < 2**28 else (np.int64, -(2**61))
     width = (len(columns) // _LANES + 1) * _LANES
-    profile = np.full((len(matrix), width), np.iinfo(kind).min // 4, kind)
-    profile[:, 1 : len(columns) + 1] = matrix[:, columns]
+    profile = np.full((len(matrix), width), never, kind)
+    profile[:, 1 : len(columns) + 1] = matrix.take(columns, axis=1)
     block = math.isqrt(len(rows)) + 1
     kept, recent = np.empty((len(rows) // block + 1, 2, width), kind), np.empty((block + 1, 2, width), kind)
     pairs = np.empty((min(len(rows), len(columns)), 2), np.int32)

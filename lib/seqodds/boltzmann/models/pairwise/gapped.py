@@ -24,10 +24,13 @@ def cigar_of(pairs: np.ndarray, start: list[int], stop: list[int]) -> str:
     """M for a pair, I for a query letter alone, D for a target letter alone."""
     if stop[0] - start[0] == stop[1] - start[1] == len(pairs):
         return f"{len(pairs)}M" if len(pairs) else ""
-    skipped = np.diff(np.vstack([np.subtract(start, 1), pairs, stop]), axis=0) - 1
+    path = np.empty((len(pairs) + 2, 2), int)
+    path[0], path[1:-1], path[-1] = (start[0] - 1, start[1] - 1), pairs, stop
+    steps = path[1:] - path[:-1]
+    (gaps,) = (steps[:, 0] + steps[:, 1] > 2).nonzero()
     runs, paired = [], 0
-    for place in np.flatnonzero(skipped.any(axis=1)).tolist():
-        runs += [(place - paired, "M"), (skipped[place, 0], "I"), (skipped[place, 1], "D")]
+    for place, (down, along) in zip(gaps.tolist(), steps[gaps].tolist(), strict=True):
+        runs += [(place - paired, "M"), (down - 1, "I"), (along - 1, "D")]
         paired = place
     return "".join(f"{length}{kind}" for length, kind in [*runs, (len(pairs) - paired, "M")] if length)
 

@@ -40,7 +40,10 @@ _HEAVIEST_GAP = 0.6  # past ln 2, the recurrence that counts gaps is unstable
 _LONGEST_FREE_GAP = 20_000
 _LAMBDA_TIMES_SPREAD = 0.7  # λ times the standard deviation of a pair's score, for the usual matrices
 # Nominal seconds.
-_LOCAL_CELL, _CHARGED_CELL, _NULL_LETTER, _TILTED_LETTER = 2.5e-11, 6e-11, 1e-9, 4e-9
+_LOCAL_CELL, _CHARGED_CELL, _NULL_LETTER, _TILTED_LETTER = 4e-11, 1e-10, 1e-9, 4e-9
+_TILTED_SWEEPS = 3.5, 8.5  # a tilted sample in null sweeps: with scores that fit 8 bits, and with wider ones
+_CACHED_PROFILE = 10_000  # shorter length × letters, past which a null sweep runs from slower memory
+_NARROW_PATH = 40  # pairs × λ, below which scores mostly fit 8 bits
 _PLANTED_PATH, _PLANTED_PAIR = 2e-7, 1.2e-9
 # Either sequence may lie within the other, or run off its start or its end.
 _OVERLAPS = np.array([[WHOLE, FREE], [FREE, WHOLE], [FROM_FIRST, TO_LAST], [TO_LAST, FROM_FIRST]])
@@ -81,6 +84,12 @@ class Draws:
         return self.written
 
 
+def first_inverse_temperature(matrix: np.ndarray, joint: np.ndarray) -> float:
+    """Close to Karlin and Altschul's λ for the usual matrices, and defined for all."""
+    spread = math.sqrt((joint * (matrix - (joint * matrix).sum()) ** 2).sum())
+    return float(_LAMBDA_TIMES_SPREAD / max(spread, np.ptp(matrix) / 8, 0.1))
+
+
 class RandomPairs(Model):
     margin: int | None = None  # if set, proposals score only a band around the planted path: see `long_pairs`
     may_smooth = True
@@ -117,14 +126,13 @@ class RandomPairs(Model):
             raise InputError(f"a sequence that is aligned from end to end is past the limit of {MAX_CHARGED:,} letters")
         self.scorer = Scorer(self.shape, matrix.T if self.query_side else matrix, whole.gap_open, whole.gap_extend)
         self.lowest, self.highest = self.scorer.extremes
-        self.inverse_temperature = self._first_inverse_temperature()
-        self.null_cost = self.strands * self.sweep_cost(*self.shape.lengths) + _NULL_LETTER * sum(self.shape.lengths)
-
-    def _first_inverse_temperature(self) -> float:
-        """Close to Karlin and Altschul's λ for the usual matrices, and defined for all."""
-        joint = np.outer(*self.frequencies.mean(axis=1))
-        spread = math.sqrt((joint * (self.scorer.matrix - (joint * self.scorer.matrix).sum()) ** 2).sum())
-        return _LAMBDA_TIMES_SPREAD / max(spread, np.ptp(self.scorer.matrix) / 8, 0.1)
+        self.inverse_temperature = first_inverse_temperature(
+            self.scorer.matrix, np.outer(*self.frequencies.mean(axis=1))
+        )
+        slowing = 2.5 if self.shape.lengths[0] * len(self.codes) > _CACHED_PROFILE else 1
+        self.null_cost = slowing * self.strands * self.sweep_cost(*self.shape.lengths) + _NULL_LETTER * sum(
+            self.shape.lengths
+        )
 
     def sweep_cost(self, rows: int, columns: int) -> float:
         return (rows + len(self.codes)) * (columns + TILE) * (_LOCAL_CELL if self.shape.is_local else _CHARGED_CELL)
@@ -234,7 +242,10 @@ class Planting(Proposal):
         if model.margin is not None:
             _, (rows, _), columns = self._window(self.draw(16, np.random.default_rng(0))[0], model.margin)
             strands = 1
-        return 4 * strands * model.sweep_cost(rows, columns) + _TILTED_LETTER * (rows + columns) + self.planting_cost
+        sweeps = _TILTED_SWEEPS[all(model.shape.free) and self.mean_pairs * model.inverse_temperature > _NARROW_PATH]
+        return (
+            sweeps * strands * model.sweep_cost(rows, columns) + _TILTED_LETTER * (rows + columns) + self.planting_cost
+        )
 
     @cached_property
     def _pair_alias(self) -> np.ndarray:

@@ -10,10 +10,12 @@ from seqodds.boltzmann.models.pairwise.random_pairs.long_pairs import is_long, p
 from seqodds.boltzmann.models.pairwise.random_pairs.mixed_lengths import LONGEST, SHORTEST, interpolated_tails
 from seqodds.boltzmann.models.pairwise.random_pairs.model import RandomPairs
 from seqodds.boltzmann.models.pairwise.random_pairs.nulls import PairTail
+from seqodds.boltzmann.models.pairwise.random_pairs.pair_fit import PairFit
 from seqodds.boltzmann.significance.batch import batch_tails, grouped, map_groups, seeded_for
 from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.tails import Effort
 
+_FEWEST_TO_FIT = 40  # nulls: a fit samples about this many
 _FEWEST_COMPOSITIONS = 8  # for a mixture of them to pay
 _FEWEST_LENGTHS, _FEWEST_READS = 10, 100  # against one target, for interpolation to pay
 
@@ -21,16 +23,19 @@ _FEWEST_LENGTHS, _FEWEST_READS = 10, 100  # against one target, for interpolatio
 _Method = Callable[[list[PairTail], Effort], Sequence[Estimate | None]]
 
 
-def pair_tails(tails: Sequence[PairTail], effort: Effort) -> list[Estimate]:
-    """First reads of mixed lengths, then nulls that differ only in a composition, then each null that is left.
+def pair_tails(tails: Sequence[PairTail], effort: Effort, fit: PairFit | None = None) -> list[Estimate]:
+    """First reads of mixed lengths, then a shared fit, then nulls that differ in one composition, then each one left.
 
-    All the nulls have one scoring scheme and the same strands.
+    All the nulls have one scoring scheme and the same strands. `fit` may have learned from other tails of the run.
     """
     waiting = sorted(set(tails), key=lambda tail: (tail[0].query, tail[0].target, tail[1]))
-    found: dict[PairTail, Estimate] = {}
-    for groups_of, method in ((_read_groups, _across_lengths), (_composition_groups, _across_compositions)):
-        found |= _settled(method, groups_of(waiting), effort)
-        waiting = [tail for tail in waiting if tail not in found]
+    found = _settled(_across_lengths, _read_groups(waiting), effort)
+    others = [tail for tail in waiting if tail not in found and not _is_read(tail)]
+    if effort.shares_fit and (fit or len({null for null, _ in others}) >= _FEWEST_TO_FIT):
+        found |= (fit or PairFit(effort)).settled(others)
+    waiting = [tail for tail in waiting if tail not in found]
+    found |= _settled(_across_compositions, _composition_groups(waiting), effort)
+    waiting = [tail for tail in waiting if tail not in found]
     found.update(zip(waiting, batch_tails(waiting, effort), strict=True))
     return [found[tail] for tail in tails]
 

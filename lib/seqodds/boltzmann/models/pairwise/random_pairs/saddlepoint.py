@@ -1,0 +1,139 @@
+"""A formula for the p-values of many pairs, in microseconds each, and the terms in which a run fits its error."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seqodds.boltzmann.models.pairwise.random_pairs import saddlepoint_kernels as kernels
+from seqodds.boltzmann.models.pairwise.random_pairs.model import first_inverse_temperature
+from seqodds.boltzmann.models.pairwise.random_pairs.nulls import PairNull, PairTail, Side
+from seqodds.boltzmann.scoring import Scoring
+from seqodds.boltzmann.significance.shared_fit import Approximation
+from seqodds.io.letters import reverse_complement
+
+FREE_ENDS = {"local": (True, True), "semiglobal": (False, True), "global": (False, False)}  # the modes that it covers
+
+# Before any samples, the standard deviation of a coefficient: in ln p, and in ln p for each gap.
+_PRIOR_OF_ENDS, _PRIOR_OF_GAP = 0.5, 0.1
+_MISFIT_OF_GAP = 0.05  # a gap's part in what the terms leave unexplained, against 1 for an alignment as a whole
+_FLOOR_TILTS = np.array([1.0, 1.4, 2.0])  # times the first guess at λ
+_LOG_LEAST_K = -3.3  # ln of Karlin and Altschul's K, with room to spare: it is about −2 for the usual matrices
+# The cost of sampling: null draws for each 1 / p, null draws that cost as much as a tilted run, and cells for the rest.
+_COUNTED, _TILTED, _OVERHEAD = 50, 8000, 1e8
+_GAP_TILT = 1.15  # times ln of the discount for sliding: near what tuning finds
+
+
+@dataclass(frozen=True, eq=False)
+class TailTable:
+    """Many tails as arrays."""
+
+    scoring: Scoring
+    both_strands: bool
+    lengths: np.ndarray  # (sequences,)
+    frequencies: np.ndarray  # (sequences, codes)
+    sides: np.ndarray  # (tails, 2): the query's place in those, and the target's
+    thresholds: np.ndarray  # (tails,) in whole units
+
+    @classmethod
+    def of(cls, tails: list[PairTail]) -> "TailTable":
+        places: dict[Side, int] = {}
+        sides = [[places.setdefault(side, len(places)) for side in (null.query, null.target)] for null, _ in tails]
+        lengths = np.array([side.length for side in places])
+        frequencies = np.array([side.frequencies for side in places])
+        thresholds = np.array([threshold for _, threshold in tails])
+        return cls(tails[0][0].scoring, tails[0][0].both_strands, lengths, frequencies, np.array(sides), thresholds)
+
+    def __len__(self) -> int:
+        return len(self.sides)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "TailTable":
+        return replace(self, sides=self.sides[chosen], thresholds=self.thresholds[chosen])
+
+    def tail(self, row: int) -> PairTail:
+        query, target = (Side.of(int(self.lengths[place]), self.frequencies[place]) for place in self.sides[row])
+        return PairNull(self.scoring, query, target, self.both_strands), int(self.thresholds[row])
+
+
+@np.errstate(invalid="ignore")
+def approximate(table: TailTable) -> Approximation:
+    """Where the formula has no solution, as for a score that is certain or barely possible, it gives NaN."""
+    matrix = table.scoring.whole.matrix
+    solutions = _solve(table, matrix)
+    if table.both_strands:
+        other = _solve(table, matrix[reverse_complement(np.arange(len(matrix)))[::-1]])
+        both = np.logaddexp(solutions[:, kernels.LOG_COUNT], other[:, kernels.LOG_COUNT])
+        solutions = np.where(other[:, [kernels.LOG_COUNT]] > solutions[:, [kernels.LOG_COUNT]], other, solutions)
+        solutions[:, kernels.LOG_COUNT] = both
+    log_count, theta, pairs, gaps, drift, rate, divergence, ties, gap_letters, _, _ = solutions.T
+    # Each term is about 0 for a chance hit of two ordinary sequences, and varies by about 1.
+    terms = np.stack(
+        [
+            np.full(len(table), 2.0),
+            2 * np.log(np.maximum(drift, 0.05) / 0.5),
+            np.log(np.maximum(theta * np.abs(table.thresholds) / pairs, 0.02) / 0.25),
+            np.log((divergence + 0.03) / 0.1),
+            np.log(ties / _ordinary_ties(table.scoring)) / 2,
+            3 * np.sqrt(rate) - 1,
+            6 / np.sqrt(pairs) - 1,
+            3 / (1 + gaps) - 1,
+            np.log((gap_letters + 0.2) / (gaps + 0.1) / 2),
+            2 / (1 + np.maximum(2 - log_count, 0) / 4) - 1,
+            np.logaddexp(0, np.minimum(log_count, 10)) / 2,
+        ],
+        axis=1,
+    )
+    features = np.hstack([_PRIOR_OF_ENDS * terms, _PRIOR_OF_GAP * gaps[:, None] * terms])
+    # Without gaps to fill them in, scores near the highest fall on a lattice as coarse as the best pair's lead.
+    values = np.unique(matrix)
+    lattice = theta * np.ptp(values[-2:]) * np.exp(-gaps) / 2 + 10 / pairs
+    misfits = np.column_stack([np.ones(len(table)), _MISFIT_OF_GAP * gaps, lattice, 2 * divergence * np.sqrt(gaps)])
+    cells = table.lengths[table.sides].prod(axis=1)
+    draws = np.minimum(_COUNTED * np.exp(-np.clip(log_count, -20, 0)), _TILTED * (1 + gaps / 5))
+    return Approximation(log_count, features, misfits, cells * draws + _OVERHEAD)
+
+
+def guess_tilt(tail: PairTail) -> tuple[np.ndarray, float, float]:
+    """Parameters for `RandomPairs.tilt`, and roughly ln of the number of clumps and the gaps in one. Any may be NaN."""
+    (solution,) = _solve(TailTable.of([tail]), tail[0].scoring.whole.matrix)
+    parameters = np.array([solution[kernels.THETA], 0.0, _GAP_TILT * np.log(solution[kernels.SLIDING]), -0.05])
+    return parameters, solution[kernels.LOG_COUNT], solution[kernels.GAPS]
+
+
+def log_ungapped_floor(
+    scoring: Scoring, queries: tuple[np.ndarray, np.ndarray], targets: tuple[np.ndarray, np.ndarray], scores: np.ndarray
+) -> np.ndarray:
+    """[query, target]: a floor under ln of the expected number of local clumps, at a hundredth of the formula's cost.
+
+    Each side is its lengths and its frequencies. Gaps only add to the count, and so do all tilts but the one tried.
+    """
+    matrix, background = scoring.whole.matrix, scoring.background
+    floor = np.full(scores.shape, -np.inf, np.float32)
+    rows, columns, wanted = (np.asarray(part, np.float32) for part in (queries[0][:, None], targets[0], scores))
+    for theta in _FLOOR_TILTS * first_inverse_temperature(matrix, np.outer(background, background)):
+        odds = np.exp(theta * matrix)
+        total, first = ((queries[1] @ (weights @ targets[1].T)).astype(np.float32) for weights in (odds, odds * matrix))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            pairs = np.maximum(wanted * total / first, 1)
+            places = np.where(first > 0, np.maximum(rows - pairs, 0) * np.maximum(columns - pairs, 0), 0)
+            floor = np.fmax(floor, np.log(places) + pairs * np.log(total) - np.float32(theta) * wanted)
+    return floor + _LOG_LEAST_K
+
+
+def _ordinary_ties(scoring: Scoring) -> float:
+    return float(scoring.background @ scoring.background) ** 2
+
+
+def _solve(table: TailTable, matrix: np.ndarray) -> np.ndarray:
+    whole, background = table.scoring.whole, table.scoring.background
+    values, ranks = np.unique(matrix, return_inverse=True)
+    ranks = ranks.reshape(matrix.shape).astype(np.uint32)
+    solutions = np.full((len(table), kernels.SOLUTION), np.nan)
+    kernels.solve_saddlepoints(
+        *(table.frequencies, table.lengths.astype(float), np.ascontiguousarray(table.sides, np.int64)),
+        *(table.thresholds.astype(float), values.astype(float), np.stack([ranks, ranks.T])),
+        (float(whole.gap_open), float(whole.gap_extend)),
+        FREE_ENDS[table.scoring.mode],
+        first_inverse_temperature(matrix, np.outer(background, background)),
+        solutions,
+    )
+    return solutions
