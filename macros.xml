@@ -263,7 +263,7 @@
         </param>
     </xml>
     <xml name="profile">
-        <param argument="--profile" type="data" format="hmm3" label="Profile HMMs" help="A HMMER3 file of one or many profiles, from Pfam or hmmbuild."/>
+        <param argument="--profile" type="data" format="hmm3,txt" label="Profile HMMs" help="A HMMER3 file of one or many profiles, from Pfam or hmmbuild."/>
     </xml>
     <xml name="profile_and_targets">
         <expand macro="profile"/>

@@ -8,6 +8,7 @@ from galaxy_client import ENVIRONMENT, ROOT, connect, import_workflows
 EXAMPLES = {
     "protein_profile_targets.fasta": "fasta",
     "protein_profiles.hmm": "hmm3",
+    "protein_hits.tsv": "tabular",
     "proteins.fasta": "fasta",
     "barcode_library.tsv": "tabular",
     "spots_long.csv": "csv",

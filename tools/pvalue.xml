@@ -5,18 +5,40 @@
         <xml name="target_length">
             <param name="target_length" type="integer" value="100" min="1" max="2000000000" label="Length of the target"/>
         </xml>
+        <xml name="hits" tokens="help">
+            <param argument="--hits" type="data" format="txt" label="Table of hits" help="@HELP@"/>
+        </xml>
+        <xml name="search">
+            <param argument="--max-e-value" type="float" min="1e-300" optional="true" label="Keep only rows with an E-value up to" help="For each query, as in BLAST, where 10 is usual. It makes large comparisons much faster. Leave empty to keep all."/>
+            <param argument="--database-size" type="integer" min="1" optional="true" label="Number of records that were searched" help="Only if the targets here are a part of the database. Leave empty to have them counted."/>
+        </xml>
     </macros>
     <expand macro="edam" topic="topic_0080" operation="operation_0292"/>
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
 @DEFINE_LINKS@
 @LINK_SEQUENCES@
+#if 'hits' in $compare
+    $link('hits', $compare.hits)
+#end if
 @SEQODDS@ pvalue
 @SEQUENCES@
 #if $compare.kind == 'lengths'
     --lengths '$compare.query_length' '$compare.target_length' --score='$compare.score'
 #elif $compare.kind == 'profile_length'
     --lengths '$compare.target_length' --score='$compare.score'
+#end if
+#if 'hits' in $compare
+    --hits '$path("hits", $compare.hits)'
+#end if
+#if 'max_e_value' in $compare and str($compare.max_e_value)
+    --max-e-value '$compare.max_e_value'
+#end if
+#if 'database_size' in $compare and str($compare.database_size)
+    --database-size '$compare.database_size'
+#end if
+#if str($max_q_value)
+    --max-q-value '$max_q_value'
 #end if
 #if $advanced.chance.kind == 'background'
     --null background
@@ -25,7 +47,9 @@
 #elif $advanced.chance.kind == 'file'
     --frequencies '$advanced.chance.frequency_file'
 #end if
---precision '$advanced.precision'
+#if str($advanced.precision)
+    --precision '$advanced.precision'
+#end if
 #if str($advanced.budget)
     --budget '$advanced.budget'
 #end if
@@ -45,15 +69,35 @@
             <param name="kind" type="select" label="Find p-values for">
                 <option value="sequences" selected="true">Sequences against sequences</option>
                 <option value="profile">Sequences against profile HMMs</option>
+                <option value="hits">The hits of BLAST, DIAMOND or MMseqs2</option>
+                <option value="profile_hits">The hits of hmmsearch or hmmscan</option>
                 <option value="lengths">An alignment score that I already have</option>
                 <option value="profile_length">A profile's bit score that I already have</option>
             </param>
             <when value="sequences">
                 <expand macro="sequences"/>
+                <expand macro="search"/>
                 <expand macro="scoring"/>
             </when>
             <when value="profile">
                 <expand macro="profile_and_targets"/>
+                <expand macro="search"/>
+            </when>
+            <when value="hits">
+                <expand macro="hits" help="With the twelve standard columns or more. Tables from phmmer are also read."/>
+                <param name="query" type="data" format="@SEQUENCE_FORMATS@" label="Query sequences" help="All that were searched with, also those without hits."/>
+                <param name="target" type="data" format="@SEQUENCE_FORMATS@" label="Target sequences" help="The database that was searched, as FASTA."/>
+                <expand macro="search"/>
+                <expand macro="reading"/>
+                <expand macro="scoring"/>
+            </when>
+            <when value="profile_hits">
+                <expand macro="hits" help="HMMER's table of sequences (tblout) or of domains (domtblout)."/>
+                <expand macro="profile"/>
+                <param name="target" type="data" format="@SEQUENCE_FORMATS@" label="Target sequences" help="All that were searched, as FASTA."/>
+                <expand macro="search"/>
+                <expand macro="statistic"/>
+                <expand macro="reading"/>
             </when>
             <when value="lengths">
                 <param argument="--score" type="float" value="50" min="-1e12" max="1e12" label="Raw score" help="Not bits. Under Scoring, give the scores and gap costs that it was found with."/>
@@ -68,14 +112,15 @@
                 <expand macro="statistic"/>
             </when>
         </conditional>
+        <param argument="--max-q-value" type="float" min="0" max="1" optional="true" label="False discovery rate" help="Keeps only the rows with a q-value up to this, such as 0.01. Leave empty to keep all."/>
         <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="For the 10 most significant rows, also show how the p-value falls with the score">
             <option value="plot">As a PDF (--plot)</option>
             <option value="curve">As a table (--curve)</option>
         </param>
         <section name="advanced" title="Advanced options">
             <conditional name="chance">
-                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. A score without sequences uses the standard frequencies. (--null)">
-                    <option value="composition" selected="true">Each sequence's own composition</option>
+                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. (--null)">
+                    <option value="composition" selected="true">Each sequence's own composition, or standard frequencies for a score alone</option>
                     <option value="background">Standard frequencies</option>
                     <option value="typed">Frequencies typed here</option>
                     <option value="file">Frequencies from the history</option>
@@ -91,8 +136,8 @@
                     <param name="frequency_file" type="data" format="txt" label="Frequencies" help="A letter and its share on each line."/>
                 </when>
             </conditional>
-            <param argument="--precision" type="float" value="0.05" min="0.001" max="1" label="Relative standard error to reach" help="Halving it takes four times as long."/>
-            <param argument="--budget" type="float" min="0.001" max="1000000" optional="true" label="Most work for one p-value, in CPU seconds" help="Leave empty for 10, falling to 1 for 1,000 pairs. A row that runs out says so, and has a wider interval."/>
+            <param argument="--precision" type="float" min="0.001" max="1" optional="true" label="Relative standard error to reach" help="Leave empty for 0.05, or 0.15 in a job of over 100 pairs. With a value here every row is sampled, which is far slower."/>
+            <param argument="--budget" type="float" min="0.001" max="1000000" optional="true" label="Most work for one p-value, in CPU seconds" help="Leave empty for 10, falling to 3 in large jobs. A row that runs out says so, and has a wider interval."/>
             <expand macro="seed"/>
         </section>
     </inputs>
@@ -192,6 +237,8 @@
             <conditional name="compare">
                 <param name="kind" value="profile"/>
                 <param name="profile" value="protein_profiles.hmm" ftype="hmm3"/>
+                <param name="max_e_value" value="1"/>
+                <param name="database_size" value="1000"/>
                 <param name="target" value="protein_profile_targets.fasta"/>
             </conditional>
             <section name="advanced">
@@ -268,12 +315,13 @@ profile, HMMER's own p-value follows, and the ``sensitivity``: the share of the 
 
 **Example**
 
-Compare a set of proteins with each other. Keep the significant pairs with Galaxy's **Filter** (condition ``c9<=0.01``,
-one header line), and give that table to **SeqOdds credibility** to learn which parts of each alignment to trust.
+Compare a set of proteins with each other. Set the false discovery rate to 0.01, and give the
+table to **SeqOdds credibility** to learn which parts of each alignment to trust.
 
 **Limits**
 
-- Every pair is aligned in full. To search a large database, use BLAST, DIAMOND or HMMER first, and bring the hits.
+- Every pair is aligned in full. For a large database, search with BLAST, DIAMOND, MMseqs2 or HMMER first, and bring the
+  table of hits. ``e_value`` and ``q_value`` then count the whole search, and ``query_e_value`` stands beside BLAST's E.
 - Chance means independent letters. Repeats can be significant without being related.
     ]]></help>
     <expand macro="citations"/>

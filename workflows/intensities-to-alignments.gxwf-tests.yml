@@ -10,7 +10,7 @@
       - {that: has_n_lines, min: 2000}
     P-values:
       asserts:
-      - {that: has_n_lines, min: 500}
+      - {that: has_n_lines, min: 200}
     Credibility limits:
       asserts:
       - {that: has_text_matching, expression: '\tgenome\t100\t-\d.*\t\+\t', min: 100}

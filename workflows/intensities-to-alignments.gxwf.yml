@@ -1,8 +1,8 @@
 class: GalaxyWorkflow
 label: "SeqOdds: intensities to judged alignments"
 doc: >-
-  Calls reads from raw intensities, aligns them to a small reference on both strands, and gives each alignment a
-  p-value and, if it is significant, a credibility limit.
+  Calls reads from raw intensities, aligns them to a small reference on both strands, and gives each significant
+  alignment a p-value and a credibility limit.
 license: MIT
 release: "0.1.0"
 creator:
@@ -12,10 +12,12 @@ tags: [base-calling, sequence-alignment]
 inputs:
   Intensities:
     type: data
+    format: [binary, txt]
     doc: A tar or zip of a run, or one tile.
     position: {left: 0, top: 0}
   Reference:
     type: data
+    format: [fasta, fasta.gz]
     doc: A small genome or a set of amplicons, as FASTA. Every read is aligned to all of it.
     position: {left: 0, top: 130}
   Cycles in each read:
@@ -23,10 +25,10 @@ inputs:
     optional: true
     doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read.
     position: {left: 0, top: 260}
-  Rows to keep:
-    type: string
-    default: c9<=0.01
-    doc: A condition on the table of p-values, in which c5 is log10 of the p-value and c9 the false discovery rate.
+  False discovery rate:
+    type: float
+    default: 0.01
+    doc: From 0 to 1. Only the alignments that are significant at this rate are kept.
     position: {left: 0, top: 390}
 outputs:
   Reads:
@@ -76,32 +78,25 @@ steps:
   P-value:
     tool_id: seqodds_pvalue
     tool_version: 0.1.0+galaxy0
-    doc: Align each read to the reference, and find the p-values.
+    doc: Align each read to the reference, and keep the significant alignments.
     in:
       compare|query: FASTQ/reads
       compare|target: Reference
+      max_q_value: False discovery rate
     state:
       compare:
         kind: sequences
         pairing: all
         reading: {mask: repeats, strands: auto, genetic_code: "1"}
+        max_e_value: null
+        database_size: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
       extras: null
-      advanced: {chance: {kind: composition}, precision: 0.05, budget: null, seed: 1}
+      advanced: {chance: {kind: composition}, precision: null, budget: null, seed: 1}
     out:
       pvalues: {rename: P-values}
     position: {left: 840, top: 0}
-  Filter:
-    tool_id: Filter1
-    tool_version: 1.1.1
-    doc: Keep the significant rows, and the header.
-    in:
-      input: P-value/pvalues
-      cond: Rows to keep
-    state:
-      header_lines: 1
-    position: {left: 1120, top: 0}
   Credibility:
     tool_id: seqodds_credibility
     tool_version: 0.1.0+galaxy0
@@ -109,7 +104,7 @@ steps:
     in:
       compare|query: FASTQ/reads
       compare|target: Reference
-      compare|significance: Filter/out_file1
+      compare|significance: P-value/pvalues
     state:
       compare:
         kind: sequences
@@ -124,4 +119,4 @@ steps:
     out:
       limits: {rename: Credibility limits}
       report: {rename: Credibility plots}
-    position: {left: 1400, top: 0}
+    position: {left: 1120, top: 0}

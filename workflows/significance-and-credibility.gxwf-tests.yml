@@ -1,11 +1,8 @@
 - doc: Four simulated relatives and two strangers
   job:
     Sequences: {class: File, path: ../test-data/proteins.fasta, filetype: fasta}
-    Rows to keep: c9<=0.005
+    False discovery rate: 0.005
   outputs:
-    P-values:
-      asserts:
-      - {that: has_n_lines, n: 16}
     Significant pairs:
       asserts:
       - {that: has_n_lines, n: 7}

@@ -12,16 +12,15 @@ tags: [sequence-alignment, statistics]
 inputs:
   Sequences:
     type: data
+    format: [fasta, fasta.gz, fastq, fastq.gz, fastqsanger.gz]
     doc: DNA or protein, as FASTA or FASTQ.
     position: {left: 0, top: 0}
-  Rows to keep:
-    type: string
-    default: c9<=0.01
-    doc: A condition on the table of p-values, in which c5 is log10 of the p-value and c9 the false discovery rate.
+  False discovery rate:
+    type: float
+    default: 0.01
+    doc: From 0 to 1. Only the alignments that are significant at this rate are kept.
     position: {left: 0, top: 130}
 outputs:
-  P-values:
-    outputSource: P-value/pvalues
   Significant pairs:
     outputSource: Sort/out_file1
   Credibility limits:
@@ -32,42 +31,33 @@ steps:
   P-value:
     tool_id: seqodds_pvalue
     tool_version: 0.1.0+galaxy0
-    doc: Align each two sequences, and find the p-values.
+    doc: Align each two sequences, and keep the significant pairs.
     in:
       compare|query: Sequences
+      max_q_value: False discovery rate
     state:
       compare:
         kind: sequences
         target: null
         pairing: all
         reading: {mask: repeats, strands: auto, genetic_code: "1"}
+        max_e_value: null
+        database_size: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
       extras: null
-      advanced: {chance: {kind: composition}, precision: 0.05, budget: null, seed: 1}
-    out:
-      pvalues: {rename: P-values}
+      advanced: {chance: {kind: composition}, precision: null, budget: null, seed: 1}
     position: {left: 280, top: 0}
-  Filter:
-    tool_id: Filter1
-    tool_version: 1.1.1
-    doc: Keep the significant rows, and the header.
-    in:
-      input: P-value/pvalues
-      cond: Rows to keep
-    state:
-      header_lines: 1
-    position: {left: 560, top: 0}
   Sort:
     tool_id: sort1
     tool_version: 1.2.0
     doc: Put the most significant first, so that the PDF draws those in full.
     in:
-      input: Filter/out_file1
+      input: P-value/pvalues
     state: {column: "5", style: gennum, order: ASC, column_set: [], header_lines: 1}
     out:
       out_file1: {rename: Significant pairs}
-    position: {left: 840, top: 0}
+    position: {left: 560, top: 0}
   Credibility:
     tool_id: seqodds_credibility
     tool_version: 0.1.0+galaxy0
@@ -90,4 +80,4 @@ steps:
     out:
       limits: {rename: Credibility limits}
       report: {rename: Credibility plots}
-    position: {left: 1120, top: 0}
+    position: {left: 840, top: 0}
