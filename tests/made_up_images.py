@@ -91,6 +91,16 @@ class Scene:
     def as_cycles(self):
         return [Cycle(list(image)) for image in self.images]
 
+    def to_first_frame(self, positions, cycle):
+        places = np.column_stack([np.mean(self.places[4 * cycle : 4 * cycle + 4], axis=0), np.ones(self.spots)])
+        return np.column_stack([positions, np.ones(len(positions))]) @ np.linalg.lstsq(places, self.xy)[0]
+
+    def error(self, found):
+        """Of the registration: the root mean square distance in pixels, over the spots of all registered planes."""
+        transforms = found.transforms.reshape(-1, 3, 3)
+        placed = self.xy @ transforms[:, :2, :2].swapaxes(1, 2) + transforms[:, None, :2, 2]
+        return np.sqrt(np.nanmean(np.square(placed - self.places).sum(axis=2)))
+
     def read_right(self, positions, intensities):
         """Which true spots were found with the right brightest channels, and how many found spots are extra."""
         distance, nearest = KDTree(self.xy).query(positions)

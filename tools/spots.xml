@@ -125,7 +125,7 @@ C, type ``DAPI,G,T,A,C`` under *Channels*. For a whole plate, use the workflow *
 **Limits**
 
 - Cycles may be rotated by up to 5 degrees, and must overlap by more than half. Tissue that warps is not followed.
-- Memory is about 7 bytes for each pixel of all the planes of one field.
+- Memory is about 8 bytes for each pixel of all the planes of one field.
 - Convert ND2 and other vendors' formats to OME-TIFF first.
     ]]></help>
     <expand macro="citations"/>

@@ -20,7 +20,6 @@ from seqodds.images.measurement import Cycle, Measurement, measure
 from seqodds.images.table import write_spots
 from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, together
-from seqodds.progress import tracked
 from seqodds.tables import text_output
 
 log = logging.getLogger("seqodds")
@@ -113,13 +112,13 @@ def spots(
             in_cells = _cells(image, measurement) if label_file else None
             write_spots(handle, known, measurement, in_cells, roles.measured, with_header=not summaries)
             summaries.append(summary := _summary(place, measurement))
-            log.info("%s", summary)
+            log.info("%s%s", summary, f" ({len(summaries)} of {len(sources)})" if len(sources) > 1 else "")
             if pdf is not None:
                 from seqodds.images.page import field_page
 
                 return field_page(str(summary), cycles[measurement.frame], measurement, roles.measured)
 
-        pages: Iterator[Any] = map(measured, tracked(sources, "measuring", unit="fields"), label_files)
+        pages: Iterator[Any] = map(measured, sources, label_files)
         if pdf is not None:
             from seqodds.plotting import write_pdf
 

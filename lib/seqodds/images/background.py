@@ -11,7 +11,7 @@ from seqodds.images.filters import robust_deviation
 
 _FIRST_TEXTURE = 20.0  # standard deviations of the noise: enough to hide all that does not change between cycles
 _MIN_TEXTURE = 1.5  # times the median eigenvalue; sampling error alone stays under it
-_UNCLIPPED_SHARE = 0.97  # of the samples. The others may be spots that are not yet found
+_UNCLIPPED_SHARE = 0.85  # of the samples. The others may be spots that are not yet found
 _CROSSTALK = 0.03  # of a spot's brightness, which may show even in its dimmest channels
 _RIDGE = 1e-6  # of the largest variance, so that a blank plane can be inverted
 
@@ -27,6 +27,8 @@ class Background:
     @classmethod
     def constant(cls, samples: np.ndarray, channels: int) -> "Background":
         """A first guess from (samples, planes) that still hold spots: each channel has a texture of its own."""
+        is_whole = np.isfinite(samples).all(axis=1)
+        samples = samples[is_whole] if is_whole.mean() > 0.1 else np.nan_to_num(samples)
         by_cycle = samples.reshape(len(samples), -1, channels)
         changes = (by_cycle - by_cycle.mean(axis=1, keepdims=True)).reshape(samples.shape)
         noise = np.array([robust_deviation(values) for values in changes.T])

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
-from scipy import fft, ndimage
+
+from seqodds.images.filters import blurred
+from seqodds.images.pixel_kernels import resample
 
 MAX_ROTATION = 5.0  # degrees
 
 _THUMBNAIL_SIDE = 256
 _ANGLE_STEP = 0.5  # degrees: half of it moves a thumbnail's edge by about half a pixel
+_SHADING_VARIANCE = 4.0  # square pixels of a thumbnail; anything smoother is left out
 _SURE_PEAK = 9.0  # standard deviations of the correlation; unrelated thumbnails reach about 6
 
 
@@ -23,39 +27,43 @@ def thumbnail(image: np.ndarray, factor: int) -> np.ndarray:
     rows = image[: height * factor, : width * factor].reshape(height, factor, -1).sum(axis=1, dtype=np.float32)
     small = sum(rows[:, offset::factor] for offset in range(factor))
     small = np.sqrt(small - np.min(small))
-    small -= ndimage.uniform_filter(small, 7)
+    small -= blurred(small, _SHADING_VARIANCE)
     return small / (small.std() or 1)
 
 
 def coarse_transforms(thumbnails: Sequence[np.ndarray], reference: int, factor: int) -> tuple[np.ndarray, np.ndarray]:
     """(cycles, 3, 3) matrices from the reference's pixels to each cycle's, and whether each peak is beyond doubt."""
-    shape = tuple(fft.next_fast_len(int(size), real=True) for size in np.max([t.shape for t in thumbnails], axis=0))
+    shape = tuple(int(size + -size % 32) for size in np.max([t.shape for t in thumbnails], axis=0))
     centre = (np.array(thumbnails[reference].shape[::-1]) - 1) / 2
     angles = np.arange(-MAX_ROTATION, MAX_ROTATION + _ANGLE_STEP / 2, _ANGLE_STEP)
-    spectra: dict[int, np.ndarray] = {}
 
-    def correlation(spectrum: np.ndarray, step: int) -> np.ndarray:
-        if step not in spectra:
-            inverse = _rigid(-angles[step], centre, np.zeros(2))[np.ix_([1, 0, 2], [1, 0, 2])]  # rows come first
-            turned = ndimage.affine_transform(thumbnails[reference], inverse, order=1)
-            spectra[step] = fft.rfft2(turned / (turned.std() or 1), shape).conj()
-        return fft.irfft2(spectrum * spectra[step], shape)
+    @cache
+    def turned_spectrum(step: int) -> np.ndarray:
+        turned = np.empty((len(thumbnails[reference]), 1, thumbnails[reference].shape[1]), np.float32)
+        resample(thumbnails[reference], _rigid(-angles[step], centre, np.zeros(2)), turned, 0)
+        image = np.nan_to_num(turned[:, 0])
+        return np.fft.rfft2(image / (image.std() or 1), shape).conj()
 
     to_pixels = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     transforms, is_sure = np.tile(np.eye(3), (len(thumbnails), 1, 1)), np.ones(len(thumbnails), bool)
     for cycle, image in enumerate(thumbnails):
         if cycle == reference:
             continue
-        spectrum = fft.rfft2(image, shape)
-        heights = np.array([correlation(spectrum, step).max() for step in range(len(angles))])
-        best = int(heights.argmax())
-        surface = correlation(spectrum, best)
+        spectrum = np.fft.rfft2(image, shape)
+        heights, surfaces = np.full(len(angles), -1.0), {}
+        for step in np.argsort(np.abs(angles), kind="stable").tolist():
+            surfaces[step] = np.fft.irfft2(spectrum * turned_spectrum(step), shape)
+            heights[step] = surfaces[step].max()
+            best = int(heights.argmax())
+            is_sure[cycle] = heights[best] > _SURE_PEAK * surfaces[best].std()
+            if is_sure[cycle] and {best - 1, best + 1} <= surfaces.keys():
+                break
+        surface = surfaces[best]
         row, column = np.unravel_index(surface.argmax(), shape)
         peak, size = np.array([_vertex(surface[row], column), _vertex(surface[:, column], row)]), np.array(shape[::-1])
         angle = np.interp(_vertex(heights, best), np.arange(len(angles)), angles)
         rigid = _rigid(angle, centre, (peak + size / 2) % size - size / 2)
         transforms[cycle] = to_pixels @ rigid @ np.linalg.inv(to_pixels)
-        is_sure[cycle] = heights[best] > _SURE_PEAK * surface.std()
     return transforms, is_sure
 
 

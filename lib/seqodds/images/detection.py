@@ -3,23 +3,25 @@
 import math
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
 
-from seqodds.images.filters import local_maxima
+from seqodds.images.filters import blurred, local_maxima
 from seqodds.images.model import SpotModel
+from seqodds.images.neighbours import pairs_within
 from seqodds.images.spot_kernels import SHEAR, STRETCH
 
 _MOST_ROUNDS = 10
-_RELEARNING_GROWTH = 1.25  # of the number of spots, after which the background is learned again
-_SETTLED_GROWTH = 1.02
+_RELEARNING_GROWTH = 4 / 3  # of the number of spots, after which the background is learned again
+_SETTLED_GROWTH = 1.03
 _FAINTEST = 0.05  # of a typical spot. Fainter objects are debris, however clear
-_FAINTEST_CONSTANT = 0.2
+_FAINTEST_CONSTANT = 0.25
 _DEVIATIONS = 5.0  # above the contrast of noise; a million pixels of it give a few false spots
 _CONTRAST_SPREAD = 0.5  # of one cycle's contrast in noise: its standard deviation over its median
+_LEAST_LEVEL = 0.7  # for each cycle. Whitened noise gives 1, and less where the glass is bare
 _LEVEL_BLOCK = 10  # blurs: the side of the squares in which the contrast of noise is measured
+_LEVEL_VARIANCE = 0.7  # squares, squared, over which it is then averaged
 _KEPT_SHARE = 0.85  # of the threshold, so that a spot at it is not dropped and found again in each round
 _RING_SHARE = 0.15  # of a peak's contrast. A fainter peak beside it waits for the next round
+_RING_RATIO = 2.0  # by which a peak must top the residual on the other sides of a spot beside it
 _MIN_MISFIT = 0.06  # of a spot's contrast, which its residual may reach without being another spot
 _MISFIT_MEDIANS = 1.0
 _SPLIT_DEVIATIONS = 4.0
@@ -34,10 +36,7 @@ def find_spots(model: SpotModel) -> np.ndarray:
     for number in range(_MOST_ROUNDS):
         before, contrast = len(model.positions), model.contrast_map()
         threshold = _thresholds(contrast, model)
-        rows, columns = local_maxima(contrast, contrast > threshold)
-        places = np.column_stack([columns, rows]).astype(float)
-        excess = contrast[rows, columns] - threshold[rows, columns]
-        model.add(places[(excess > misfit * _glare(model, places)) & _stands_out(places, excess, model)])
+        model.add(_candidates(contrast, threshold, misfit, model))
         if not len(model.positions):
             if number:
                 break
@@ -64,24 +63,22 @@ def find_spots(model: SpotModel) -> np.ndarray:
 
 def _is_reported(model: SpotModel, threshold: np.ndarray) -> np.ndarray:
     """An object that is the same in all cycles may be a granule, so it must be about as bright as a real spot."""
-    contrast = model.contrasts(model.amplitudes)
-    is_changing = model.contrasts(model.changes()) > _at(threshold, model.positions)
+    needed = _at(threshold, model.positions)
+    is_changing = model.contrasts(model.changes()) > needed
     if not is_changing.any():
-        return np.isfinite(_at(threshold, model.positions))
+        return np.isfinite(needed)
+    brightness = model.contrasts((model.own_light() / model.background.noise).astype(np.float32))
     # The median of the light, not of the objects, of which most may be debris.
-    changing = contrast[is_changing].clip(1e-6)
+    changing = brightness[is_changing].clip(1e-6)
     light = np.minimum(changing, np.quantile(changing, 0.95))
     typical = np.quantile(changing, 0.5, weights=light, method="inverted_cdf")
-    is_bright = contrast > typical * np.where(is_changing, _FAINTEST, _FAINTEST_CONSTANT)
-    return is_bright & np.isfinite(_at(threshold, model.positions))
+    return brightness > np.maximum(_KEPT_SHARE * needed, typical * np.where(is_changing, _FAINTEST, _FAINTEST_CONSTANT))
 
 
-def _at(threshold: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """Infinite outside the image."""
+def _at(image: np.ndarray, positions: np.ndarray, outside: float = np.inf) -> np.ndarray:
     pixels = np.rint(positions).astype(int)
-    is_inside = ((pixels >= 0) & (pixels < threshold.shape[::-1])).all(axis=1)
-    columns, rows = pixels.T * is_inside
-    return np.where(is_inside, threshold[rows, columns], np.inf)
+    is_inside = ((pixels >= 0) & (pixels < image.shape[::-1])).all(axis=-1)
+    return np.where(is_inside, image[pixels[..., 1] * is_inside, pixels[..., 0] * is_inside], outside)
 
 
 def _thresholds(contrast: np.ndarray, model: SpotModel) -> np.ndarray:
@@ -89,28 +86,47 @@ def _thresholds(contrast: np.ndarray, model: SpotModel) -> np.ndarray:
     height, width = contrast.shape
     step = max(1, round(_LEVEL_BLOCK * math.sqrt(model.variance) / 6))
     sample = contrast[::step, ::step]
-    sample = np.pad(sample, [(0, -size % 6) for size in sample.shape], mode="symmetric")
+    sample = np.pad(sample, [(0, max(-size % 6, 12 - size)) for size in sample.shape], mode="symmetric")
     blocks = sample.reshape(len(sample) // 6, 6, -1, 6).swapaxes(1, 2).reshape(len(sample) // 6, -1, 36)
-    level = ndimage.uniform_filter(np.sort(blocks)[..., 18], 3)
-    counted = model.stack.shape[2] // model.channels - 1
-    level = np.maximum(level, max(float(np.quantile(level, 0.25)), 0.7 * counted))
-    level *= 1 + _DEVIATIONS * _CONTRAST_SPREAD / math.sqrt(counted)
+    level = blurred(np.median(blocks, axis=2), _LEVEL_VARIANCE)
+    level = np.maximum(level, max(float(np.quantile(level, 0.25)), _LEAST_LEVEL * (model.cycles - 1)))
+    level *= _threshold_factor(model)
     return level.repeat(6 * step, axis=0)[:height].repeat(6 * step, axis=1)[:, :width]
 
 
-def _stands_out(places: np.ndarray, contrast: np.ndarray, model: SpotModel) -> np.ndarray:
-    """Whether each peak is more than the ring that the filter draws around a brighter one."""
-    first, second = KDTree(places).query_pairs(0.7 * model.reach, output_type="ndarray").T
+def _threshold_factor(model: SpotModel) -> float:
+    return 1 + _DEVIATIONS * _CONTRAST_SPREAD / math.sqrt(model.cycles - 1)
+
+
+def _candidates(contrast: np.ndarray, threshold: np.ndarray, misfit: float, model: SpotModel) -> np.ndarray:
+    """The peaks of the contrast that are not the rings or the misfit of brighter spots."""
+    rows, columns = local_maxima(contrast, threshold.min())
+    is_high = contrast[rows, columns] > threshold[rows, columns]
+    rows, columns = rows[is_high], columns[is_high]
+    places = np.column_stack([columns, rows]).astype(float)
+    excess = contrast[rows, columns] - threshold[rows, columns]
+    pairs = pairs_within(places, places, 0.7 * model.reach)
     brightest = np.zeros(len(places))
-    np.maximum.at(brightest, np.r_[first, second], contrast[np.r_[second, first]])
-    return contrast > _RING_SHARE * brightest
+    np.maximum.at(brightest, pairs.place, excess[pairs.point])
+    is_spot = (excess > _RING_SHARE * brightest) & (excess > misfit * _glare(model, places))
+
+    # A spot that is wider than most, or saturated, leaves a residual on all its sides. A neighbour is on one.
+    pairs = model.near(places, 0.7 * model.reach)
+    centres = model.positions[pairs.point] @ [1, 1j]
+    around = centres + (places[pairs.place] @ [1, 1j] - centres) * np.array([[1j], [-1], [-1j]])
+    ring = np.median(_at(contrast, np.stack([around.real, around.imag], axis=-1), 0), axis=0)
+    level = threshold[rows, columns][pairs.place] / _threshold_factor(model)
+    is_spot[pairs.place[contrast[rows, columns][pairs.place] - level < _RING_RATIO * (ring - level)]] = False
+    return places[is_spot]
 
 
 def _glare(model: SpotModel, places: np.ndarray) -> np.ndarray:
     """At each place, the contrast of the spots around it, falling off as their residuals do."""
     pairs = model.near(places, model.reach)
-    falloff = np.exp(-0.5 * pairs["v"] ** 2 / model.response.wide)
-    return np.bincount(pairs["i"], np.maximum(model.contrasts(model.amplitudes), 0)[pairs["j"]] * falloff, len(places))
+    falloff = np.exp(-0.5 * pairs.squared / model.response.wide)
+    return np.bincount(
+        pairs.place, np.maximum(model.contrasts(model.amplitudes), 0)[pairs.point] * falloff, len(places)
+    )
 
 
 def _split_elongated(model: SpotModel) -> float:
@@ -139,9 +155,8 @@ def _prune(model: SpotModel, threshold: np.ndarray, misfit: float) -> None:
     needed = _at(threshold, model.positions) + misfit * (_glare(model, model.positions) - np.maximum(contrast, 0))
     pairs = model.near(model.positions, 3 * math.sqrt(model.variance))
     rank = np.argsort(np.argsort(contrast, kind="stable"))
-    pairs = pairs[rank[pairs["j"]] > rank[pairs["i"]]]
     overlap = np.zeros(len(contrast))
-    np.maximum.at(overlap, pairs["i"], model.profile(pairs["v"] ** 2))
+    np.maximum.at(overlap, pairs.place, model.profile(pairs.squared) * (rank[pairs.point] > rank[pairs.place]))
     is_faint = contrast * np.sqrt(np.maximum(1 - overlap**2, 0)) < _KEPT_SHARE * needed
     is_faint |= contrast <= model.contrasts(-model.amplitudes)  # a hole in the background
     model.remove(is_faint | (overlap > model.profile(_MIN_SEPARATION**2 * model.variance)))

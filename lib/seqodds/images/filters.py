@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.images.pixel_kernels import difference_of_blurs, without_hot_pixels
+from seqodds.images.pixel_kernels import add_blurred, mark_maxima, remove_hot_pixels
 
 SPLINE_VARIANCE = 1 / 3  # square pixels of blur that sampling a cubic B-spline adds
 
@@ -45,15 +45,27 @@ class BandPass:
         return narrow - wide
 
     def apply(self, plane: np.ndarray) -> np.ndarray:
-        image = without_hot_pixels(np.array(plane, np.float32, order="C"))
-        return difference_of_blurs(image, _taps(self.narrow), _taps(self.wide))
+        image, filtered = np.array(plane, np.float32, order="C"), np.zeros(plane.shape, np.float32)
+        remove_hot_pixels(image, np.empty(image.shape[1], np.float32))
+        _add_blurred(image, self.narrow, 1.0, filtered)
+        _add_blurred(image, self.wide, -1.0, filtered)
+        return filtered
 
 
-def _taps(variance: float) -> np.ndarray:
+def blurred(image: np.ndarray, variance: float) -> np.ndarray:
+    result = np.zeros(image.shape, np.float32)
+    _add_blurred(np.ascontiguousarray(image, np.float32), variance, 1.0, result)
+    return result
+
+
+def _add_blurred(image: np.ndarray, variance: float, sign: float, out: np.ndarray) -> None:
     if variance < 0.4:  # a sampled Gaussian would fall short of its variance
-        return np.array([1 - variance, variance / 2], np.float32)
-    taps = np.exp(-0.5 * np.arange(int(_REACH * math.sqrt(variance)) + 2) ** 2 / variance)
-    return (taps / (2 * taps.sum() - 1)).astype(np.float32)
+        taps = np.array([1 - variance, variance / 2, 0])
+    else:
+        taps = np.exp(-0.5 * np.arange(3 * math.ceil((_REACH * math.sqrt(variance) + 1) / 3)) ** 2 / variance)
+    taps[0] /= 2
+    scratch = np.empty(image.shape[1] + 2 * len(taps), np.float32)
+    add_blurred(image, (taps / (2 * taps.sum())).astype(np.float32), sign, out, scratch)
 
 
 def common_share(channels: int) -> float:
@@ -67,14 +79,8 @@ def robust_deviation(values: np.ndarray) -> float:
     return _MAD_TO_DEVIATION * float(np.median(sizes)) if len(sizes) else 0.0
 
 
-def local_maxima(image: np.ndarray, is_high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the high pixels that top their eight neighbours."""
-    height, width = image.shape
-    places, flat = np.flatnonzero(is_high), image.ravel()
-    places = places[(places > width) & (places < (height - 1) * width - 1)]
-    for step in (1, width, width - 1, width + 1):
-        values = flat[places]
-        places = places[(values > flat[places - step]) & (values >= flat[places + step])]
-    rows, columns = np.divmod(places, width)
-    inside = (columns > 0) & (columns < width - 1)
-    return rows[inside], columns[inside]
+def local_maxima(image: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the peaks above `floor`."""
+    is_peak = np.zeros(image.shape, bool)
+    mark_maxima(image, float(floor), is_peak)
+    return np.divmod(np.flatnonzero(is_peak), image.shape[1])

@@ -10,13 +10,14 @@ import numpy as np
 from seqodds.images import correlation
 from seqodds.images.detection import find_spots
 from seqodds.images.filters import SPLINE_VARIANCE, BandPass
-from seqodds.images.model import SpotModel
+from seqodds.images.model import COMPASS, SpotModel
 from seqodds.images.peaks import Peaks, cycle_peaks, rough_variance, typical_variance
 from seqodds.images.pixel_kernels import resample
 from seqodds.images.registration import Registration, register
 from seqodds.threads import ordered_map
 
 _EDGE_MARGIN = 1.5  # blurs, beyond the pixel that the spline needs. Nearer an image's edge, a spot's light is cut off
+_PADDING_MARGIN = 5.0  # blurs, over which the filter spreads the step down to zero
 _SATURATED_PIXELS = 8  # at a plane's highest value, which then is the camera's limit whatever it is
 
 
@@ -48,7 +49,9 @@ def measure(all_cycles: Sequence[Cycle | None], channels: int, threads: int | No
     none = np.empty((len(all_cycles), channels, 0), np.float32)
     if len(cycles) < 2:
         return Measurement(np.empty((0, 2)), none, none > 0, 1.0, transforms, 0)
-    variance = rough_variance([cycles[0].planes, cycles[len(cycles) // 2].planes])
+    # Once it has freed a large block, glibc keeps the memory of each filtered plane for the next: a sixth faster.
+    np.empty(30 << 20, np.uint8)
+    variance = rough_variance([cycles[len(cycles) // 2].planes, cycles[0].planes])
     registration = _register(cycles, variance, threads)
     variance = typical_variance(registration.matched) or variance
     blur, registered = math.sqrt(variance), present[registration.is_registered]
@@ -62,12 +65,11 @@ def measure(all_cycles: Sequence[Cycle | None], channels: int, threads: int | No
     positions, heights = model.positions[order], model.heights()[order]
     intensities = np.full((len(all_cycles), channels, len(order)), np.nan, np.float32)
     intensities[registered] = heights.T.reshape(len(registered), channels, len(order))
-    is_saturated, margin = np.zeros(intensities.shape, bool), 1 + _EDGE_MARGIN * blur
+    is_saturated = np.zeros(intensities.shape, bool)
     for number, cycle in zip(present, cycles, strict=True):
         if number in registered:
             places = positions @ transforms[number, :, :2, :2].swapaxes(1, 2) + transforms[number, :, None, :2, 2]
-            last = np.array(cycle.planes[0].shape[::-1]) - 1
-            is_seen = ((places >= margin) & (places <= last - margin)).all(axis=(0, 2))
+            is_seen = _is_imaged(cycle, places, blur)
             intensities[number][:, ~is_seen] = np.nan
             is_saturated[number] = is_seen & list(map(_is_saturated, cycle.planes, places))
     kept = 2 * np.isfinite(intensities[:, 0]).sum(axis=0) > len(registered)
@@ -101,7 +103,7 @@ def _empty_model(
     planes = len(registered) * channels
     splines = 2 * SPLINE_VARIANCE  # one moves the plane, and one samples the stack
     response = BandPass.matched(variance).blurred(max(variance, splines))
-    stack = np.full((height, planes, width), np.nan, np.float32)
+    stack = np.empty((height, planes, width), np.float32)
 
     def fill(plane: int) -> None:
         cycle, channel = registered[plane // channels], plane % channels
@@ -110,9 +112,18 @@ def _empty_model(
         resample(filtered, registration.transforms[cycle, channel], stack, plane)
 
     deque(ordered_map(fill, range(planes), threads), maxlen=0)
-    for row in stack:  # in place, since the stack is most of the memory
-        row.reshape(width, planes)[:] = row.T.copy()
-    return SpotModel(stack.reshape(height, width, planes), channels, response, variance, threads)
+    return SpotModel(stack, channels, response, variance, threads)
+
+
+def _is_imaged(cycle: Cycle, places: np.ndarray, blur: float) -> np.ndarray:
+    """Whether each spot of (channels, spots, 2) is clear of the edges, and of the zeros that pad an aligned image."""
+    last, margin = np.array(cycle.planes[0].shape[::-1]) - 1, 1 + _EDGE_MARGIN * blur
+    is_imaged = ((places >= margin) & (places <= last - margin)).all(axis=(0, 2))
+    middle = [plane[last[1] // 3 : -last[1] // 3 : 4, last[0] // 3 : -last[0] // 3 : 4] for plane in cycle.planes]
+    if np.any(middle, axis=0).all():  # or else zeros are a background that was subtracted
+        x, y = np.clip(places[0] + _PADDING_MARGIN * blur * COMPASS[:, None], 0, last).astype(int).T
+        is_imaged &= np.any([plane[y, x] for plane in cycle.planes], axis=0).all(axis=1)
+    return is_imaged
 
 
 def _is_saturated(plane: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -1,13 +1,15 @@
 """The spots of a registered stack: their positions, their amplitudes in every plane, and the profile they share."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from seqodds.images import spot_kernels
 from seqodds.images.background import Background
 from seqodds.images.filters import SPLINE_VARIANCE, BandPass, common_share
+from seqodds.images.neighbours import Pairs, pairs_within
 from seqodds.threads import ordered_map, spans
 
 # A real spot is a mixture of Gaussians, with these variances relative to the typical one: a core, and a halo.
@@ -17,14 +19,13 @@ _PROFILE_SPOTS = 200
 _NOISE_SAMPLES = 6000
 _SWEEPS = 25
 _ROWS_AT_A_TIME = 8  # of the stack, so that they stay in the cache
-_COMPASS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+_BATCH = 128  # pixels
+COMPASS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
 @dataclass
 class SpotModel:
-    stack: (
-        np.ndarray
-    )  # (height, width, cycles * channels) float32, NaN where a plane has no image. It is whitened in place
+    stack: np.ndarray  # (height, planes, width) float32, NaN where there is no image. Becomes (height, width, planes)
     channels: int
     response: BandPass  # of the stack, sampled by B-spline, to a Gaussian spot of unit area
     variance: float  # of the typical spot
@@ -32,31 +33,38 @@ class SpotModel:
     mixture: np.ndarray = field(default_factory=lambda: (_PROFILE_VARIANCES == 1).astype(float))
 
     def __post_init__(self) -> None:
-        height, width, planes = self.stack.shape
+        height, planes, width = self.stack.shape
         self.positions = np.empty((0, 2))
         self.amplitudes = np.empty((0, planes), np.float32)
         self.is_active = np.empty(0, bool)
+        self.cycles = planes // self.channels
         self.reach = self.response.reach
         self.common = common_share(self.channels)
-        self._gaps = _zero_gaps(self.stack.reshape(-1, planes))
-        self._whitening = np.eye(planes)
         step = max(1, int((height * width / _NOISE_SAMPLES) ** 0.5))
-        self._whiten(Background.constant(self.stack[::step, ::step].reshape(-1, planes), self.channels))
+        samples = self.stack[::step, :, ::step].swapaxes(1, 2).reshape(-1, planes)
+        self.background = Background.constant(samples, self.channels)
+        self._whitening = self.background.whitening()
+        self._gaps = _whiten_and_interleave(self.stack, self._whitening.astype(np.float32))
+        self.stack = self.stack.reshape(height, width, planes)
+        self._fill_gaps()
 
     def _whiten(self, background: Background) -> None:
         whitening = background.whitening()
         change = np.linalg.solve(self._whitening, whitening).astype(np.float32)
         self.background, self._whitening = background, whitening
         self.amplitudes = self.amplitudes @ change
+        self.is_active[:] = True
         for row in self.stack:
             row[:] = row @ change
-        # Where a plane has no image, give it the values that the other planes predict.
-        pixels = self.stack.reshape(-1, len(change))
+        self._fill_gaps()
+
+    def _fill_gaps(self) -> None:
+        """Where a plane has no image, give it the values that the other planes predict."""
+        pixels = self.stack.reshape(-1, len(self._whitening))
         for is_missing, places in self._gaps:
-            free = np.linalg.qr(whitening[is_missing].T)[0].astype(np.float32)
+            free = np.linalg.qr(self._whitening[is_missing].T)[0].astype(np.float32)
             values = pixels[places]
             pixels[places] = values - values @ free @ free.T
-        self.is_active[:] = True
 
     def _components(self, squared: np.ndarray | float, order: int = 0, blur: float = 0.0) -> np.ndarray:
         responses = [self.response.blurred((share - 1) * self.variance + blur) for share in _PROFILE_VARIANCES]
@@ -70,36 +78,40 @@ class SpotModel:
         squared = np.arange(_PROFILE_ENTRIES + 2) * self.reach**2 / _PROFILE_ENTRIES
         return np.column_stack([self.profile(squared, order, blur) for order in range(3)])
 
-    def heights(self) -> np.ndarray:
-        """(spots, planes): the amplitudes as heights above the background, in the camera's units."""
-        unfiltered = self.mixture @ (1 / (2 * np.pi * self.variance * _PROFILE_VARIANCES))
+    def own_light(self) -> np.ndarray:
+        """(spots, planes): the amplitudes before whitening, less the texture under each spot."""
         amplitudes = self.amplitudes @ np.linalg.inv(self._whitening)
-        amplitudes -= self.background.under(amplitudes, self.channels)
-        return (amplitudes * (unfiltered / (self.mixture @ self._components(0.0)))).astype(np.float32)
+        return amplitudes - self.background.under(amplitudes, self.channels)
+
+    def heights(self) -> np.ndarray:
+        """The same, as heights above the background in the camera's units."""
+        unfiltered = self.mixture @ (1 / (2 * np.pi * self.variance * _PROFILE_VARIANCES))
+        return self.own_light() * (unfiltered / (self.mixture @ self._components(0.0)))
 
     def changes(self) -> np.ndarray:
         """The amplitudes, less any part that is the same in every cycle."""
         constant = np.linalg.qr(self._whitening.reshape(-1, self.channels, len(self._whitening)).sum(axis=0).T)[0]
         return (self.amplitudes - self.amplitudes @ constant @ constant.T).astype(np.float32)
 
-    def near(self, places: np.ndarray, reach: float) -> np.ndarray:
-        """Records of a place `i`, a spot `j` and their distance `v`, in order of place."""
-        here, spots = (KDTree(points, balanced_tree=False, compact_nodes=False) for points in (places, self.positions))
-        pairs = here.sparse_distance_matrix(spots, reach, output_type="ndarray")
-        return pairs[np.argsort(pairs["i"], kind="stable")]
+    def near(self, places: np.ndarray, reach: float) -> Pairs:
+        return pairs_within(places, self.positions, reach)
 
     def _neighbours(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pairs = self.near(places, self.reach)
-        return np.searchsorted(pairs["i"], np.arange(len(places) + 1)), pairs["j"].copy()
+        return np.searchsorted(pairs.place, np.arange(len(places) + 1)), pairs.point
 
     def residuals(self, places: np.ndarray, terms: int = 1) -> np.ndarray:
         """(places, terms, planes): the stack less the spots, and as many of its derivatives."""
         spots = (self.positions, self.amplitudes, self._table(), self.reach)
         bounds, near = self._neighbours(places)
-        return spot_kernels.residuals(self.stack, places, bounds, near, *spots, terms)
+        result = np.empty((len(places), terms, self.stack.shape[2]), np.float32)
+        spot_kernels.residuals(self.stack, places, bounds, near, *spots, np.empty((2, 3, 4), np.float32), result)
+        return result
 
     def contrasts(self, values: np.ndarray) -> np.ndarray:
-        return spot_kernels.contrasts(values, self.channels, self.common)
+        result = np.zeros(len(values), np.float32)
+        spot_kernels.contrasts(values, self.channels, self.common, result, np.empty((3, _BATCH), np.float32))
+        return result
 
     def signatures(self) -> tuple[np.ndarray, np.ndarray]:
         """For each spot, the weights that estimate its amplitude as 1, and its signal-to-noise ratio."""
@@ -129,7 +141,7 @@ class SpotModel:
         self.is_active = np.concatenate([self.is_active, np.ones(len(positions), bool)])
 
     def remove(self, is_gone: np.ndarray) -> None:
-        self.is_active[self.near(self.positions[is_gone], self.reach)["j"]] = True
+        self.is_active[self.near(self.positions[is_gone], self.reach).point] = True
         kept = ~is_gone
         self.positions, self.amplitudes, self.is_active = (
             self.positions[kept],
@@ -141,7 +153,8 @@ class SpotModel:
         """Least squares for all amplitudes and positions, so that overlapping spots are measured jointly."""
         spots = (self.positions, self.amplitudes, self._table(), self.reach)
         bounds, near = self._neighbours(self.positions)
-        spot_kernels.fit_spots(self.stack, self.is_active, bounds, near, *spots, _SWEEPS)
+        scratch = (np.empty((2, 3, 4), np.float32), np.empty((3, self.stack.shape[2]), np.float32))
+        spot_kernels.fit_spots(self.stack, self.is_active, bounds, near, *spots, _SWEEPS, *scratch)
 
     def learn_background(self) -> None:
         """From the residual around the brighter spots, since cells differ from the glass between them."""
@@ -157,28 +170,30 @@ class SpotModel:
         """From the median residual around the bright spots that stand most alone."""
         signatures, strength = self.signatures()
         pairs = self.near(self.positions, self.reach / 2)
-        crowding = np.bincount(pairs["i"], strength[pairs["j"]], len(strength)) - strength
+        crowding = np.bincount(pairs.place, strength[pairs.point], len(strength)) - strength
         chosen = np.argsort(2 * crowding - strength, kind="stable")[: min(_PROFILE_SPOTS, 1 + len(strength) // 2)]
         radii = np.linspace(0, 0.7 * self.reach, 12)
-        places = self.positions[chosen, None, None] + radii[:, None, None] * _COMPASS
-        residuals = self.residuals(places.reshape(-1, 2)).reshape(len(chosen), len(radii), len(_COMPASS), -1)
+        places = self.positions[chosen, None, None] + radii[:, None, None] * COMPASS
+        residuals = self.residuals(places.reshape(-1, 2)).reshape(len(chosen), len(radii), len(COMPASS), -1)
         misfit = np.median(np.einsum("srdp,sp->rsd", residuals, signatures[chosen]).reshape(len(radii), -1), axis=1)
         seen = self.profile(radii**2) + misfit
         self.mixture = _non_negative_fit(self._components(radii**2).T, seen, self.mixture)
         self.is_active[:] = True
 
 
-def _zero_gaps(pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Replace NaN by zero in (pixels, planes). Return each set of missing planes, with the pixels that lack it."""
-    # Planes are missing near the edges, in a few hundred combinations. A sum of random codes tells them apart.
-    codes = np.random.default_rng(0).integers(2**48, size=pixels.shape[1])
-    places = np.flatnonzero(np.isnan(pixels @ np.ones(pixels.shape[1], np.float32)))
-    is_missing = np.isnan(pixels[places])
-    pixels[places] = np.where(is_missing, 0, pixels[places])
-    keys = np.einsum("ip,p->i", is_missing, codes)
-    order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
-    return [(is_missing[group[0]], places[group]) for group in groups]
+def _whiten_and_interleave(stack: np.ndarray, whitening: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rewrite each row, in place, as (width, planes). Return each set of missing planes, and the pixels lacking it."""
+    _, planes, width = stack.shape
+    runs: dict[bytes, list[np.ndarray]] = defaultdict(list)
+    for y, row in enumerate(stack):
+        is_missing = np.isnan(row)
+        edges = [0, *(np.flatnonzero((is_missing[:, 1:] != is_missing[:, :-1]).any(axis=0)) + 1).tolist(), width]
+        for start, end in pairwise(edges):
+            if any(key := is_missing[:, start].tobytes()):
+                runs[key].append(np.arange(y * width + start, y * width + end))
+        row[is_missing] = 0
+        row.reshape(width, planes)[:] = row.T @ whitening
+    return [(np.frombuffer(key, bool), np.concatenate(pixels)) for key, pixels in runs.items()]
 
 
 def _non_negative_fit(design: np.ndarray, values: np.ndarray, start: np.ndarray) -> np.ndarray:

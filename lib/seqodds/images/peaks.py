@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,7 +13,6 @@ MIN_BLUR, MAX_BLUR = 0.6, 8.0  # a spot's standard deviation, in pixels
 _PEAKS = 250  # in a plane: enough to place it within a few hundredths of a pixel
 _MIN_Z = 4.0  # noise alone reaches this about thirty times in a million pixels
 _CLEAR_Z = 7.0  # and never this
-_CANDIDATE_SHARE = 0.1  # of the pixels; the brightest peaks are sought among these
 _NOISE_SAMPLE = 20_000  # pixels
 _FIRST_BLURS = (1.3, 2.6, 5.2)  # tried in turn until spots show
 _BLUR_TOLERANCE = 1.25  # a filter that is off by this factor loses 3% of the signal-to-noise ratio
@@ -32,9 +31,10 @@ class Peaks:
 def cycle_peaks(planes: Sequence[np.ndarray], band: BandPass) -> tuple[list[Peaks], np.ndarray]:
     """The peaks of each channel of a cycle, and an image of the brightest channel in units of the noise."""
     scores = [_z_scores(plane, band) for plane in planes]
-    total, share = reduce(np.add, scores), common_share(len(planes)) / (len(planes) - 1)
-    leads = (z - np.maximum(share * (total - z), 0) for z in scores)
-    return [_find_peaks(z, lead, band) for z, lead in zip(scores, leads, strict=True)], reduce(np.maximum, scores)
+    peaks = [_find_peaks(z, scores, band) for z in scores]
+    for z in scores[1:]:
+        np.maximum(scores[0], z, out=scores[0])
+    return peaks, scores[0]
 
 
 def _z_scores(plane: np.ndarray, band: BandPass) -> np.ndarray:
@@ -51,12 +51,12 @@ def _sample(image: np.ndarray) -> np.ndarray:
     return image[::step, ::step]
 
 
-def _find_peaks(z: np.ndarray, lead: np.ndarray, band: BandPass) -> Peaks:
-    """Peaks are ranked by their `lead` over the other channels, which autofluorescence lacks.
+def _find_peaks(z: np.ndarray, channels: Sequence[np.ndarray], band: BandPass) -> Peaks:
+    """Peaks are ranked by their lead over the other channels, which autofluorescence lacks.
 
     A sharp peak counts even without a lead: crosstalk may be all that ties two channels together.
     """
-    rows, columns = local_maxima(z, z > max(_MIN_Z, float(np.quantile(_sample(z), 1 - _CANDIDATE_SHARE))))
+    rows, columns = local_maxima(z, _MIN_Z)
     # A parabola through the logarithms gives the centre and the sharpness of a Gaussian peak.
     steps = np.array([[0, 1], [1, 0]])[:, :, None]
     centre = z[rows, columns].astype(float)
@@ -66,12 +66,19 @@ def _find_peaks(z: np.ndarray, lead: np.ndarray, band: BandPass) -> Peaks:
     )
     curvature = np.maximum(-before - after, 1e-6)
     positions = np.array([columns, rows]) + (after - before) / (2 * curvature)
-    variances = np.geomspace(MAX_BLUR, MIN_BLUR, 40) ** 2
-    expected = [2 * np.log(band.blurred(v).at(0.0) / band.blurred(v).at(1.0)) for v in variances]
-    seen, leads = np.interp(curvature.mean(axis=0), expected, variances), lead[rows, columns]
+    seen = np.interp(curvature.mean(axis=0), *_curvatures(band))
+    others = (sum(channel[rows, columns] for channel in channels) - centre) / (len(channels) - 1)
+    leads = centre - common_share(len(channels)) * np.maximum(others, 0)
     rank = np.maximum(leads, _COMMON_WEIGHT * centre * (seen < _SHARP * band.narrow))
     best = np.argsort(-rank, kind="stable")[: min(_PEAKS, np.count_nonzero(rank > _MIN_Z))]
     return Peaks(positions.T[best], leads[best], seen[best])
+
+
+@lru_cache(4)
+def _curvatures(band: BandPass) -> tuple[np.ndarray, np.ndarray]:
+    """The rising curvature of the logarithm of a filtered spot, and the spot's variance at each."""
+    variances = np.geomspace(MAX_BLUR, MIN_BLUR, 40) ** 2
+    return np.array([2 * np.log(band.blurred(v).at(0.0) / band.blurred(v).at(1.0)) for v in variances]), variances
 
 
 def typical_variance(peaks: Sequence[Peaks]) -> float | None:
@@ -83,11 +90,11 @@ def typical_variance(peaks: Sequence[Peaks]) -> float | None:
 
 
 def rough_variance(cycles: Sequence[Sequence[np.ndarray]]) -> float:
-    """The variance of a spot, found by matching the filter to the peaks that it shows."""
+    """The variance of a spot, found by matching the filter to the peaks that it shows in the first cycle with any."""
 
     def seen_through(variance: float) -> float | None:
         band = BandPass.matched(variance)
-        return typical_variance([peaks for planes in cycles for peaks in cycle_peaks(planes, band)[0]])
+        return next(filter(None, (typical_variance(cycle_peaks(planes, band)[0]) for planes in cycles)), None)
 
     for blur in _FIRST_BLURS:
         if seen := seen_through(blur**2):

@@ -1,4 +1,7 @@
-"""Loops over every pixel of a plane. scipy.ndimage gives the same results, in over ten times the time."""
+"""Loops over every pixel of a plane, which scipy.ndimage takes several times as long over.
+
+The last argument of some is a scratch row. A kernel that allocates makes numba load a tenth of a second more.
+"""
 
 import numpy as np
 
@@ -10,61 +13,65 @@ _HOT_PIXEL_RATIO = 6.0
 
 
 @kernel(fast=True)
-def without_hot_pixels(image: np.ndarray) -> np.ndarray:
+def remove_hot_pixels(image: np.ndarray, clean: np.ndarray) -> None:
     """(height, width) float32. A pixel sharper than any lens allows takes the value of its brightest neighbour."""
     height, width = image.shape
-    clean = np.empty((height, width), np.float32)
     for y in range(height):
-        above, row, below, out = image[abs(y - 1)], image[y], image[_mirrored(y + 1, height)], clean[y]
-        out[0], out[width - 1] = row[0], row[width - 1]
+        above, row, below = image[abs(y - 1)], image[y], image[_mirrored(y + 1, height)]
         for x in range(width - 2):
             a, b, c, d = above[x], above[x + 1], above[x + 2], row[x]
             e, f, g, h = row[x + 2], below[x], below[x + 1], below[x + 2]
             high, low = max(a, b, c, d, e, f, g, h), min(a, b, c, d, e, f, g, h)
-            out[x + 1] = high if row[x + 1] - high > np.float32(_HOT_PIXEL_RATIO) * (high - low) else row[x + 1]
-    return clean
+            clean[x] = high if row[x + 1] - high > np.float32(_HOT_PIXEL_RATIO) * (high - low) else row[x + 1]
+        for x in range(width - 2):
+            row[x + 1] = clean[x]
 
 
 @kernel(fast=True)
-def difference_of_blurs(image: np.ndarray, narrow: np.ndarray, wide: np.ndarray) -> np.ndarray:
-    """(height, width) float32, mirrored at its edges. Each blur is given by its taps from the centre outwards."""
-    height, width = image.shape
-    result = np.zeros((height, width), np.float32)
-    padded = np.empty(width + 2 * max(len(narrow), len(wide)), np.float32)
-    for y in range(height):
-        _add_blurred_row(image, y, narrow, np.float32(1), padded, result[y])
-        _add_blurred_row(image, y, wide, np.float32(-1), padded, result[y])
-    return result
+def add_blurred(image: np.ndarray, taps: np.ndarray, sign: float, out: np.ndarray, padded: np.ndarray) -> None:
+    """Add `sign` times the blurred image, (height, width) float32 and mirrored at its edges, to `out`.
 
-
-@kernel(inner=True, fast=True)
-def _add_blurred_row(
-    image: np.ndarray, y: int, taps: np.ndarray, sign: np.float32, padded: np.ndarray, out: np.ndarray
-) -> None:
+    Tap i weighs the two pixels i before and i after, so the first is halved. They come in threes, to save loads.
+    """
     height, width = image.shape
     reach = len(taps)
     middle = padded[reach : reach + width]
-    for x in range(width):
-        middle[x] = 0
-    for step in range(reach):
-        tap = taps[step] * np.float32(1 if step else 0.5)
-        _add_pair(middle, tap, image[_mirrored(y - step, height)], image[_mirrored(y + step, height)])
-    for step in range(1, reach):
-        padded[reach - step] = middle[_mirrored(-step, width)]
-        padded[reach + width - 1 + step] = middle[_mirrored(width - 1 + step, width)]
-    for step in range(reach):
-        tap = sign * taps[step] * np.float32(1 if step else 0.5)
-        _add_pair(out, tap, padded[reach - step :], padded[reach + step :])
+    for y in range(height):
+        for x in range(width):
+            middle[x] = 0
+        for i in range(0, reach, 3):
+            a, b = image[_mirrored(y - i, height)], image[_mirrored(y + i, height)]
+            c, d = image[_mirrored(y - i - 1, height)], image[_mirrored(y + i + 1, height)]
+            e, f = image[_mirrored(y - i - 2, height)], image[_mirrored(y + i + 2, height)]
+            t0, t1, t2 = taps[i], taps[i + 1], taps[i + 2]
+            for x in range(width):
+                middle[x] += t0 * (a[x] + b[x]) + t1 * (c[x] + d[x]) + t2 * (e[x] + f[x])
+        for i in range(1, reach):
+            padded[reach - i] = middle[_mirrored(-i, width)]
+            padded[reach + width - 1 + i] = middle[_mirrored(width - 1 + i, width)]
+        row = out[y]
+        for i in range(0, reach, 3):
+            a, b = padded[reach - i - 2 :], padded[reach + i :]
+            t0, t1, t2 = np.float32(sign * taps[i]), np.float32(sign * taps[i + 1]), np.float32(sign * taps[i + 2])
+            for x in range(width):
+                row[x] += t0 * (a[x + 2] + b[x]) + t1 * (a[x + 1] + b[x + 1]) + t2 * (a[x] + b[x + 2])
 
 
-@kernel(inner=True, fast=True)
-def _add_pair(out: np.ndarray, weight: np.float32, first: np.ndarray, second: np.ndarray) -> None:
-    for x in range(len(out)):
-        out[x] += weight * (first[x] + second[x])
+@kernel(fast=True)
+def mark_maxima(image: np.ndarray, floor: float, is_peak: np.ndarray) -> None:
+    """Mark the pixels above `floor` that top their eight neighbours. Of equal ones, the first counts."""
+    for y in range(1, len(image) - 1):
+        above, row, below, marks = image[y - 1], image[y], image[y + 1], is_peak[y]
+        for x in range(len(row) - 2):
+            earlier = max(above[x], above[x + 1], above[x + 2], row[x], np.float32(floor))
+            later = max(row[x + 2], below[x], below[x + 1], below[x + 2])
+            marks[x + 1] = (row[x + 1] > earlier) & (row[x + 1] >= later)
 
 
 @kernel(inner=True)
 def _mirrored(index: int, size: int) -> int:
+    if 0 <= index < size:
+        return index
     index = abs(index) % (2 * size - 2)
     return index if index < size else 2 * size - 2 - index
 
@@ -83,12 +90,14 @@ def spline_weights(t: np.float32) -> tuple[np.float32, np.float32, np.float32, n
 def resample(image: np.ndarray, transform: np.ndarray, out: np.ndarray, plane: int) -> None:
     """Fill `out[:, plane]`, of (height, planes, width), with the B-spline of `image` at `transform @ (x, y, 1)`.
 
-    Places too near the image's edge are left as they are. A row is cut into runs over which the source moves by
+    Places too near the image's edge get NaN. A row is cut into runs over which the source moves by
     whole pixels, so that the inner loop reads consecutive memory.
     """
     height, _, width = out.shape
     drift_x, drift_y = transform[0, 0] - 1, transform[1, 0]
     for y in range(height):
+        for x in range(width):
+            out[y, plane, x] = np.nan
         start = 0
         while start < width:
             source_x = transform[0, 0] * start + transform[0, 1] * y + transform[0, 2]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from seqodds.images.correlation import coarse_transforms
+from seqodds.images.neighbours import pairs_within
 from seqodds.images.peaks import Peaks
 
 # Prior standard deviations in pixels: of a shift, and of what rotation and scale add at the field's edge.
@@ -18,6 +18,8 @@ _ANNEALING_STEPS = 14
 _MATCH_RADIUS = 0.8  # blurs
 _MIN_MATCHES = 3  # peaks that two cycles must share beyond chance
 _MATCH_DEVIATIONS = 5.0
+_MIN_SHARE = 0.08  # of its best link. Planes of a random library share a quarter of their spots
+_CHANCE_SHARE = 0.003  # of all matches; fewer chance ones do not move the fit
 _MIN_SUPPORT = 0.15  # of the typical cycle's matches. With fewer, only a corner of the image is in place
 
 
@@ -57,24 +59,28 @@ def _refine(
     points = np.einsum("nij,nj->ni", np.linalg.inv(coarse)[plane // channels], own)
     to_unit = np.array([[0, 0, 1], [2 / shape[1], 0, -1], [0, 2 / shape[0], -1]])  # 1, and x and y from -1 to 1
     basis = points @ to_unit.T
-    pairs = KDTree(points[:, :2]).query_pairs(3 * first_width, output_type="ndarray")
-    pairs = pairs[plane[pairs[:, 0]] != plane[pairs[:, 1]]]
+    pairs = np.column_stack(pairs_within(points[:, :2], points[:, :2], 3 * first_width)[:2])
+    pairs = pairs[plane[pairs[:, 0]] < plane[pairs[:, 1]]]
 
     precision = np.linalg.inv(_prior_covariance(cycles, channels, first_width))
     widths = np.geomspace(first_width, min(_LAST_WIDTH * blur, first_width), _ANNEALING_STEPS)
     errors, placed = _anneal(points[:, :2], basis, plane, pairs, widths, precision)
-    # A channel that shares no spots with the others has been pulled about by chance. It is better left in place.
-    channel = plane % channels
-    is_linked = _links(placed, channel, pairs, channels, blur)[0] | np.eye(channels, dtype=bool)
-    if not is_linked.all():
-        pairs = pairs[is_linked[channel[pairs[:, 0]], channel[pairs[:, 1]]]]
-        errors, placed = _anneal(points[:, :2], basis, plane, pairs, widths, precision)
+    # Channels or planes that share no spots have been pulled about by chance. The prior places them better.
+    channel, (first, second) = plane % channels, pairs.T
+    of_channels = _Matches.count(placed, channel, pairs, channels, blur).links() | np.eye(channels, dtype=bool)
+    of_planes = _Matches.count(placed, plane, pairs, len(peaks), blur)
+    best = of_planes.excess.max(axis=1)
+    is_real = np.tile(of_channels, (cycles, cycles)) & (of_planes.excess >= _MIN_SHARE * np.minimum.outer(best, best))
+    if not of_channels.all() or of_planes.excess[~is_real].sum() > _CHANCE_SHARE * of_planes.excess.sum():
+        real_pairs = pairs[is_real[plane[first], plane[second]]]
+        errors, placed = _anneal(points[:, :2], basis, plane, real_pairs, widths, precision)
 
-    is_linked, has_partner = _links(placed, plane // channels, pairs, cycles, blur)
+    of_cycles = _Matches.count(placed, plane // channels, pairs, cycles, blur)
+    is_linked = of_cycles.links()
     is_registered = is_linked[reference]
     for _ in range(cycles):
         is_registered = is_registered | is_linked[is_registered].any(axis=0)
-    is_matched = is_registered[plane // channels] & has_partner[:, is_registered].any(axis=1)
+    is_matched = is_registered[plane // channels] & of_cycles.has_partner[:, is_registered].any(axis=1)
     corrections = np.tile(np.eye(3), (len(peaks), 1, 1))
     corrections[:, :2] -= errors.transpose(0, 2, 1) @ to_unit
     transforms = coarse[:, None] @ np.linalg.inv(corrections).reshape(cycles, channels, 3, 3)
@@ -136,24 +142,33 @@ def _fit_errors(
     return np.linalg.solve(system, gaps.sum(axis=1).reshape(-1, 2)).reshape(planes, 3, 2)
 
 
-def _links(
-    points: np.ndarray, group: np.ndarray, pairs: np.ndarray, groups: int, blur: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which two groups share more peaks than chance explains; and (peaks, groups), where each peak has a match."""
-    pairs = pairs[group[pairs[:, 0]] != group[pairs[:, 1]]]
-    (dx, dy), radius = (points[pairs[:, 0]] - points[pairs[:, 1]]).T.copy(), _MATCH_RADIUS * blur
+@dataclass(frozen=True)
+class _Matches:
+    """The peaks that coincide between groups of planes."""
 
-    def partners(x: float, y: float) -> np.ndarray:
-        first, second = pairs[(dx - x) ** 2 + (dy - y) ** 2 < radius**2].T
-        found = np.zeros((len(points), groups), bool)
-        found[first, group[second]] = found[second, group[first]] = True
-        return found
+    has_partner: np.ndarray  # (peaks, groups)
+    excess: np.ndarray  # (groups, groups): the peaks of one with a partner in the other, less `chance`
+    chance: np.ndarray  # the same count with one group moved aside
 
-    members = (group == np.arange(groups)[:, None]).astype(float)
-    has_partner, aside = partners(0, 0), 2.5 * radius
-    chance = np.mean([members @ partners(*o) for o in [(aside, 0), (-aside, 0), (0, aside), (0, -aside)]], axis=0)
-    excess = members @ has_partner - chance
-    is_linked = excess >= _MIN_MATCHES + _MATCH_DEVIATIONS * np.sqrt(chance)
-    support = (excess * is_linked).max(axis=1)
-    is_linked &= support >= _MIN_SUPPORT * np.median(support)
-    return is_linked & is_linked.T, has_partner
+    @classmethod
+    def count(cls, points: np.ndarray, group: np.ndarray, pairs: np.ndarray, groups: int, blur: float) -> "_Matches":
+        pairs = pairs[group[pairs[:, 0]] != group[pairs[:, 1]]]
+        dx, dy = (axis[pairs[:, 0]] - axis[pairs[:, 1]] for axis in points.T)
+        radius, members = _MATCH_RADIUS * blur, (group == np.arange(groups)[:, None]).astype(np.float32)
+
+        def partners(x: float, y: float) -> np.ndarray:
+            first, second = pairs[(dx - x * radius) ** 2 + (dy - y * radius) ** 2 < radius**2].T
+            found = np.zeros((len(points), groups), np.float32)
+            found[first, group[second]] = found[second, group[first]] = 1
+            return found
+
+        has_partner = partners(0, 0)
+        chance = members @ (partners(3, 0) + partners(-3, 0) + partners(0, 3) + partners(0, -3)) / 4
+        return cls(has_partner > 0, members @ has_partner - chance, chance)
+
+    def links(self) -> np.ndarray:
+        """(groups, groups): whether two share more than chance explains."""
+        is_linked = self.excess >= _MIN_MATCHES + _MATCH_DEVIATIONS * np.sqrt(self.chance)
+        support = (self.excess * is_linked).max(axis=1)
+        is_linked &= self.excess >= _MIN_SUPPORT * np.median(support)
+        return is_linked & is_linked.T

@@ -2,6 +2,7 @@
 
 The model is stack = sum over spots of amplitudes[spot] * profile(squared distance). `profile` is a table of
 (entries, 3): the value and its first two derivatives, at even steps of the squared distance up to `reach` squared.
+`splines`, of (2, 3, 4), and `terms`, of (3, planes), are scratch.
 """
 
 import numpy as np
@@ -11,28 +12,28 @@ from seqodds.kernels.jit import kernel
 
 VALUE, SLOPE_X, SLOPE_Y, STRETCH, SHEAR = range(5)  # r, dr/dx, dr/dy, d2r/dx2 - d2r/dy2, 2 d2r/dxdy
 
-_BATCH = 128  # rows, over which loops are vectorised
 _SETTLED = 0.15  # standard deviations of the noise by which a spot may change and be left alone
 _SETTLED_SHARE = 0.003  # or this share of its own brightness
 _MAX_STEP = 0.3  # of the profile's width
 
 
 @kernel(fast=True)
-def contrasts(values: np.ndarray, channels: int, common: float) -> np.ndarray:
+def contrasts(values: np.ndarray, channels: int, common: float, out: np.ndarray, scratch: np.ndarray) -> None:
     """(rows, planes) -> (rows,): the brightest channel's lead over the mean, summed over all cycles but the best.
 
     Debris lights all channels or one cycle, so it does not count. `common` is the share of the mean to subtract.
+    `out` starts at zero, and `scratch` is (3, a batch of rows over which loops are vectorised).
     """
-    rows, planes = values.shape
-    result = np.zeros(rows, np.float32)
-    top, added, best = np.empty(_BATCH, np.float32), np.empty(_BATCH, np.float32), np.empty(_BATCH, np.float32)
+    top, added, best = scratch[0], scratch[1], scratch[2]
     share = np.float32(common / channels)
-    for start in range(0, rows, _BATCH):
-        batch, total = values[start : start + _BATCH], result[start : start + _BATCH]
-        best[:] = 0
-        for first in range(0, planes, channels):
-            top[:], added[:] = -np.inf, 0
-            for plane in range(first, first + channels):
+    for start in range(0, len(values), len(top)):
+        batch, total = values[start : start + len(top)], out[start : start + len(top)]
+        for row in range(len(batch)):
+            best[row] = 0
+        for first in range(0, values.shape[1], channels):
+            for row in range(len(batch)):
+                top[row] = added[row] = batch[row, np.uint64(first)]
+            for plane in range(first + 1, first + channels):
                 for row in range(len(batch)):
                     value = batch[row, np.uint64(plane)]
                     top[row], added[row] = max(top[row], value), added[row] + value
@@ -41,7 +42,6 @@ def contrasts(values: np.ndarray, channels: int, common: float) -> np.ndarray:
                 total[row], best[row] = total[row] + lead, max(best[row], lead)
         for row in range(len(batch)):
             total[row] -= best[row]
-    return result
 
 
 @kernel(inline=True, fast=True)
@@ -138,15 +138,13 @@ def residuals(
     amplitudes: np.ndarray,
     profile: np.ndarray,
     reach: float,
-    terms: int,
-) -> np.ndarray:
-    """(places, terms, planes). The spots near place i are `neighbours[bounds[i] : bounds[i + 1]]`."""
-    result = np.empty((len(places), terms, stack.shape[2]), np.float32)
-    splines = np.empty((2, 3, 4), np.float32)
+    splines: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out`, of (places, terms, planes). The spots near place i are `neighbours[bounds[i] : bounds[i + 1]]`."""
     for i in range(len(places)):
         near = neighbours[bounds[i] : bounds[i + 1]]
-        _residual(stack, places[i, 0], places[i, 1], near, positions, amplitudes, profile, reach, splines, result[i])
-    return result
+        _residual(stack, places[i, 0], places[i, 1], near, positions, amplitudes, profile, reach, splines, out[i])
 
 
 @kernel(fast=True)
@@ -160,10 +158,11 @@ def fit_spots(
     profile: np.ndarray,
     reach: float,
     sweeps: int,
+    splines: np.ndarray,
+    terms: np.ndarray,
 ) -> None:
     """Gauss-Seidel sweeps over amplitudes and positions, in place. A spot that changes wakes its neighbours."""
     planes = stack.shape[2]
-    terms, splines = np.empty((3, planes), np.float32), np.empty((2, 3, 4), np.float32)
     curvature = -2 * profile[0, 1]
     longest = _MAX_STEP / np.sqrt(curvature)
     for _ in range(sweeps):
