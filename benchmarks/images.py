@@ -7,12 +7,20 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import tifffile
 from processes import cost, seqodds
 from scipy.spatial import KDTree
 
+from seqodds.images.measurement import measure
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from made_up_images import DEPARTURES, Scene
+
 REPEATS = 3
+RECIPE_BORDER = 21  # pixels in which the usual recipe seeks no spots
 SAME_SPOT = 4  # pixels. Two closer reads of the real field could be one long spot
 
 
@@ -50,17 +58,28 @@ def real(folder: Path, scratch: Path) -> None:
     print(f"two_barcodes: {len(reads)} spots, {len(exact)} exact reads, {close} pairs within {SAME_SPOT} pixels")
 
 
-def departures(seed: int) -> None:
-    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-    from made_up_images import DEPARTURES, Scene
-    from seqodds.images.measurement import measure
-
-    print("field\tread right %\textra %\tregistration error (pixels)")
+def departures(bench: Path, seed: int, scratch: Path) -> None:
+    """Spots whose brightest channels are all right, and extra spots, in % of the true ones."""
+    print("field	right	extra	recipe: right	recipe: extra	registration error")
     for name, settings in DEPARTURES.items():
         scene = Scene(**settings, seed=seed)
         found = measure(scene.as_cycles(), 4, 1)
-        is_right, extra = scene.read_right(found.positions, found.intensities)
-        print(f"{name}\t{100 * is_right.mean():.0f}\t{100 * extra / scene.spots:.0f}\t{scene.error(found):.2f}")
+        is_inner = (np.abs(scene.xy - scene.side / 2) < scene.side / 2 - RECIPE_BORDER).all(axis=1)
+        scores = [scene.read_right(found.positions, found.intensities), recipe(bench, scene, scratch / name)]
+        shares = [share for is_right, extra in scores for share in (is_right[is_inner].mean(), extra / scene.spots)]
+        print(name, *(f"{100 * share:.0f}" for share in shares), f"{scene.error(found):.2f}", sep="	")
+
+
+def recipe(bench: Path, scene: Scene, folder: Path) -> tuple[np.ndarray, int]:
+    """It registers by the nuclei, for which the sum of the channels stands in."""
+    folder.mkdir()
+    tifffile.imwrite(folder / "cells.tif", 0 * scene.images[0][0])
+    for cycle, image in enumerate(scene.images):
+        tifffile.imwrite(folder / f"cycle{cycle:02}.tif", [image.sum(axis=0), *image], photometric="minisblack")
+    with mock.patch("sys.argv", ["", str(folder), str(folder / "spots.tsv")]):
+        runpy.run_path(str(bench / "plain_spots.py"))
+    table = np.loadtxt(folder / "spots.tsv", skiprows=1, ndmin=2)
+    return scene.read_right(table[:, 2:4], table[:, 4:].T.reshape(scene.cycles, 4, -1))
 
 
 if __name__ == "__main__":
@@ -69,10 +88,10 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--departures", action="store_true", help="small fields with other optics, instead")
     args = parser.parse_args()
-    if args.departures:
-        departures(args.seed)
-        sys.exit()
     with tempfile.TemporaryDirectory() as scratch:
-        real(args.shared / "data/in_situ/two_barcodes", Path(scratch))  # first, as it also compiles the kernels
-        for preset in ("bright", "dim"):
-            simulated(args.shared / "bench", preset, args.seed, Path(scratch))
+        if args.departures:
+            departures(args.shared / "bench", args.seed, Path(scratch))
+        else:
+            real(args.shared / "data/in_situ/two_barcodes", Path(scratch))  # first, as it also compiles the kernels
+            for preset in ("bright", "dim"):
+                simulated(args.shared / "bench", preset, args.seed, Path(scratch))

@@ -29,7 +29,8 @@ def write_nd2(path, pixels, names):
     attributes |= {"uiBpcInMemory": 16, "uiBpcSignificant": 16, "uiSequenceCount": positions * depth}
     attributes |= {"uiTileWidth": width, "uiTileHeight": height, "eCompression": 2, "dCompressionParam": 0.0}
     attributes |= {"ePixelType": 1, "uiVirtualComponents": channels}
-    planes = {f"a{k}": {"sDescription": name, "uiCompCount": 1, "uiColor": 0} for k, name in enumerate(names)}
+    plane = {"uiCompCount": 1, "uiColor": 0, "pFluorescentProbe": {"m_sName": "dye"}}
+    planes = {f"a{k}": plane | {"sDescription": name} for k, name in enumerate(names)}
     picture = {"sPicturePlanes": {"uiCount": channels, "uiCompCount": channels, "sPlaneNew": planes}}
     picture |= {"bCalibrated": 0, "dCalibration": 1.0}
     stack = {"eType": 4, "uLoopPars": {"uiCount": depth, "dZStep": 1.0}}

@@ -2,13 +2,41 @@
     <description>raw intensities whose true bases are known</description>
     <macros>
         <import>macros.xml</import>
+        <xml name="flow_cell">
+            <expand macro="reads" value="36" optional="false"/>
+            <conditional name="dna">
+                <param name="source" type="select" label="DNA to sequence">
+                    <option value="random" selected="true">A random genome</option>
+                    <option value="history">A reference from the history</option>
+                </param>
+                <when value="random">
+                    <param argument="--genome-length" type="integer" value="5000" min="1" max="300000000" label="Length of the random genome"/>
+                    <param argument="--at-share" type="float" value="0.5" min="0" max="1" label="Share of A and T in the random genome"/>
+                </when>
+                <when value="history">
+                    <param argument="--reference" type="data" format="fasta,fasta.gz" label="Reference"/>
+                </when>
+            </conditional>
+            <section name="library" title="Library and variants">
+                <param argument="--amplicon" type="boolean" truevalue="--amplicon" falsevalue="" label="Sequence amplicons" help="Every fragment is the start of a record, up to the fragment length, and not a random piece."/>
+                <param argument="--insert-size" type="integer" value="400" min="1" max="100000" label="Mean length of a fragment"/>
+                <param argument="--indexes" type="integer" value="4" min="1" max="10000" label="Number of different sequences in index reads"/>
+                <param argument="--variants" type="integer" value="0" min="0" max="1000000" label="Substitutions to plant"/>
+                <param argument="--variant-frequency" type="float" value="1.0" min="0" max="1" label="Share of the clusters that carry the substitutions"/>
+            </section>
+            <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
+                <option value="genome" selected="true">The reference, without the variants (--genome)</option>
+                <option value="truth">Each cluster's true reads (--truth)</option>
+                <option value="variants">The planted variants (--variant-table)</option>
+            </param>
+        </xml>
     </macros>
     <expand macro="edam" topic="topic_3168" operation="operation_2426"/>
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
 @DEFINE_LINKS@
-#if $dna.source == 'history'
-    $link('reference', $dna.reference)
+#if $files.format != 'spots' and $files.dna.source == 'history'
+    $link('reference', $files.dna.reference)
 #end if
 @SEQODDS@ simulate
 #if $files.format == 'cif'
@@ -18,6 +46,8 @@
 #else
     #if $files.form.layout == 'images'
         -o images.tar --blur '$files.form.blur' --drift '$files.form.drift'
+    #elif $files.form.layout == 'long'
+        -o long_table.csv
     #else
         -o spot_table.tsv
     #end if
@@ -33,29 +63,31 @@
         --dyes=$quoted($files.dyes)
     #end if
 #end if
-#if 'truth' in $extras
+#if $files.format != 'spots'
+    #if $files.dna.source == 'history'
+        --reference '$path("reference", $files.dna.reference)'
+    #else
+        --genome-length '$files.dna.genome_length'
+        --at-share '$files.dna.at_share'
+    #end if
+    $files.library.amplicon
+    --insert-size='$files.library.insert_size'
+    --indexes='$files.library.indexes'
+    --variants='$files.library.variants'
+    --variant-frequency='$files.library.variant_frequency'
+#end if
+#if 'truth' in $files.extras
     --truth truth.fasta
 #end if
-#if 'genome' in $extras and $files.format != 'spots'
+#if 'genome' in $files.extras
     --genome genome.fasta
 #end if
-#if 'variants' in $extras and $files.format != 'spots'
+#if 'variants' in $files.extras
     --variant-table variant_table.tsv
 #end if
 --clusters '$clusters'
---reads '$reads'
-#if $dna.source == 'history'
-    --reference '$path("reference", $dna.reference)'
-#else
-    --genome-length '$dna.genome_length'
-    --at-share '$dna.at_share'
-#end if
-$library.amplicon
---insert-size='$library.insert_size'
---indexes='$library.indexes'
---variants='$library.variants'
---variant-frequency='$library.variant_frequency'
---mixed='$library.mixed'
+--reads '$files.reads'
+--mixed='$faults.mixed'
 --lag='$chemistry.lag'
 --lead='$chemistry.lead'
 --decay='$chemistry.decay'
@@ -90,8 +122,11 @@ $library.amplicon
             </param>
             <when value="tar">
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
+                <expand macro="flow_cell"/>
             </when>
-            <when value="cif"/>
+            <when value="cif">
+                <expand macro="flow_cell"/>
+            </when>
             <when value="spots">
                 <conditional name="form">
                     <param name="layout" type="select" label="Write them as">
@@ -107,38 +142,20 @@ $library.amplicon
                     </when>
                 </conditional>
                 <param argument="--tiles" type="integer" value="1" min="1" max="9999" label="Tiles"/>
-                <param argument="--barcodes" type="integer" value="1000" min="1" max="5000000" label="Barcodes in the library" help="Their length is the number of cycles, below."/>
+                <param name="reads" type="integer" value="11" min="1" max="1000" label="Cycles"/>
+                <param argument="--barcodes" type="integer" value="1000" min="1" max="5000000" label="Barcodes in the library" help="Their length is the number of cycles."/>
                 <param argument="--abundance-spread" type="float" value="0.7" min="0" max="3" label="Standard deviation of log abundance among barcodes"/>
                 <param argument="--spots-per-cell" type="float" value="3.0" min="1" max="1000" label="Mean number of spots in a cell"/>
                 <param argument="--unlisted" type="float" value="0.15" min="0" max="1" label="Share of the spots whose sequence is in no library"/>
                 <param argument="--background" type="float" value="0.1" min="0" max="5" label="Mean autofluorescence in each channel, relative to a spot's brightness"/>
                 <param argument="--brightness-jumps" type="float" value="0.25" min="0" max="1" label="Standard deviation of a spot's log gain among cycles"/>
                 <expand macro="dyes"/>
+                <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
+                    <option value="truth">Each spot's true read (--truth)</option>
+                </param>
             </when>
         </conditional>
         <param argument="--clusters" type="integer" value="10000" min="1" max="5000000" label="Clusters or spots in each tile"/>
-        <expand macro="reads" value="36" optional="false"/>
-        <conditional name="dna">
-            <param name="source" type="select" label="DNA to sequence">
-                <option value="random" selected="true">A random genome</option>
-                <option value="history">A reference from the history</option>
-            </param>
-            <when value="random">
-                <param argument="--genome-length" type="integer" value="5000" min="1" max="300000000" label="Length of the random genome"/>
-                <param argument="--at-share" type="float" value="0.5" min="0" max="1" label="Share of A and T in the random genome"/>
-            </when>
-            <when value="history">
-                <param argument="--reference" type="data" format="fasta,fasta.gz" label="Reference"/>
-            </when>
-        </conditional>
-        <section name="library" title="Library and variants">
-            <param argument="--amplicon" type="boolean" truevalue="--amplicon" falsevalue="" label="Sequence amplicons" help="Every fragment is the start of a record, up to the fragment length, and not a random piece."/>
-            <param argument="--insert-size" type="integer" value="400" min="1" max="100000" label="Mean length of a fragment"/>
-            <param argument="--indexes" type="integer" value="4" min="1" max="10000" label="Number of different sequences in index reads"/>
-            <param argument="--variants" type="integer" value="0" min="0" max="1000000" label="Substitutions to plant"/>
-            <param argument="--variant-frequency" type="float" value="1.0" min="0" max="1" label="Share of the clusters that carry the substitutions"/>
-            <param argument="--mixed" type="float" value="0.02" min="0" max="1" label="Share of the clusters that hold a second, weaker template"/>
-        </section>
         <section name="chemistry" title="Chemistry">
             <param argument="--lag" type="float" value="0.005" min="0" max="0.2" label="Share of the strands that fall behind in each cycle"/>
             <param argument="--lead" type="float" value="0.003" min="0" max="0.2" label="Share of the strands that run ahead in each cycle"/>
@@ -155,6 +172,7 @@ $library.amplicon
             <param argument="--bleed-width" type="float" value="1.6" min="0.5" max="3" label="Pixels over which that share falls off, as a Gaussian"/>
         </section>
         <section name="faults" title="Noise and faults">
+            <param argument="--mixed" type="float" value="0.02" min="0" max="1" label="Share of the clusters that hold a second, weaker template"/>
             <param argument="--noise" type="float" value="0.08" min="0" max="10" label="Background noise, relative to the median brightness"/>
             <param argument="--signal-noise" type="float" value="0.05" min="0" max="1" label="Further noise, relative to the signal in the channel"/>
             <param argument="--noise-correlation" type="float" value="0.15" min="0" max="0.95" label="Correlation of the noise between channels"/>
@@ -166,55 +184,53 @@ $library.amplicon
             <param argument="--bad-area" type="float" value="0.4" min="0" max="1" label="Share of the tile that is dim in a bad cycle"/>
             <param argument="--bad-gain" type="float" value="0.15" min="0" max="1" label="Share of the signal that is left there"/>
         </section>
-        <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write" help="Spot tables have no reference or variants.">
-            <option value="genome" selected="true">The reference, without the variants (--genome)</option>
-            <option value="truth">Each cluster's true reads (--truth)</option>
-            <option value="variants">The planted variants (--variant-table)</option>
-        </param>
         <expand macro="seed"/>
     </inputs>
     <outputs>
-        <data name="run" format="tar" from_work_dir="run.tar" label="${tool.name} on ${on_string}: run">
+        <data name="run" format="tar" from_work_dir="run.tar" label="${tool.name}: run">
             <filter>files['format'] == 'tar'</filter>
         </data>
-        <data name="tile" format="binary" from_work_dir="tile.cif" label="${tool.name} on ${on_string}: intensities">
+        <data name="tile" format="binary" from_work_dir="tile.cif" label="${tool.name}: intensities">
             <filter>files['format'] == 'cif'</filter>
         </data>
-        <data name="positions" format="txt" from_work_dir="tile_pos.txt" label="${tool.name} on ${on_string}: positions">
+        <data name="positions" format="txt" from_work_dir="tile_pos.txt" label="${tool.name}: positions">
             <filter>files['format'] == 'cif'</filter>
         </data>
-        <expand macro="table" name="spot_table" label="spots">
-            <filter>files['format'] == 'spots' and files['form']['layout'] != 'images'</filter>
-        </expand>
+        <data name="spot_table" format="tabular" from_work_dir="spot_table.tsv" label="${tool.name}: spots">
+            <filter>files['format'] == 'spots' and files['form']['layout'] == 'wide'</filter>
+        </data>
+        <data name="long_table" format="csv" from_work_dir="long_table.csv" label="${tool.name}: spots, long table">
+            <filter>files['format'] == 'spots' and files['form']['layout'] == 'long'</filter>
+        </data>
         <data name="images" format="tar" from_work_dir="images.tar" label="${tool.name}: images">
             <filter>files['format'] == 'spots' and files['form']['layout'] == 'images'</filter>
         </data>
-        <expand macro="table" name="barcode_library" label="barcode library">
+        <data name="barcode_library" format="tabular" from_work_dir="barcode_library.tsv" label="${tool.name}: barcode library">
             <filter>files['format'] == 'spots'</filter>
-        </expand>
-        <data name="genome" format="fasta" from_work_dir="genome.fasta" label="${tool.name} on ${on_string}: reference">
-            <filter>extras and 'genome' in extras and files['format'] != 'spots'</filter>
         </data>
-        <data name="truth" format="fasta" from_work_dir="truth.fasta" label="${tool.name} on ${on_string}: true reads">
-            <filter>extras and 'truth' in extras</filter>
+        <data name="genome" format="fasta" from_work_dir="genome.fasta" label="${tool.name}: reference">
+            <filter>files['extras'] and 'genome' in files['extras']</filter>
         </data>
-        <expand macro="table" name="variant_table" label="variants">
-            <filter>extras and 'variants' in extras and files['format'] != 'spots'</filter>
-        </expand>
+        <data name="truth" format="fasta" from_work_dir="truth.fasta" label="${tool.name}: true reads">
+            <filter>files['extras'] and 'truth' in files['extras']</filter>
+        </data>
+        <data name="variant_table" format="tabular" from_work_dir="variant_table.tsv" label="${tool.name}: variants">
+            <filter>files['extras'] and 'variants' in files['extras']</filter>
+        </data>
     </outputs>
     <tests>
         <test expect_num_outputs="2">
             <conditional name="files">
                 <param name="format" value="tar"/>
                 <param name="tiles" value="2"/>
+                <param name="reads" value="8,I4,8"/>
+                <conditional name="dna">
+                    <param name="source" value="random"/>
+                    <param name="genome_length" value="600"/>
+                    <param name="at_share" value="1"/>
+                </conditional>
             </conditional>
             <param name="clusters" value="50"/>
-            <param name="reads" value="8,I4,8"/>
-            <conditional name="dna">
-                <param name="source" value="random"/>
-                <param name="genome_length" value="600"/>
-                <param name="at_share" value="1"/>
-            </conditional>
             <output name="run" ftype="tar">
                 <assert_contents>
                     <has_archive_member path="run/Data/Intensities/L001/C20.1/s_1_2.cif">
@@ -231,23 +247,23 @@ $library.amplicon
         <test expect_num_outputs="4">
             <conditional name="files">
                 <param name="format" value="cif"/>
+                <conditional name="dna">
+                    <param name="source" value="history"/>
+                    <param name="reference" value="genome.fasta"/>
+                </conditional>
+                <section name="library">
+                    <param name="amplicon" value="true"/>
+                    <param name="variants" value="3"/>
+                </section>
+                <param name="extras" value="truth,variants"/>
             </conditional>
             <param name="clusters" value="50"/>
-            <conditional name="dna">
-                <param name="source" value="history"/>
-                <param name="reference" value="genome.fasta"/>
-            </conditional>
-            <section name="library">
-                <param name="amplicon" value="true"/>
-                <param name="variants" value="3"/>
-            </section>
             <section name="optics">
                 <param name="bleed" value="-0.1"/>
             </section>
             <section name="faults">
                 <param name="bad_cycles" value="16,18"/>
             </section>
-            <param name="extras" value="truth,variants"/>
             <output name="tile" ftype="binary">
                 <assert_contents>
                     <has_size size="14413"/>
@@ -278,9 +294,9 @@ $library.amplicon
                 </conditional>
                 <param name="barcodes" value="20"/>
                 <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
+                <param name="reads" value="9"/>
             </conditional>
             <param name="clusters" value="50"/>
-            <param name="reads" value="9"/>
             <output name="spot_table" ftype="tabular">
                 <assert_contents>
                     <has_n_lines n="51"/>

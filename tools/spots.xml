@@ -18,8 +18,7 @@ $link('labels', $source.cells)
     '$path("images", $dataset)'
 #end for
 #if $source.kind == 'field'
-    #set $tile = re.sub(r'[^A-Za-z0-9_.-]+', '_', str($source.images.element_identifier))
-    --tile='$tile'
+    --tile=$quoted($source.images.element_identifier)
 #elif $source.cell_pattern
     --cell-pattern=$quoted($source.cell_pattern)
 #end if

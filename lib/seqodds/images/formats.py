@@ -5,7 +5,7 @@ import logging
 import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
@@ -134,7 +134,9 @@ def _nd2_images(file: InputFile, stream: IO[bytes]) -> list[Image]:
     except ImportError:
         raise file.error("reading ND2 needs the Python package nd2; install it, or export the file as TIFF") from None
     opened = nd2.ND2File(cast(Any, stream))
-    names = [channel.channel.name for channel in opened.metadata.channels or []]
+    names = []
+    with suppress(KeyError, UnboundLocalError):  # nd2 fails so where the optics are not fully described
+        names = [channel.channel.name for channel in opened.metadata.channels or []]
     sizes = [(axis, size) for axis, size in opened.sizes.items() if axis != "P"]
     positions = range(opened.sizes["P"]) if "P" in opened.sizes else [None]
     return [Image(file, sizes, names, cast(Any, lambda at=at: np.array(opened.asarray(at)))) for at in positions]
