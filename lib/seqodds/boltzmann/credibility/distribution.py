@@ -1,6 +1,7 @@
 """A distribution of differences, and the credibility limits read from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,11 @@ class Distribution:
     def limit(self, level: float = DEFAULT_LEVEL) -> int:
         """The least d with P(differences ≤ d) ≥ level."""
         check_level(level)
-        return self.first + int(np.searchsorted(np.cumsum(self.probabilities)[:-1], level - _ROUNDING))
+        return self.first + int(self._cumulative.searchsorted(level - _ROUNDING))
+
+    @cached_property
+    def _cumulative(self) -> np.ndarray:
+        return self.probabilities[:-1].cumsum()
 
     def dense(self, length: int) -> np.ndarray:
         """The probabilities of 0 to `length - 1` differences."""

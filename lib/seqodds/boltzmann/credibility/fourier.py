@@ -43,6 +43,10 @@ def difference_distribution(
         deviation = math.sqrt(max(-2 * math.log(max(abs(slow_value), _NOISE)), 0)) / slowest
         size = _first_size(deviation, support)
 
+    if size >= support:
+        values = _evaluate(model, np.arange(size // 2 + 1) * (2 * np.pi / size), threads)
+        return _tidy(0, np.fft.irfft(values.conj() / values[0].real, size), abs(1 - values[0].real))
+
     values = np.empty(0, complex)
     while True:
         # The upper half of the roots mirrors the lower, and after a doubling every other value is known.
@@ -71,8 +75,10 @@ def _evaluate(model: Differences, angles: np.ndarray, threads: int | None) -> np
             f"the ensemble is too diffuse: its distribution needs {work:.1e} steps, past the limit of {MOST_WORK:.0e}; "
             "use shorter sequences or a lower temperature"
         )
+    if len(angles) <= model.batch:
+        return np.asarray(model.characteristic(angles))
     batches = [angles[span] for span in spans(len(angles), model.batch)]
-    threads = threads if len(batches) > 1 and work > _SMALL_WORK else 1
+    threads = threads if work > _SMALL_WORK else 1
     return np.concatenate(list(ordered_map(model.characteristic, batches, threads)))
 
 
@@ -111,6 +117,6 @@ def _tidy(first: int, probabilities: np.ndarray, error: float) -> Distribution:
     """Clear the rounding noise, which is of either sign, and trim the empty ends."""
     floor = max(_NOISE, -4 * probabilities.min())
     kept = np.where(probabilities > floor, probabilities, 0)
-    cleared = np.abs(probabilities - kept).sum()
-    start, last = np.flatnonzero(kept)[[0, -1]]
+    cleared, places = np.abs(probabilities - kept).sum(), kept.nonzero()[0]
+    start, last = places[0], places[-1]
     return Distribution(first + int(start), kept[start : last + 1] / kept.sum(), float(error + cleared))

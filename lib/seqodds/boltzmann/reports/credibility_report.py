@@ -102,7 +102,7 @@ class Report:
                 found.relative_limit(level),
                 round(found.distribution.mean, 6),
             ]
-            row.append(round(float(found.pairs.posteriors.mean()), 6) if len(found.pairs) else None)
+            row.append(round(float(found.pairs.posteriors.sum()) / len(found.pairs), 6) if len(found.pairs) else None)
         # Rounded up, and with room for the rounding of sums and of the printed probabilities.
         error = max(found.distribution.error for found in references)
         row += [f"{1.05 * error + 1e-9:.1e}", result.strand, job.query.number, job.target.number]

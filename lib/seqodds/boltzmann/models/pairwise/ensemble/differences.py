@@ -19,7 +19,7 @@ from seqodds.kernels.memory import aligned
 
 _SMALL_CELLS = 10_000  # a smaller band is not worth sharing among threads
 _SHORT_COLUMNS = 200  # up to this, the whole range of differences takes few more angles than a window would
-_FORGOTTEN = 1e-14  # two transforms whose rows differ by less have become one again
+_FORGOTTEN = 1e-12  # two transforms whose rows differ by less have become one again
 
 
 class PairDifferences:
@@ -43,28 +43,34 @@ class PairDifferences:
         return _Differences(largest, ensemble.cells, largest + 1, lambda angles: self._together(angles)[place])
 
     def _together(self, angles: np.ndarray) -> list[np.ndarray]:
-        """Every reference's values from one pass, in which each has a transform of its own only near its pairs."""
+        """Every reference's values from one pass, in which each has a transform of its own only near its pairs.
+
+        Elsewhere every value is a polynomial in ω, of a degree no higher than the columns, which fewer angles fix.
+        """
         if (key := angles.tobytes()) in self._shared:
             return self._shared[key]
-        ensemble, roots = self._ensemble, roots_at(angles)
+        ensemble, terms = self._ensemble, self._ensemble.columns + 1
+        roots, few_roots = roots_at(angles), roots_at(np.arange(terms // 2 + 1) * (2 * np.pi / terms))
         partners = [ensemble.partners(reference) for reference in self._references]
-        common, unpaired = _start(ensemble, roots), np.full_like(partners[0], -1)
+        common, unpaired = _start(ensemble, few_roots), np.full_like(partners[0], -1)
         common.lines[:] = 0
         own: dict[int, Progress] = {}
-        extra = np.zeros((len(partners), *common.sums.shape))  # each reference's sums, less the common ones
+        extra = np.zeros((len(partners), len(roots), 2 * ROOTS))  # each reference's sums, less the common ones
         for runs, cells in ensemble.pieces():
             for place, columns in enumerate(partners):
                 if place not in own and columns[runs[0, ROW] : runs[-1, ROW] + 1].max() >= 0:
-                    own[place] = Progress(common.lines.copy(), extra[place], common.live)
+                    own[place] = _start(ensemble, roots)._replace(sums=extra[place])
+                    own[place].lines[:] = _interpolated(common.lines, terms, roots)
             before = common.sums.copy()
-            transform(runs, cells, ensemble.band, unpaired, roots, common)
+            transform(runs, cells, ensemble.band, unpaired, few_roots, common)
             for place, progress in list(own.items()):
                 transform(runs, cells, ensemble.band, partners[place], roots, progress)
-                extra[place] -= common.sums - before
-                if np.abs(progress.lines - common.lines).max() < _FORGOTTEN:
+                extra[place] -= _interpolated(common.sums - before, terms, roots)
+                if np.abs(progress.lines - _interpolated(common.lines, terms, roots)).max() < _FORGOTTEN:
                     del own[place]
+        extra += _interpolated(common.sums, terms, roots)
         self._shared[key] = [
-            characteristic_values(common.sums + sums, ensemble.empty_probability, len(reference), angles)
+            characteristic_values(sums, ensemble.empty_probability, len(reference), angles)
             for reference, sums in zip(self._references, extra, strict=True)
         ]
         return self._shared[key]
@@ -89,6 +95,15 @@ def _alone(ensemble: PairEnsemble, partners: np.ndarray, pairs: int, angles: np.
         if not (ensemble.is_kept or progress.live.any()):
             break
     return characteristic_values(progress.sums, ensemble.empty_probability, pairs, angles)
+
+
+def _interpolated(values: np.ndarray, terms: int, roots: np.ndarray) -> np.ndarray:
+    """Real polynomials at `roots`, from their values at the `terms`-th roots of unity. Both are as in `Progress`."""
+    parts = values.reshape(len(values), -1, 2, ROOTS)
+    known = (parts[:, :, 0] - 1j * parts[:, :, 1]).swapaxes(0, 1).reshape(parts.shape[1], -1)
+    powers = (roots[:, 0] + 1j * roots[:, 1])[:, None] ** np.arange(terms)[:, None]
+    found = np.fft.irfft(known[:, : terms // 2 + 1], terms) @ powers
+    return np.stack([found.real, found.imag], axis=2).reshape(len(roots), *values.shape[1:])
 
 
 def _start(ensemble: PairEnsemble, roots: np.ndarray) -> Progress:
