@@ -59,6 +59,22 @@ def test_both_strands(seqodds):
     assert {name for name in forward if forward[name] != reverse[name]} == {"query", "query_record", "strand"}
 
 
+@pytest.mark.parametrize("mode", ["local", "semiglobal"])
+def test_many_reads_get_the_results_of_each_alone(seqodds, mode):
+    random = np.random.default_rng(1)
+    genome = "".join(random.choice(list("ACGT"), 1500))
+    genome += genome[:100]
+    reads = [genome[start : start + 40] for start in range(0, 1560, 67)]
+    reads += [reverse_complement(read) for read in reads[:4]] + ["".join(random.choice(list("ACGT"), 40)), "NNNN"]
+    reads += [genome[500:520] + genome[520 + gap : 540 + gap] for gap in (3, 15, 21)]
+    Path("q.fa").write_text("".join(f">{number}\n{read}\n" for number, read in enumerate(reads)))
+    Path("t.fa").write_text(f">t\n{genome}\n")
+    table = rows(seqodds("credibility", "q.fa", "t.fa", "--mode", mode, "--pairs", "pairs.tsv").out)
+    alone = [credibility(read, genome, package.Scoring.of("dna", mode=mode)) for read in reads]
+    assert [(float(row["score"]), row["strand"]) for row in table] == [(one.score, one.strand) for one in alone]
+    assert [j - 1 for _, j in positions("optimal")] == [j for one in alone for _, j in one.optimal.pairs.positions]
+
+
 def test_samples_repeat_on_any_threads_and_can_be_read_back(seqodds):
     for threads in (1, 3):
         seqodds("credibility", "q.fa", "t.fa", "--samples", 4, "--fasta", f"{threads}.fa", "--threads", threads)
@@ -146,6 +162,17 @@ def test_pvalues_own_table_with_or_without_its_header(seqodds):
         Path("p.tsv").write_text(text)
         table = rows(seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv").out)
         assert [float(row["log10_p"]) for row in table] == [float(row["log10_p"]) for row in rows(listed)]
+
+
+def test_a_pair_with_several_hits_is_measured_once(seqodds):
+    line = "q\tt\t100\t32\t0\t0\t1\t32\t6\t37\t1e-15\t60\n"
+    Path("hits.tsv").write_text(line + line.replace("6\t37", "41\t72"))
+    Path("q.fa").write_text(f">q\n{QUERY}\n")
+    listed = seqodds("pvalue", "q.fa", "t.fa", "--hits", "hits.tsv", "--precision", 0.5, "--quiet").out
+    for text in (listed, listed.partition("\n")[2]):
+        Path("p.tsv").write_text(text)
+        (row,) = rows(seqodds("credibility", "q.fa", "t.fa", "--significance", "p.tsv").out)
+        assert float(row["log10_p"]) == float(rows(listed)[1]["log10_p"])
 
 
 def test_a_listed_pair_finds_its_alignment_whichever_row_is_first(seqodds):

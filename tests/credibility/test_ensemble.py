@@ -112,20 +112,23 @@ def test_a_read_is_placed_in_a_window_unless_it_fits_elsewhere_too(mode, tempera
     assert all(np.mean(read[drawn[:, 0]] == genome[drawn[:, 1]]) > 0.8 for drawn in found.samples)
 
 
-def test_references_share_a_pass_over_a_long_unrelated_target(monkeypatch):
+@pytest.mark.parametrize(("mode", "temperature"), [("local", None), ("semiglobal", 4)])
+def test_over_a_long_unrelated_target_only_the_rows_near_a_reference_are_transformed(mode, temperature, monkeypatch):
     monkeypatch.setattr(ensemble, "_KEPT_CELLS", 0)
     monkeypatch.setattr(ensemble, "_PIECE_CELLS", 3000)
-    query, target = (np.random.default_rng(size).integers(4, size=size, dtype=np.uint8) for size in (20, 3000))
-    found = credibility(query, target, DNA, given=[(3, 10), (4, 11), (9, 2500)], mask="none")
-    assert_direct_approach_agrees(query, target, DNA, None, found)
+    query, target = (np.random.default_rng(size).integers(4, size=size, dtype=np.uint8) for size in (20, 7000))
+    scoring, given = Scoring.of("dna", mode=mode), [(3, 10), (4, 11), (9, 6500)]
+    found = credibility(query, target, scoring, temperature=temperature, given=given, mask="none")
+    assert found.optimal.distribution.error > 3e-7  # as that way of working declares
+    assert_direct_approach_agrees(query, target, scoring, temperature, found)
 
 
 @pytest.mark.parametrize("mode", ["local", "global"])
 def test_stopping_a_transform_early_changes_nothing(mode, monkeypatch):
     random, scoring = np.random.default_rng(7), Scoring.of("dna", mode=mode)
     query = random.integers(4, size=1500, dtype=np.uint8)
-    target, started, start = mutate(query, random, 0.25, 0.08), [], differences._start
-    monkeypatch.setattr(differences, "_start", lambda *given: started.append(start(*given)) or started[-1])
+    target, started, start = mutate(query, random, 0.25, 0.08), [], differences.Progress
+    monkeypatch.setattr(differences, "Progress", lambda *given: started.append(start(*given)) or started[-1])
     found = credibility(query, target, scoring, threads=1).optimal.distribution
     assert np.concatenate([progress.live for progress in started]).mean() < 0.5
     monkeypatch.setattr(ensemble, "_LONG_COLUMNS", 10**6)

@@ -64,7 +64,7 @@ def named_rows(
     """Each row's line number and its cells by lower-case name, from a file or pipe that fits in memory.
 
     The header is the line with the `needed` names. Sorting can leave it anywhere, and joined tables repeat it.
-    Filtering can drop it: then the columns are `usual_names`.
+    Filtering can drop it: then the first columns are `usual_names`.
     """
     with open_text(path) as text:
         lines = [(number, line.rstrip("\n")) for number, line in enumerate(text, 1) if line.strip(" \t\n,;")]
@@ -76,7 +76,7 @@ def named_rows(
         is_remark = sum(map(bool, cells)) == 1 and (number < header_line or line[0] == "#")
         if is_remark or _names(cells[:3]) == names[:3]:
             continue
-        if len(cells) < len(names) or any(cells[len(names) :]):
+        if len(cells) < len(names) or (header_line and any(cells[len(names) :])):
             if not header_line:
                 raise NoHeaderError(f"{path}: no header names {', '.join(needed)}")
             raise InputError(f"{path}, line {number}: truncated or damaged: {len(cells)} cells, not {len(names)}")

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Job:
     log10_p: float | None = None
     listed_score: float | None = None  # the score that `log10_p` belongs to
     readings: tuple[Reading, Reading] | None = None  # the strand or frame of each, along which results count
+    optimum_within: slice = field(default_factory=lambda: slice(0, None))  # along the target's reading
 
     @property
     def query_letters(self) -> bytes:

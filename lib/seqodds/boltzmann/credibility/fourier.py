@@ -37,7 +37,7 @@ def difference_distribution(
     """The exact distribution, but for what the model left out and at most `tolerance` of aliasing."""
     support = model.largest + 1
     size, slowest, slow_value = support, math.pi / support, 0j
-    if model.cells * support > 2 * _SMALL_WORK and support > model.batch:
+    if model.cells * support > 2 * _SMALL_WORK:
         total, slow_value = _evaluate(model, np.array([0, slowest]), threads)
         slow_value /= total.real
         deviation = math.sqrt(max(-2 * math.log(max(abs(slow_value), _NOISE)), 0)) / slowest

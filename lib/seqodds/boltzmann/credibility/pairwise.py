@@ -1,7 +1,9 @@
 """The credibility of the alignments of two sequences."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,13 +23,15 @@ from seqodds.boltzmann.pairing import usable_sides
 from seqodds.boltzmann.posteriors import centroid_of
 from seqodds.boltzmann.readings import Masking, Reading, check_strands, masking_of, strand_of
 from seqodds.boltzmann.scoring import Scoring
+from seqodds.boltzmann.searches.read_placement import Choice, ReadPlacement
 from seqodds.errors import InputError
 from seqodds.io.letters import decode
 from seqodds.io.sequences import Record, Sequences, as_records, source_name
 from seqodds.io.translation import STANDARD_CODE
-from seqodds.threads import ordered_map
+from seqodds.threads import ordered_map, spans
 
 MAX_SAMPLED_PAIRS = 50_000_000  # samples × letters of the shorter sequence
+_JOBS_AT_ONCE = 16  # whose strand one thread chooses
 
 
 def credibility(
@@ -64,7 +68,8 @@ def credibility(
     (one,), (other,), scoring = usable_sides(sides[0], sides[1], "query", "target", scoring, genetic_code)
     check_strands(both_strands, scoring.alphabet, one, other)
     _check_pair(len(one.letters), len(other.letters), scoring, temperature, samples)
-    readings = PairReader(scoring, mask, both_strands).best_readings(one, other, None if given is None else "+")
+    reader = PairReader(scoring, mask, both_strands)
+    readings = reader.best_readings(reader.choices(one, other, None if given is None else "+"))
     return _of_readings(*readings, scoring, temperature, levels, given, samples, seed, threads)
 
 
@@ -78,12 +83,14 @@ def _of_readings(
     samples: int,
     seed: int | Sequence[int],
     threads: int | None,
+    optimum_within: slice = slice(0, None),
 ) -> Credibility:
     """A given temperature weighs the plain scores. In the default ensemble, masked letters gain nothing."""
     lengths = len(query.codes), len(target.codes)
     tolerance = tolerance_for(levels)
     others = {} if given is None else {"given": _as_alignment(given, *lengths)}
-    optimal = align(query.codes, target.codes, scoring)
+    optimal = align(query.codes, target.codes[optimum_within], scoring)
+    optimal.pairs[:, 1] += optimum_within.start
     masking: Masking = "none"
     if temperature is not None:
         codes, weights = (query.codes, target.codes), published_weights(scoring, temperature)
@@ -97,14 +104,13 @@ def _of_readings(
     ensemble = PairEnsemble(*codes, weights, scoring.mode, [optimal.pairs, *others.values()], 2 * tolerance)
     alignments = {"optimal": ensemble.tracked[0], "centroid": centroid_of(ensemble.dots)}
     alignments |= zip(others, ensemble.tracked[1:], strict=True)
-    differences = PairDifferences(ensemble, [pairs.positions for pairs in alignments.values()])
     return Credibility(
         optimal.score,
         weights.temperature,
         weights.correction,
         ensemble.expected_pairs,
         ensemble.dots,
-        measure_references(alignments, differences, ensemble.expected_pairs, tolerance, threads),
+        measure_references(alignments, partial(PairDifferences, ensemble), ensemble.expected_pairs, tolerance, threads),
         ensemble.sample(samples, np.random.default_rng(seed)) if samples else [],
         strand_of(query, target),
         query.frame or target.frame,
@@ -135,16 +141,24 @@ def credibility_of_jobs(
         _check_pair(*lengths, scoring, temperature, samples)
     reader = PairReader(scoring, mask, both_strands)
 
-    def read(job: Job) -> Job:
-        readings = reader.best_readings(job.query, job.target, job.strand)
-        return replace(job, strand=strand_of(*readings), readings=readings)
+    choices = [reader.choices(job.query, job.target, job.strand) for job in jobs]
+    placement = ReadPlacement(itertools.chain.from_iterable(choices), scoring, threads)
+
+    def read(job: Job, choices: list[Choice]) -> Job:
+        readings, stretch = placement.best(choices) or (reader.best_readings(choices), job.optimum_within)
+        return replace(job, strand=strand_of(*readings), readings=readings, optimum_within=stretch)
 
     def measure(job: Job, threads: int | None) -> Credibility:
         assert job.readings
         seeds = seed, job.query.number, job.target.number
-        return _of_readings(*job.readings, scoring, temperature, levels, job.given, samples, seeds, threads)
+        return _of_readings(
+            *job.readings, scoring, temperature, levels, job.given, samples, seeds, threads, job.optimum_within
+        )
 
-    return run_jobs(measure, list(ordered_map(read, jobs, threads)), threads)
+    pieces = ordered_map(
+        lambda span: list(map(read, jobs[span], choices[span])), spans(len(jobs), _JOBS_AT_ONCE), threads
+    )
+    return run_jobs(measure, [job for piece in pieces for job in piece], threads)
 
 
 def _one_record(source: "Sequences | np.ndarray", name: str, scoring: Scoring | None) -> Record:

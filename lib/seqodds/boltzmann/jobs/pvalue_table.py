@@ -15,26 +15,31 @@ _NEEDED = ("query", "target", "log10_p")
 
 
 def read_listed(path: PathLike, queries: RecordIndex, targets: RecordIndex, stranded: bool) -> list[Job]:
-    """A job for each row, in order. A header alone lists none. Only `stranded` sequences have a minus strand."""
-    jobs = []
+    """A job for each pair, in order, though a pair with several hits has several rows. A header alone lists none.
+
+    Only `stranded` sequences have a minus strand.
+    """
+    jobs: dict[tuple[object, ...], Job] = {}
     for line, row in _rows(path):
         try:
             strand = row.get("strand") or None
             if strand not in ((None, "+", "-") if stranded else (None, "+")):
                 raise InputError(f"these sequences have no strand {strand!r}")
             query, target = _record(row, "query", queries), _record(row, "target", targets)
-            jobs.append(Job(query, target, strand, None, _number(row, "log10_p", 0), _number(row, "score", math.inf)))
+            log10_p, score = _number(row, "log10_p", 0), _number(row, "score", math.inf)
+            job = Job(query, target, strand, None, log10_p, score)
+            jobs.setdefault((query.number, target.number, strand, log10_p, score), job)
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
         check_count(len(jobs))
-    return jobs
+    return list(jobs.values())
 
 
 def _rows(path: PathLike) -> Iterator[tuple[int, dict[str, str]]]:
     from seqodds.boltzmann.reports.pairwise_table import PAIR_COLUMNS
 
     try:
-        yield from named_rows(path, _NEEDED, PAIR_COLUMNS)
+        yield from named_rows(path, _NEEDED, PAIR_COLUMNS[: PAIR_COLUMNS.index("target_aligned") + 1])
     except NoHeaderError:
         raise InputError(f"{path}: not a table from 'pvalue': no header names query, target and log10_p") from None
 

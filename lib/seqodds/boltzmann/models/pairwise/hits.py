@@ -103,20 +103,22 @@ class PairReader:
     def readings(self, record: Record, role: Role) -> list[Reading]:
         return self._reader.readings(record, self.both_strands and (role == "query" or record.genetic_code is not None))
 
-    def best_readings(self, query: Record, target: Record, strand: str | None = None) -> tuple[Reading, Reading]:
-        """Those of the plain optimum, on one strand if that is given."""
+    def choices(self, query: Record, target: Record, strand: str | None = None) -> list[tuple[Reading, Reading]]:
+        """The readings that may be aligned, on one strand if that is given."""
         if strand is None:
-            choices = self._choices(query, target)
-        else:
-            of_query, of_target = (strand, "+") if target.genetic_code is None else ("+", strand)
-            on_strand = self._reader.on_strand
-            choices = list(itertools.product(on_strand(query, of_query), on_strand(target, of_target)))
+            return list(itertools.product(self.readings(query, "query"), self.readings(target, "target")))
+        of_query, of_target = (strand, "+") if target.genetic_code is None else ("+", strand)
+        on_strand = self._reader.on_strand
+        return list(itertools.product(on_strand(query, of_query), on_strand(target, of_target)))
+
+    def best_readings(self, choices: list[tuple[Reading, Reading]]) -> tuple[Reading, Reading]:
+        """Those of the plain optimum."""
         if len(choices) == 1:
             return choices[0]
         return max(choices, key=lambda choice: align(choice[0].codes, choice[1].codes, self.scoring).score)
 
     def best_hit(self, query: Record, target: Record) -> Hit:
-        choices = self._choices(query, target)
+        choices = self.choices(query, target)
         alignments = [align(one.codes, other.codes, self.scoring) for one, other in choices]
         best = max(range(len(choices)), key=lambda place: alignments[place].score)
         (one, other), pairs = choices[best], alignments[best].pairs
@@ -125,9 +127,6 @@ class PairReader:
         if any(reading.masked is not None for choice in choices for reading in choice):
             tested = self._tested(choices, plain)
         return Hit(plain, cigar_of(pairs, start, stop), tested)
-
-    def _choices(self, query: Record, target: Record) -> list[tuple[Reading, Reading]]:
-        return list(itertools.product(self.readings(query, "query"), self.readings(target, "target")))
 
     def _tested(self, choices: list[tuple[Reading, Reading]], plain: Placement) -> Placement:
         """Cutting can join two local alignments. That gains nothing, so a mask never raises a local score."""

@@ -59,6 +59,7 @@ _LOG_GAP_STEP, _BIAS_STEP = 0.05, 0.01
 class _Substitutions(NamedTuple):
     """The models p(a) p(b) exp(score / T) of an aligned pair, from the most remote to the closest."""
 
+    letters: int
     temperatures: np.ndarray
     entropies: np.ndarray  # bits
     divergences: np.ndarray  # the mean of `losses`
@@ -98,7 +99,7 @@ def default_weights(
 
 
 def remote_relatives(scoring: Scoring) -> RemoteRelatives:
-    return DNA if np.count_nonzero(scoring.background) < _FEW_LETTERS else PROTEIN
+    return DNA if substitution_models(scoring).letters < _FEW_LETTERS else PROTEIN
 
 
 @lru_cache(2048)
@@ -152,7 +153,7 @@ def substitution_models(scoring: Scoring) -> _Substitutions:
     entropies = ((joint * logs).sum(axis=1) - np.log(totals)) / math.log(2)
     losses = np.add.outer(scoring.matrix[:, used].max(axis=1), scoring.matrix[used].max(axis=0)) / 2 - scoring.matrix
     perfect = scoring.background @ scoring.matrix[:, used].max(axis=1)
-    return _Substitutions(temperatures, entropies, perfect - joint @ scores, np.maximum(losses, 0))
+    return _Substitutions(int(used.sum()), temperatures, entropies, perfect - joint @ scores, np.maximum(losses, 0))
 
 
 @lru_cache(64)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -26,9 +27,9 @@ from seqodds.boltzmann.models.pairwise.ensemble.forward_kernels import (
     total_weight,
 )
 from seqodds.boltzmann.models.pairwise.ensemble.lattice import Lattice, build_lattice, empty_log2, tile_counts
+from seqodds.boltzmann.models.pairwise.ensemble.long_target import LongTarget
 from seqodds.boltzmann.models.pairwise.ensemble.sample_kernels import DONE, PAIR, trace_back
 from seqodds.boltzmann.models.pairwise.ensemble.weights import Weights
-from seqodds.boltzmann.models.pairwise.ensemble.window import likely_rows, plain_total
 from seqodds.boltzmann.posteriors import MIN_POSTERIOR, Pairs
 from seqodds.errors import InputError
 from seqodds.kernels.memory import aligned
@@ -39,6 +40,7 @@ MAX_LENGTH = 50_000_000
 _KEPT_CELLS = 8_000_000  # a larger band is packed afresh, piece by piece, each time that it is used
 _PIECE_CELLS = 200_000
 _LONG_COLUMNS = 256  # in a shorter alignment the transform cannot stop early enough to pay for the check
+_LEAST_SAVING = 4  # all rows, over those near a reference, which are transformed twice
 _WINDOW_SHARE = 0.1  # of what may be left out, the most that may lie outside a window of rows
 
 Piece = tuple[np.ndarray, np.ndarray]  # runs and cells
@@ -94,7 +96,8 @@ class PairEnsemble:
         self._row_axis = int(len(target) > len(query))
         rows, columns = (target, query) if self._row_axis else (query, target)
         empty = empty_log2(weights, mode, len(query), len(target))
-        self._first_row, self._forward = self._forward_pass(rows, columns, weights, mode, empty, tracked, left_out)
+        self.left_out, self._long_target = left_out, LongTarget.of(rows, columns, weights, mode, bool(self._row_axis))
+        self._first_row, self._forward = self._forward_pass(rows, columns, weights, mode, empty, tracked)
         lattice, (fraction, power) = self._forward.lattice, self._forward.total
         self.columns, self.empty_probability = len(columns), 2 ** (empty - power) / fraction
 
@@ -139,15 +142,14 @@ class PairEnsemble:
         mode: str,
         empty: float,
         tracked: Sequence[np.ndarray],
-        left_out: float,
     ) -> tuple[int, Forward]:
         """The first row that matters, and the pass from there: over a window, if that is shown to be enough."""
-        transposed, allowed = bool(self._row_axis), _WINDOW_SHARE * left_out
+        transposed, allowed = bool(self._row_axis), _WINDOW_SHARE * self.left_out
         hint = tracked[0][:, self._row_axis] if tracked else np.empty(0, int)
-        if window := likely_rows(hint, len(rows), len(columns), weights, mode, transposed, allowed):
+        if self._long_target and (window := self._long_target.likely_rows(hint, allowed)):
             forward = Forward(build_lattice(rows[window], columns, weights, mode, transposed), empty)
             fraction, power = forward.total
-            whole = math.ldexp(plain_total(rows, columns, weights, mode, transposed) + 2**empty, -power)
+            whole = math.ldexp(self._long_target.total() + 2**empty, -power)
             if fraction >= (1 - allowed) * whole:
                 forward.total = max(whole, fraction), power
                 return window.start, forward
@@ -159,13 +161,35 @@ class PairEnsemble:
         fill_partners(alignment.astype(np.int32), self._row_axis, self._first_row, partners)
         return partners
 
-    def pieces(self, backward: bool = False) -> Iterator[Piece]:
+    def blocks_near(self, alignment: np.ndarray) -> slice | None:
+        """Blocks that hold every alignment which shares a pair with this one; None unless that saves much."""
+        if not self._long_target:
+            return None
+        if not len(alignment):
+            return slice(0, 0)
+        first, last = (alignment[[0, -1], self._row_axis] - self._first_row).tolist()
+        span, lattice = self._long_target.longest_span, self._forward.lattice
+        if _LEAST_SAVING * (last - first + 2 * span) > lattice.rows:
+            return None
+        return slice(max(first - span, 0) // lattice.height, max(last + span, 0) // lattice.height + 1)
+
+    @cached_property
+    def pair_counts(self) -> np.ndarray:
+        """The probability of each number of pairs, from 0. It can be had wherever `blocks_near` answers."""
+        assert self._long_target
+        counts = self._long_target.by_pairs()
+        counts *= (1 - self.empty_probability) / counts.sum()
+        counts[0] = self.empty_probability
+        return counts
+
+    def pieces(self, blocks: slice = slice(None), backward: bool = False) -> Iterator[Piece]:
         """The band, some blocks at a time, each overwriting the last. Going `backward`, clearing runs mean nothing."""
         if self.is_kept:
             yield from self._kept
             return
         before = np.concatenate([[0], np.cumsum(self.band.cells.sum(axis=1))])
-        edges = [0, *(np.flatnonzero(np.diff(before[:-1] // _PIECE_CELLS)) + 1).tolist(), len(before) - 1]
+        start, stop, _ = blocks.indices(len(before) - 1)
+        edges = [start, *(np.flatnonzero(np.diff(before[start:stop] // _PIECE_CELLS)) + start + 1).tolist(), stop]
         scratch, room = self._forward.new_scratch(), np.empty((np.diff(before[edges]).max(), SHARES))
         last_rows = np.full(1 + self.columns, -2)
         for first, last in list(itertools.pairwise(edges))[:: -1 if backward else 1]:
