@@ -87,7 +87,7 @@
     </xml>
     <xml name="library">
         <param argument="--library" type="data" format="txt,fasta.gz,parquet,xlsx" label="Barcode library" help="FASTA, a list with a barcode on each line, or a table (CSV, TSV, Parquet or .xlsx)."/>
-        <expand macro="text" argument="--column" label="The library's column of barcodes" help="Its name or number. Leave empty to have it found."/>
+        <expand macro="text" argument="--column" label="The library's column of barcodes" help="Its name or number, or two between a comma for barcodes in two parts. Leave empty to have it found."/>
     </xml>
 
     <!-- The intensities that split and call read. -->

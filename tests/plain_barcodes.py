@@ -12,13 +12,11 @@ def noisy_odds(truth, signal, rng):
     return odds.encode(np.exp(signal * (seen - seen.max(axis=2, keepdims=True))))
 
 
-def enumerated_posteriors(prior, codes):
+def enumerated_posteriors(prior, codes, outside):
     """(reads, sequences) posteriors under a `Prior`, with nothing left out."""
     probabilities = odds.decode(codes).astype(float)
     ratios = np.concatenate([4 * probabilities, np.ones((*codes.shape[:2], 1))], axis=2)
     joint = np.tile(prior.weights, (len(codes), 1))
     for cycle, letters in enumerate(prior.sequences.T):
         joint *= ratios[:, cycle, letters]
-    if_random = (1 + (4 * probabilities * prior.composition).sum(axis=2).prod(axis=1)) / 2
-    if_empty = 1 / ratios.max(axis=2).prod(axis=1)
-    return joint / (joint.sum(axis=1) + prior.random_weight * if_random + if_empty)[:, None]
+    return joint / (joint.sum(axis=1) + outside)[:, None]

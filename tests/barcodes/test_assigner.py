@@ -43,13 +43,11 @@ def test_the_search_keeps_its_bounds_against_enumeration(draw):
     rng = np.random.default_rng(1)
     codes = draw(rng)
     weights = rng.lognormal(0, 1, len(codes))
-    prior = Prior(
-        codes, np.ones(len(codes)), 0.8 * weights / weights.sum(), 0.2, rng.dirichlet([9] * 4, codes.shape[1])
-    )
+    prior, outside = Prior(codes, np.ones(len(codes)), 0.8 * weights / weights.sum()), rng.uniform(0.1, 0.3, 500)
     coded = noisy_odds(codes[rng.integers(len(codes), size=500)] % 4, rng.uniform(0.5, 5, 500), rng)
     coded[rng.random(coded.shape[:2]) < 0.05] = 0
-    exact = enumerated_posteriors(prior, coded)
-    found, _, posteriors, _ = prior.search(coded, LeaveOneOut.none(500), np.ones(len(codes)), 0.5)
+    exact = enumerated_posteriors(prior, coded, outside)
+    found, _, posteriors, *_ = prior.search(coded, outside, LeaveOneOut.none(500), np.ones(len(codes)), 0.5)
 
     sure = posteriors[:, 0] >= 0.5
     assert 100 < sure.sum() < 450
@@ -69,11 +67,24 @@ def test_probabilities_and_the_unlisted_share_are_true(barcodes, cycles, unliste
     codes = random_codes(rng, barcodes, cycles)
     coded, truth = screen(rng, codes, 12_000, unlisted)
     assigner, found = assigned(codes, coded)
-    assert assigner.fit.no_library_share == pytest.approx(unlisted, abs=0.03)
+    assert assigner.no_library_share == pytest.approx(unlisted, abs=0.03)
     for low, high in [(0.2, 0.6), (0.6, 0.9), (0.9, 0.99), (0.99, 1)]:
         inside = (found.probability > low) & (found.probability <= high)
         expected, wrong = (1 - found.probability[inside]).sum(), (found.candidate != truth)[inside].sum()
         assert abs(wrong - expected) <= 0.1 * expected + 3 * np.sqrt(expected) + 1
+
+
+def test_probabilities_stay_true_when_nine_spots_in_ten_are_junk():
+    """Junk is faint and favours one channel, and the caller took it for signal."""
+    rng = np.random.default_rng(9)
+    codes = random_codes(rng, 10_000, 10)
+    truth = np.r_[rng.integers(len(codes), size=1500), np.full(13_500, -1)]
+    junk = rng.choice(4, (13_500, 10), p=[0.2, 0.2, 0.4, 0.2])
+    signal = np.r_[rng.uniform(2, 5, 1500), rng.uniform(0.5, 3, 13_500)]
+    _, found = assigned(codes, noisy_odds(np.r_[codes[truth[:1500]], junk], signal, rng))
+    sure = found.barcode >= 0
+    assert (found.barcode == truth)[sure].sum() > 900
+    assert (found.barcode != truth)[sure].sum() < 1.5 * (1 - found.probability[sure]).sum() + 3
 
 
 def test_decoys_estimate_the_false_assignments():
@@ -102,7 +113,7 @@ def test_an_unlisted_clone_does_not_lend_its_reads_to_the_barcode_beside_it():
     coded = np.concatenate([noisy_odds(clone, 3.5, rng), screen(rng, codes, 2000, 0)[0]])
     assigner, found = assigned(codes, coded)
     assert (found.barcode[:300] >= 0).sum() <= 3
-    assert assigner.fit.no_library_share == pytest.approx(300 / 2300, abs=0.02)
+    assert assigner.no_library_share == pytest.approx(300 / 2300, abs=0.02)
     assert (found.barcode[300:] >= 0).mean() > 0.7
 
 

@@ -52,13 +52,20 @@ def test_labels_travel_to_both_tables_and_cells_stay_in_their_tile(run, tmp_path
     assert float(rows[4]["no_library_probability"]) > 0.99
     assert len({row["read"] for row in rows}) == 10
 
-    columns = ["well", "cell", "reads", "assigned_reads", "gene", "barcode_reads", "second_barcode"]
-    assert [[row[name] for name in columns] for row in rows_of((tmp_path / "cells.tsv").read_text())] == [
-        ["A1", "4", "3", "3", "TP53", "2", f"{TWO}CC"],
-        ["A1", "5", "1", "0", "", "0", ""],
-        ["B2", "4", "3", "3", "MYC", "3", ""],
-        ["B2", "5", "1", "0", "", "0", ""],
+    cells = rows_of((tmp_path / "cells.tsv").read_text())
+    assert [[row[name] for name in ("well", "cell", "reads", "assigned_reads", "gene")] for row in cells] == [
+        ["A1", "4", "3", "3", ""],
+        ["A1", "5", "1", "0", ""],
+        ["B2", "4", "3", "3", "MYC"],
+        ["B2", "5", "1", "0", ""],
     ]
+    disputed = {
+        "candidate": f"{ONE}AA",
+        "barcode_reads": "2",
+        "second_barcode": f"{TWO}CC",
+        "second_barcode_reads": "1",
+    }
+    assert cells[0].items() >= disputed.items()
     (summary,) = rows_of((tmp_path / "summary.tsv").read_text())
     assert (summary["reads"], summary["assigned_reads"], summary["cycles"]) == ("10", "8", "8")
 

@@ -15,7 +15,7 @@ def decoy_false_rate(assigner: Assigner, seed: int = 1, threads: int | None = No
 
     Each decoy has the learned abundance of one barcode, so chance favours the two alike. Decoys compete only here.
     """
-    prior, sample = assigner.fit.prior, assigner.sample
+    fit, prior, sample = assigner.fit, assigner.fit.prior, assigner.sample
     known = len(prior.sequences)
     sequences = np.concatenate([prior.sequences, _shuffled(prior.sequences[: prior.listed], seed)])
     kept, _ = distinct_rows(sequences)
@@ -24,7 +24,9 @@ def decoy_false_rate(assigner: Assigner, seed: int = 1, threads: int | None = No
     assignable = np.pad(prior.multiplicity == 1, (0, known - prior.listed))[twins].astype(float)
 
     def assigned(piece: slice) -> np.ndarray:
-        matches = rival.search(sample.odds[piece], assigner.fit.own.of(piece), assignable)
+        odds = sample.odds[piece]
+        outside = fit.outside_prior(fit.background.features(odds), assigner.recombination(odds).likelihood)
+        matches = rival.search(odds, outside, fit.own.of(piece), assignable)
         return matches.found[matches.posteriors[:, 0] >= assigner.min_probability, 0]
 
     found = np.concatenate([np.empty(0, int), *ordered_map(assigned, spans(len(sample.odds), SEARCH_BATCH), threads)])

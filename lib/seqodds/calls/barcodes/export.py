@@ -1,12 +1,10 @@
-"""Assign the reads of calls files, and write the tables."""
+"""Assign the reads and cells of calls files, and write the tables."""
 
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
@@ -14,30 +12,26 @@ import numpy as np
 
 from seqodds.calls.barcodes import MIN_PROBABILITY
 from seqodds.calls.barcodes.assigner import Assigner, Assignments
-from seqodds.calls.barcodes.cells import count_cells
+from seqodds.calls.barcodes.cell_model import CellModel
+from seqodds.calls.barcodes.cells import SAMPLE_SPOTS, Spots, TileCells, learn_cells
 from seqodds.calls.barcodes.decoys import decoy_false_rate
+from seqodds.calls.barcodes.diagnosis import find_remedy
+from seqodds.calls.barcodes.frame import Frame
 from seqodds.calls.barcodes.library import Library, read_library
 from seqodds.calls.barcodes.reads import BarcodeReads
-from seqodds.calls.barcodes.rows import CELL_COLUMNS, READ_COLUMNS, RowMaker
+from seqodds.calls.barcodes.rows import RowMaker
+from seqodds.calls.barcodes.summary import Summary, Tally
 from seqodds.calls.names import Namer
 from seqodds.intensities.tile import TileIdentity
+from seqodds.io.letters import BASES
 from seqodds.outputs import PathLike, path_list
+from seqodds.progress import progress
 from seqodds.tables import text_output, write_rows
 from seqodds.threads import ordered_map
 
 log = logging.getLogger("seqodds")
 
-
-@dataclass(frozen=True)
-class Summary:
-    reads: int
-    assigned_reads: int
-    barcodes: int
-    barcodes_seen: int
-    cycles: int  # that were compared
-    no_library_share: float  # of the reads, as estimated
-    expected_false_rate: float | None  # of the assignments, by their probabilities
-    decoy_false_rate: float | None
+_FEW_ASSIGNED = 0.5  # of the reads; below this, other frames are tried
 
 
 class _Piece(NamedTuple):
@@ -49,6 +43,10 @@ class _Piece(NamedTuple):
     bases: np.ndarray
     odds: np.ndarray
 
+    def spots(self, found: Assignments) -> Spots:
+        place = self.annotations["cell"], self.odds, self.numbers, self.positions
+        return Spots(*place, found.barcode, found.recombinant[0] >= 0, found.reads)
+
 
 def barcodes(
     calls: PathLike | Sequence[PathLike],
@@ -58,42 +56,46 @@ def barcodes(
     column: str | None = None,
     cells: PathLike | None = None,
     summary: PathLike | None = None,
+    unlisted: PathLike | None = None,
     read: str | None = None,
+    bases: str = BASES,
+    reverse_complement: bool = False,
+    offset: int = 0,
+    first_cycles: int | None = None,
     min_probability: float = MIN_PROBABILITY,
     seed: int = 1,
     threads: int | None = None,
 ) -> Summary:
-    """Give each read of some calls files its barcode in a library, and write the tables that are named.
+    """Give each read and cell of some calls files its barcode in a library, and write the tables that are named.
 
     The arguments are the options of `seqodds barcodes`; `output` is the table of reads.
 
-    >>> found = barcodes("test-data/spot_calls.h5", "test-data/barcode_library.tsv", "reads.tsv")
-    >>> found.assigned_reads > found.reads / 2
+    >>> found = barcodes("test-data/spot_calls.h5", "test-data/barcode_library.tsv", "reads.tsv", cells="cells.tsv")
+    >>> found.assigned_reads > found.reads / 2 and found.assigned_cells > found.cells / 2
     True
     """
+    frame = Frame(bases, reverse_complement, offset, first_cycles)
     if not isinstance(library, Library):
         library = read_library(library, column)
-    reads = BarcodeReads(path_list(calls), library, read)
+    reads = BarcodeReads(path_list(calls), library, read, frame)
     with ExitStack() as outputs:
         read_table = outputs.enter_context(text_output(output)) if isinstance(output, str | os.PathLike) else output
-        cell_table, summary_table = (outputs.enter_context(text_output(p)) if p else None for p in (cells, summary))
-        assigner = Assigner(library.codes(reads.cycles), reads.sample(), min_probability, threads)
+        cell_table, summary_table, unlisted_table = (
+            outputs.enter_context(text_output(path)) if path else None for path in (cells, summary, unlisted)
+        )
+        codes = library.codes(reads.cycles, reads.frame)
+        assigner = Assigner(codes, reads.sample(), min_probability, threads, reads.frame.first_cycles)
         if tied := assigner.multiplicity[assigner.multiplicity > 1].sum():
             log.warning("%d barcodes cannot be told from another in %d cycles, and get no reads", tied, reads.cycles)
-        counts, expected_false = _write_tables(reads, assigner, RowMaker(library), read_table, cell_table, threads)
-        assigned = int(counts.sum())
-        result = Summary(
-            reads=reads.count,
-            assigned_reads=assigned,
-            barcodes=len(library),
-            barcodes_seen=int(np.count_nonzero(counts)),
-            cycles=reads.cycles,
-            no_library_share=assigner.fit.no_library_share,
-            expected_false_rate=expected_false / assigned if assigned else None,
-            decoy_false_rate=decoy_false_rate(assigner, seed, threads),
-        )
+        tally = _assign_all(reads, assigner, read_table, cell_table, threads)
+        has_few = tally.assigned_reads < _FEW_ASSIGNED * reads.count
+        remedy = find_remedy(reads, min_probability, threads) if has_few else None
+        result = tally.summary(decoy_false_rate(assigner, seed, threads), remedy)
         if summary_table:
-            write_rows(summary_table, zip(*asdict(result).items(), strict=True))
+            write_rows(summary_table, zip(*result.row().items(), strict=True))
+        if unlisted_table:
+            rows = ((each.sequence, each.reads, each.reads / result.reads, each.note) for each in result.unlisted)
+            write_rows(unlisted_table, [("sequence", "reads", "share", "note"), *rows])
     return result
 
 
@@ -102,42 +104,59 @@ def assign_barcodes(calls: Sequence[PathLike], library: Library, output: PathLik
     return barcodes(calls, library, output or sys.stdout, **options)
 
 
-def _write_tables(
-    reads: BarcodeReads,
-    assigner: Assigner,
-    rows: RowMaker,
-    read_table: TextIO | None,
-    cell_table: TextIO | None,
-    threads: int | None,
-) -> tuple[np.ndarray, float]:
-    """Return each barcode's count of reads, and the expected number of false assignments."""
-    if read_table:
-        write_rows(read_table, [rows.header(READ_COLUMNS)])
-    if cell_table:
-        write_rows(cell_table, [rows.header(CELL_COLUMNS)])
-    counts, expected_false = np.zeros(len(assigner.codes), np.int64), 0.0
-    done = ordered_map(partial(_assign, assigner, rows), _pieces(reads), threads)
-    for (_, identity), results in groupby(done, lambda result: result[0].tile):
-        in_cells = []
-        for piece, found, text in results:
-            if read_table:
-                read_table.write(text)
-            assigned = found.barcode >= 0
-            np.add.at(counts, found.barcode[assigned], 1)
-            expected_false += float((1 - found.probability[assigned]).sum())
-            if cell_table and "cell" in piece.annotations:
-                in_cells.append((piece.annotations["cell"], found.barcode, found.probability))
-        if cell_table and in_cells:
-            per_cell = count_cells(*map(np.concatenate, zip(*in_cells, strict=True)))
-            cell_table.write(rows.cells(identity, piece.annotations.get("plate", [""])[0], per_cell))
-        elif cell_table:
-            log.warning("%s has no column of cells, so it adds nothing to their table", identity)
-    return counts, expected_false
+def _assign_all(
+    reads: BarcodeReads, assigner: Assigner, read_table: TextIO | None, cell_table: TextIO | None, threads: int | None
+) -> Tally:
+    rows = RowMaker(reads.library)
+    model = _learn_cell_model(reads, assigner, threads) if cell_table else None
+    tally = Tally(assigner, reads.library, model)
+    for table, header in ((read_table, rows.read_header), (cell_table, rows.cell_header)):
+        if table:
+            write_rows(table, [header])
+
+    def assign(piece: _Piece) -> tuple[_Piece, Assignments, str]:
+        found = assigner.assign(piece.odds, piece.numbers)
+        described = piece.tile[1], piece.names, piece.annotations, piece.positions, piece.bases
+        return piece, found, rows.reads(*described, found) if read_table else ""
+
+    with progress("assigning", reads.count, "reads") as advance:
+        for (_, identity), results in groupby(ordered_map(assign, _pieces(reads), threads), lambda each: each[0].tile):
+            spots = []
+            for piece, found, text in results:
+                if read_table:
+                    read_table.write(text)
+                tally.add_reads(found)
+                advance(len(piece.numbers))
+                if model and "cell" in piece.annotations:
+                    spots.append(piece.spots(found))
+            if model and not spots:
+                log.warning("%s has no column of cells, so it adds nothing to their table", identity)
+            elif model and cell_table and len((cells := TileCells(assigner, spots)).labels):
+                tally.add_cells(assigned := cells.assign(model))
+                cell_table.write(rows.cells(identity, piece.annotations.get("plate", [""])[0], assigned))
+    return tally
 
 
-def _pieces(reads: BarcodeReads) -> Iterator[_Piece]:
+def _learn_cell_model(reads: BarcodeReads, assigner: Assigner, threads: int | None) -> CellModel:
+    """From whole tiles, since a cell's neighbours matter, spread evenly over the screen."""
+    with_cells = [number for number, size in enumerate(reads.tile_sizes) if size and reads.tile_has_cells[number]]
+    spots = sum(reads.tile_sizes[number] for number in with_cells)
+    step = max(spots // SAMPLE_SPOTS, 1)
+    chosen = set(with_cells[min(step, len(with_cells)) // 2 :: step])
+    done = ordered_map(
+        lambda piece: (piece.tile, piece.spots(assigner.assign(piece.odds, piece.numbers))),
+        _pieces(reads, chosen),
+        threads,
+    )
+    tiles = groupby(done, lambda each: each[0])
+    return learn_cells([TileCells(assigner, [spots for _, spots in pieces]) for _, pieces in tiles])
+
+
+def _pieces(reads: BarcodeReads, chosen: Container[int] | None = None) -> Iterator[_Piece]:
     namer = Namer()
-    for tile, first in reads.tiles():
+    for number, (tile, first) in enumerate(reads.tiles()):
+        if chosen is not None and number not in chosen:
+            continue
         positions = tile.positions()
         names = namer.name_tile(tile.identity, tile.clusters, positions)
         for piece, bases, odds in reads.pieces(tile):
@@ -150,8 +169,3 @@ def _pieces(reads: BarcodeReads) -> Iterator[_Piece]:
                 bases,
                 odds,
             )
-
-
-def _assign(assigner: Assigner, rows: RowMaker, piece: _Piece) -> tuple[_Piece, Assignments, str]:
-    found = assigner.assign(piece.odds, piece.numbers)
-    return piece, found, rows.reads(piece.tile[1], piece.names, piece.annotations, piece.positions, piece.bases, found)

@@ -3,13 +3,15 @@
 import logging
 import statistics
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqodds.errors import option
+from seqodds.calls.barcodes.frame import AS_LISTED, Frame
+from seqodds.errors import UsageError, option
 from seqodds.io.files import InputFile
 from seqodds.io.letters import NO_CALL, base_codes
 from seqodds.io.sequences import read_sequences
@@ -21,9 +23,11 @@ from seqodds.outputs import PathLike
 log = logging.getLogger("seqodds")
 
 ANY_BASE = NO_CALL  # an N, or a cycle past the barcode's end
+JOINER = "+"  # between the two parts of a barcode
 MAX_BARCODES = 20_000_000
 MAX_CYCLES = 200  # of a barcode are compared; the odds of more would pass the range of a double
 
+_COMPLEMENT = np.array([3, 2, 1, 0, ANY_BASE], np.uint8)
 _DNA = r"(?i)^[ACGTUN]*[ACGTU][ACGTUN]*$"
 _SURE_NAMES = ("barcode", "barcodes", "prefix")
 _MOST_UNUSABLE = 0.1  # of the entries; with more, the column is not one of barcodes
@@ -39,29 +43,57 @@ class Library:
     def __len__(self) -> int:
         return len(self.barcodes)
 
-    @property
-    def longest(self) -> int:
-        return pc.max(pc.binary_length(self.barcodes)).as_py()
+    @cached_property
+    def parts(self) -> list[pa.Array]:
+        """The barcodes or, if they have two parts, the first of each and the second of each."""
+        if not self.has_two_parts:
+            return [self.barcodes]
+        split = pc.split_pattern(self.barcodes, JOINER)
+        return [pc.list_element(split, 0), pc.list_element(split, 1)]
 
-    def codes(self, cycles: int) -> np.ndarray:
+    @property
+    def has_two_parts(self) -> bool:
+        return JOINER in self.barcodes[0].as_py()
+
+    def part_lengths(self, frame: Frame = AS_LISTED) -> list[int]:
+        """The cycles that each part can be compared in."""
+        first, *rest = (pc.max(pc.binary_length(part)).as_py() for part in self.parts)
+        return [frame.first_cycles or first - frame.skipped_bases, *rest]
+
+    def length(self, frame: Frame = AS_LISTED) -> int:
+        return sum(self.part_lengths(frame))
+
+    def codes(self, cycles: int, frame: Frame = AS_LISTED) -> np.ndarray:
         """(barcodes, cycles) uint8: 0 to 3 for A, C, G, T, or ANY_BASE."""
-        text = pc.utf8_rpad(pc.utf8_slice_codeunits(self.barcodes, 0, cycles), cycles, "N")
-        return base_codes(text.buffers()[2][: len(text) * cycles].to_pybytes()).reshape(-1, cycles)
+        first = min(self.part_lengths(frame)[0], cycles) if self.has_two_parts else cycles
+        spans = [(frame.skipped_bases, first), (0, cycles - first)]
+        return np.hstack([_codes(part, *span, frame) for part, span in zip(self.parts, spans, strict=False)])
+
+
+def _codes(sequences: pa.Array, start: int, length: int, frame: Frame) -> np.ndarray:
+    text = pc.ascii_reverse(sequences) if frame.reverse_complement else sequences
+    text = pc.utf8_rpad(pc.utf8_slice_codeunits(text, start, start + length), length, "N")
+    codes = base_codes(np.frombuffer(text.buffers()[2], np.uint8, len(text) * length)).reshape(len(text), length)
+    return _COMPLEMENT[codes] if frame.reverse_complement else codes
 
 
 def read_library(path: PathLike, column: str | None = None) -> Library:
-    """`column` names the barcodes' column in a table, or counts it from 1; by default it is found."""
+    """`column` names the barcodes' column in a table, or counts it from 1; by default it is found.
+
+    For barcodes in two parts, it names both, as in "first,second".
+    """
     file = InputFile.on_disk(Path(path))
     if is_workbook(file):
         file = first_sheet(file)
     if _is_fasta(file):
         records = read_sequences(path)
-        barcodes = pa.array([record.letters.decode() for record in records])
+        parts = [pa.array([record.letters.decode() for record in records])]
         annotations = {"name": pa.array([record.name for record in records])}
     else:
         annotations = _read_columns(file)
-        barcodes = annotations.pop(_choose_column(annotations, column, file))
-    usable = _are_dna(barcodes)
+        parts = [annotations.pop(name) for name in _choose_columns(annotations, column, file)]
+    barcodes = pc.binary_join_element_wise(*parts, JOINER)
+    usable = np.logical_and.reduce([_are_dna(part) for part in parts])
     if not usable.all():
         example = barcodes[usable.argmin()].as_py()[:40]
         cause = f"{(~usable).sum():,} of {len(usable):,} barcodes are not DNA, such as {example!r}"
@@ -121,12 +153,24 @@ def _starts_rows(holds_dna: list[np.ndarray]) -> bool:
     return bool(usual.any() and holds_dna[0][usual].any())
 
 
-def _choose_column(columns: dict[str, pa.Array], wanted: str | None, file: InputFile) -> str:
-    if wanted is not None:
-        numbered = [name for number, name in enumerate(columns, 1) if str(number) == wanted.strip()]
-        for name in [*(name for name in columns if plain(name) == plain(wanted)), *numbered]:
-            return name
-        raise file.error(f"has no column {wanted!r}; its columns are {', '.join(list(columns)[:20])}")
+def _choose_columns(columns: dict[str, pa.Array], wanted: str | None, file: InputFile) -> list[str]:
+    if wanted is None:
+        return [_find_column(columns, file)]
+    is_one_name = wanted.strip().lower() in map(str.lower, columns)
+    chosen = [_named_column(columns, name, file) for name in ([wanted] if is_one_name else wanted.split(","))]
+    if len(chosen) > 2 or len(set(chosen)) < len(chosen):
+        raise UsageError(f"{option('column')} must name one column, or two different ones, not {wanted!r}")
+    return chosen
+
+
+def _named_column(columns: dict[str, pa.Array], wanted: str, file: InputFile) -> str:
+    numbered = [name for number, name in enumerate(columns, 1) if str(number) == wanted.strip()]
+    for name in [*(name for name in columns if plain(name) == plain(wanted)), *numbered]:
+        return name
+    raise file.error(f"has no column {wanted!r}; its columns are {', '.join(list(columns)[:20])}")
+
+
+def _find_column(columns: dict[str, pa.Array], file: InputFile) -> str:
     fitting = [name for name, cells in columns.items() if _mostly(_are_dna(cells))]
     for sure in _SURE_NAMES:
         for name in fitting:

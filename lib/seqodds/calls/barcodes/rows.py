@@ -1,14 +1,14 @@
 """The text of the tables of reads and of cells, made a column at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqodds.calls.barcodes.assigner import Assignments
-from seqodds.calls.barcodes.cells import CellCounts
-from seqodds.calls.barcodes.library import Library
+from seqodds.calls.barcodes.cells import CellAssignments
+from seqodds.calls.barcodes.library import JOINER, Library
 from seqodds.calls.text_rows import unpadded
 from seqodds.intensities.tile import TileIdentity
 from seqodds.io.letters import base_letters
@@ -21,19 +21,21 @@ READ_COLUMNS = (
 CELL_COLUMNS = (
     *("plate", "well", "tile", "cell", "reads", "assigned_reads"),
     *("barcode", "barcode_reads", "second_barcode", "second_barcode_reads"),
+    *("probability", "candidate", "second_probability", "no_library_probability"),
 )
 _STEPS = 10_000  # in a printed probability, which is never 1
 
 
 class RowMaker:
     def __init__(self, library: Library) -> None:
-        self._label_names = list(library.annotations)
+        self._parts = [_or_blank(part) for part in library.parts] if library.has_two_parts else []
+        self.read_header = _header(
+            [*READ_COLUMNS, *("recombinant", "recombinant_probability") * bool(self._parts)], library
+        )
+        self.cell_header = _header([*CELL_COLUMNS, *("recombinant_reads",) * bool(self._parts)], library)
         self._barcodes = _or_blank(library.barcodes)
         self._labels = [_or_blank(cells(labels)) for labels in library.annotations.values()]
         self._probabilities = pa.array([f"{min(step, _STEPS - 1) / _STEPS:.4f}" for step in range(_STEPS + 1)])
-
-    def header(self, columns: Sequence[str]) -> list[str]:
-        return [*columns, *(f"library_{name}" if name in columns else name for name in self._label_names)]
 
     def reads(
         self,
@@ -59,16 +61,28 @@ class RowMaker:
             *(cell(identity.lane), plate, cell(identity.well), cell(identity.tile), spot, in_cell),
             *(("", "") if positions is None else map(_text, positions.T)),
         ]
+        if self._parts:
+            parts = (part.take(barcode + 1) for part, barcode in zip(self._parts, found.recombinant, strict=True))
+            recombinants = pc.if_else(found.recombinant[0] >= 0, pc.binary_join_element_wise(*parts, JOINER), "")
+            columns += [recombinants, self._probability(found.recombinant_probability)]
         return self._lines(columns, found.barcode)
 
-    def cells(self, identity: TileIdentity, plate: str, counts: CellCounts) -> str:
+    def cells(self, identity: TileIdentity, plate: str, found: CellAssignments) -> str:
         columns = [
             *map(cell, (plate, identity.well, identity.tile)),
-            *map(_text, (counts.cell, counts.reads, counts.assigned_reads)),
+            *map(_text, (found.cell, found.reads, found.assigned_reads)),
+            self._barcodes.take(found.barcode + 1),
+            _text(found.barcode_reads[0]),
+            self._barcodes.take(found.barcodes[1] + 1),
+            _text(found.barcode_reads[1]),
+            self._probability(found.probability),
+            self._barcodes.take(found.barcodes[0] + 1),
+            self._probability(found.second_probability),
+            self._probability(found.no_library_probability),
         ]
-        for barcode, reads in zip(counts.barcodes, counts.barcode_reads, strict=True):
-            columns += [self._barcodes.take(barcode + 1), _text(reads)]
-        return self._lines(columns, counts.barcodes[0])
+        if self._parts:
+            columns.append(_text(found.recombinant_reads))
+        return self._lines(columns, found.barcode)
 
     def _probability(self, values: np.ndarray) -> pa.Array:
         return self._probabilities.take((values * _STEPS + 0.5).astype(np.int32))
@@ -78,6 +92,10 @@ class RowMaker:
         lines = pc.binary_join_element_wise(*columns[:-1], pc.binary_join_element_wise(columns[-1], "\n", ""), "\t")
         _, ends, text = lines.buffers()
         return str(text[: np.frombuffer(ends, np.int32)[len(lines)]], "utf-8")
+
+
+def _header(columns: list[str], library: Library) -> list[str]:
+    return [*columns, *(f"library_{name}" if name in columns else name for name in library.annotations)]
 
 
 def _or_blank(column: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqodds.calls.barcodes.library import ANY_BASE
-from seqodds.calls.barcodes.search_kernels import build_tree, search
+from seqodds.calls.barcodes.search_kernels import build_tree, chosen_likelihoods, search
 from seqodds.calls.odds import ODDS_OF_CODE
 
 KEPT = 4  # sequences for each read
@@ -21,7 +21,8 @@ class Matches(NamedTuple):
     found: np.ndarray
     likelihoods: np.ndarray
     posteriors: np.ndarray
-    totals: np.ndarray
+    unlisted: np.ndarray
+    evidence: np.ndarray
 
 
 class LeaveOneOut(NamedTuple):
@@ -29,28 +30,32 @@ class LeaveOneOut(NamedTuple):
 
     sequences: np.ndarray  # (reads, KEPT) int32, or -1
     weights: np.ndarray
+    counts: np.ndarray  # the fractions of a read that the weights came from
 
     @classmethod
     def none(cls, reads: int) -> "LeaveOneOut":
-        return cls(np.full((reads, KEPT), -1, np.int32), np.zeros((reads, KEPT)))
+        return cls(np.full((reads, KEPT), -1, np.int32), np.zeros((reads, KEPT)), np.zeros((reads, KEPT)))
 
     def of(self, reads: slice | np.ndarray) -> "LeaveOneOut":
-        return LeaveOneOut(self.sequences[reads], self.weights[reads])
+        return LeaveOneOut(*(column[reads] for column in self))
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A read shows a sequence of the library, one that recurs but is not listed, or a random sequence."""
+    """The common sequences: those of the library, and those that recur but are not listed."""
 
     sequences: np.ndarray  # (sequences, cycles) uint8, all different: the library's, then the unlisted
     multiplicity: np.ndarray  # (listed,) how many barcodes begin with each of the library's
     weights: np.ndarray  # (sequences,)
-    random_weight: float
-    composition: np.ndarray  # (cycles, 4)
 
     @property
     def listed(self) -> int:
         return len(self.multiplicity)
+
+    @cached_property
+    def uniform_weights(self) -> np.ndarray:
+        """(sequences,) were every barcode as common, and no other sequence seen."""
+        return np.pad(self.multiplicity / self.multiplicity.sum(), (0, len(self.weights) - self.listed))
 
     @cached_property
     def tree(self) -> np.ndarray:
@@ -60,9 +65,11 @@ class Prior:
     def letters(self) -> np.ndarray:
         return 4 + (self.sequences == ANY_BASE).any(axis=0)
 
-    def search(self, odds: np.ndarray, own: LeaveOneOut, rank_by: np.ndarray, assigned_from: float = 2.0) -> Matches:
+    def search(
+        self, odds: np.ndarray, outside: np.ndarray, own: LeaveOneOut, rank_by: np.ndarray, assigned_from: float = 2.0
+    ) -> Matches:
         shape = (len(odds), KEPT)
-        matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), np.empty((len(odds), 4)))
+        matches = Matches(np.empty(shape, np.int32), np.empty(shape), np.empty(shape), *np.empty((2, len(odds))))
         search(
             np.ascontiguousarray(odds),
             ODDS_OF_CODE,
@@ -71,13 +78,20 @@ class Prior:
             self.letters,
             self.listed,
             rank_by,
-            self.random_weight,
-            self.composition,
-            *own,
+            outside,
+            own.sequences,
+            own.weights,
             assigned_from,
             *matches,
         )
         return matches
+
+
+def sequence_likelihoods(odds: np.ndarray, sequences: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Of each read under its (reads, some) `chosen` sequences, as a ratio to that of a uniformly random one."""
+    likelihoods = np.empty(chosen.shape)
+    chosen_likelihoods(np.ascontiguousarray(odds), ODDS_OF_CODE, sequences, np.ascontiguousarray(chosen), likelihoods)
+    return likelihoods
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Sum each read's likelihood over a tree of sequences, leaving out the branches that cannot matter."""
+"""Likelihoods of reads. Over a tree of sequences they are summed without the branches that cannot matter."""
 
 import numpy as np
 
@@ -47,6 +47,66 @@ def build_tree(sequences: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel(fast=True)
+def _likelihood_ratios(
+    odds: np.ndarray, read: int, odds_of_code: np.ndarray, ratios: np.ndarray, called: np.ndarray
+) -> None:
+    """For one read: each base's likelihood in each cycle, as a ratio to that of any base, and the likeliest."""
+    for cycle in range(odds.shape[1]):
+        whole, likeliest = 0.0, 0
+        for base in range(4):
+            whole += odds_of_code[odds[read, cycle, base]]
+            likeliest = base if odds[read, cycle, base] < odds[read, cycle, likeliest] else likeliest
+        for base in range(4):
+            ratios[cycle, base] = odds_of_code[odds[read, cycle, base]] * (4 / whole)
+        called[cycle] = likeliest
+
+
+@kernel(fast=True)
+def composition_likelihoods(
+    odds: np.ndarray,  # (reads, cycles, 4) coded
+    odds_of_code: np.ndarray,
+    compositions: np.ndarray,  # (compositions, cycles, 4)
+    likelihoods: np.ndarray,  # out (reads, compositions): were each base drawn from it
+    legibility: np.ndarray,  # out (reads,): that of the called sequence
+) -> None:
+    cycles = odds.shape[1]
+    ratios, called = np.ones((cycles, LETTERS)), np.empty(cycles, np.int64)
+    for read in range(len(odds)):
+        _likelihood_ratios(odds, read, odds_of_code, ratios, called)
+        legibility[read] = 1.0
+        for cycle in range(cycles):
+            legibility[read] *= ratios[cycle, called[cycle]]
+        for each in range(len(compositions)):
+            product = 1.0
+            for cycle in range(cycles):
+                mixed = 0.0
+                for base in range(4):
+                    mixed += ratios[cycle, base] * compositions[each, cycle, base]
+                product *= mixed
+            likelihoods[read, each] = product
+
+
+@kernel(fast=True)
+def chosen_likelihoods(
+    odds: np.ndarray,  # (reads, cycles, 4) coded
+    odds_of_code: np.ndarray,
+    sequences: np.ndarray,  # (sequences, cycles)
+    chosen: np.ndarray,  # (reads, some) sequences, or -1 for a likelihood of 0
+    likelihoods: np.ndarray,  # out (reads, some)
+) -> None:
+    cycles = odds.shape[1]
+    ratios, called = np.ones((cycles, LETTERS)), np.empty(cycles, np.int64)
+    for read in range(len(odds)):
+        _likelihood_ratios(odds, read, odds_of_code, ratios, called)
+        for place in range(chosen.shape[1]):
+            sequence = chosen[read, place]
+            product = 1.0 * (sequence >= 0)
+            for cycle in range(cycles if sequence >= 0 else 0):
+                product *= ratios[cycle, sequences[sequence, cycle]]
+            likelihoods[read, place] = product
+
+
+@kernel(fast=True)
 def search(
     odds: np.ndarray,  # (reads, cycles, 4) coded
     odds_of_code: np.ndarray,
@@ -55,15 +115,15 @@ def search(
     letters: np.ndarray,  # (cycles,) 4, or 5 where some sequence has any base
     listed: int,
     rank_by: np.ndarray,  # (sequences,) factors on the posterior, for choosing the likeliest
-    random_weight: float,  # the prior probability of a random sequence
-    composition: np.ndarray,  # (cycles, 4) the library's, from which half of random sequences are drawn
+    outside: np.ndarray,  # (reads,) the weighted likelihood of all that is not in the tree
     own: np.ndarray,  # (reads, kept) sequences whose weight the read itself added to...
     own_weights: np.ndarray,  # ...and by how much
     assigned_from: float,
     found: np.ndarray,  # out (reads, kept): the likeliest sequences, or -1
     likelihoods: np.ndarray,  # out (reads, kept): theirs, as a ratio to that of a uniformly random sequence
     posteriors: np.ndarray,  # out (reads, kept)
-    totals: np.ndarray,  # out (reads, 4): the posterior of no library, the evidence, `if_random` and `if_empty`
+    unlisted_posteriors: np.ndarray,  # out (reads,): of no library
+    evidence: np.ndarray,  # out (reads,): the sum of all weighted likelihoods
 ) -> None:
     cycles, kept = odds.shape[1], found.shape[1]
     floats = tree.view(np.float32)
@@ -77,26 +137,14 @@ def search(
     amounts = np.empty((LETTERS * cycles + 1, 3))  # its likelihood so far, peak and mass
     ranks = np.empty(kept)
     for read in range(len(odds)):
-        like_library = 1.0
+        _likelihood_ratios(odds, read, odds_of_code, ratios, called)
         for cycle in range(cycles - 1, -1, -1):
-            whole, mixed, likeliest = 0.0, 0.0, 0
-            for base in range(4):
-                whole += odds_of_code[odds[read, cycle, base]]
-                likeliest = base if odds[read, cycle, base] < odds[read, cycle, likeliest] else likeliest
-            for base in range(4):
-                ratios[cycle, base] = odds_of_code[odds[read, cycle, base]] * (4 / whole)
-                mixed += ratios[cycle, base] * composition[cycle, base]
-            like_library *= mixed
-            called[cycle] = likeliest
-            most[cycle] = most[cycle + 1] * ratios[cycle, likeliest]
-        if_random = (1 + like_library) / 2
-        # A read that says next to nothing may well be an empty spot, however common one barcode is among the others.
-        if_empty = 1 / most[0]
+            most[cycle] = most[cycle + 1] * ratios[cycle, called[cycle]]
         fineness = 1.0
         while True:
             for place in range(kept):
                 found[read, place], likelihoods[read, place], posteriors[read, place], ranks[place] = -1, 0, 0, 0
-            total = unlisted = random_weight * if_random + if_empty
+            total = unlisted = outside[read]
             best, left_out = 0.0, 0.0
             places[0, 0], places[0, 1] = 0, 0
             amounts[0, 0], amounts[0, 1], amounts[0, 2] = 1.0, 1.0, 1.0
@@ -118,7 +166,7 @@ def search(
                         peak, mass = floats[child, _PEAK + letter], floats[child, _MASS + letter]
                         places[top, 0], places[top, 1] = tree[child, letter], cycle + 1
                         amounts[top, 0], amounts[top, 1], amounts[top, 2] = then, peak, mass
-                        matters = then * peak * onward >= cut
+                        matters = then * peak * onward > cut
                         top += matters
                         then *= not matters
                         total += then * mass
@@ -151,5 +199,4 @@ def search(
             fineness *= _REFINEMENT * allowed / left_out
         for place in range(kept):
             posteriors[read, place] /= total
-        totals[read, 0], totals[read, 1] = unlisted / total, total
-        totals[read, 2], totals[read, 3] = if_random, if_empty
+        unlisted_posteriors[read], evidence[read] = unlisted / total, total

@@ -1,4 +1,4 @@
-"""Give each read its barcode in a library, and the probability that it is right."""
+"""Give each read and cell its barcode in a library, and the probability that it is right."""
 
 import argparse
 import logging
@@ -9,52 +9,49 @@ from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 
 log = logging.getLogger("seqodds")
 
-_POOR_MATCH = 0.8  # with this share of reads in no library, the inputs are likelier wrong than the experiment
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("calls", nargs="+", type=input_path, metavar="CALLS", help="files made by 'seqodds call'")
     add("--library", required=True, type=input_path, metavar="FILE", help="barcodes: FASTA, a list or a table")
-    add("--column", metavar="NAME", help="the library's column of barcodes, by name or number (default: found)")
-    add("--read", metavar="I1,I2", help="of several reads, those that hold the barcode, in order: 1, 2, I1, I2")
+    add(
+        "--column",
+        metavar="NAME",
+        help="the library's column of barcodes, by name or number; for two parts, both: FIRST,SECOND (default: found)",
+    )
     add(
         "--min-probability",
         type=bounded(float, 0, 1),
         default=MIN_PROBABILITY,
         metavar="P",
-        help="assign a read only from this probability on (default: %(default)s)",
+        help="assign a read or a cell only from this probability on (default: %(default)s)",
     )
     add("-o", "--output", type=output_path, metavar="FILE", help="table of reads (default: standard output)")
-    add("--cells", type=output_path, metavar="FILE", help="table of each cell's two commonest barcodes")
+    add("--cells", type=output_path, metavar="FILE", help="table of each cell's barcode, with its probability")
     add("--summary", type=output_path, metavar="FILE", help="table of the totals and false-assignment rates")
+    add("--unlisted", type=output_path, metavar="FILE", help="table of the common sequences that the library lacks")
     add_seed(parser)
+
+    add = parser.add_argument_group("where the barcode is read").add_argument
+    add("--read", metavar="I1,I2", help="of several reads, those that hold the barcode, in order: 1, 2, I1, I2")
+    add("--bases", default="ACGT", help="what the called A, C, G and T really are, if channels were mislabelled")
+    add("--reverse-complement", action="store_true", help="the reads show the other strand of the barcodes")
+    add(
+        "--offset",
+        type=bounded(int),
+        default=0,
+        metavar="N",
+        help="cycles before the barcode starts or, if negative, bases of it before the first cycle",
+    )
+    add("--first-cycles", type=bounded(int, 1), metavar="N", help="of two parts, the cycles that read the first")
 
 
 def run(args: argparse.Namespace) -> None:
     from seqodds.calls.barcodes.export import barcodes
 
-    summary = barcodes(
-        args.calls,
-        args.library,
-        args.output or sys.stdout,
-        column=args.column,
-        cells=args.cells,
-        summary=args.summary,
-        read=args.read,
-        min_probability=args.min_probability,
-        seed=args.seed,
-        threads=args.threads,
-    )
-    share = summary.assigned_reads / max(summary.reads, 1)
-    parts = [
-        f"assigned {summary.assigned_reads:,} of {summary.reads:,} reads ({share:.1%}) "
-        f"to {summary.barcodes_seen:,} of {summary.barcodes:,} barcodes",
-        f"about {summary.no_library_share:.0%} of reads are in no library",
-    ]
-    rates = {"their probabilities": summary.expected_false_rate, "decoys": summary.decoy_false_rate}
-    if known := [f"{rate:.2%} by {method}" for method, rate in rates.items() if rate is not None]:
-        parts.append(f"false assignments: {', '.join(known)}")
-    if is_poor := summary.no_library_share > _POOR_MATCH:
-        parts.append("check the library, its strand, and the order of the channels")
-    log.log(logging.WARNING if is_poor else logging.INFO, "%s", "; ".join(parts))
+    tables, frame = ("cells", "summary", "unlisted"), ("read", "bases", "reverse_complement", "offset", "first_cycles")
+    options = {name: getattr(args, name) for name in ("column", "min_probability", "seed", "threads", *tables, *frame)}
+    summary = barcodes(args.calls, args.library, args.output or sys.stdout, **options)
+    if summary.advice:
+        log.warning("%s", summary.advice)
+    log.log(logging.WARNING if summary.advice else logging.INFO, "%s", summary)
