@@ -39,6 +39,31 @@ inputs:
     optional: true
     doc: Only for two or three colours, as in A=red+green,C=red,G=dark,T=green.
     position: {left: 0, top: 650}
+  Library column:
+    type: string
+    optional: true
+    doc: Only if several columns of the library hold DNA. For barcodes in two parts, name both, as in guide,ibar.
+    position: {left: 0, top: 780}
+  Cycles of the first part:
+    type: int
+    optional: true
+    doc: Only for barcodes in two parts that are not read whole.
+    position: {left: 0, top: 910}
+  True bases:
+    type: string
+    default: ACGT
+    doc: What the called A, C, G and T really are. Change it only if the summary advises it.
+    position: {left: 0, top: 1040}
+  Other strand:
+    type: boolean
+    default: false
+    doc: Whether the reads show the reverse complement of the barcodes.
+    position: {left: 0, top: 1170}
+  Offset:
+    type: int
+    default: 0
+    doc: Cycles before the barcode starts or, if negative, its bases before the first cycle.
+    position: {left: 0, top: 1300}
 outputs:
   Spot tables:
     outputSource: Spots/spots
@@ -50,6 +75,8 @@ outputs:
     outputSource: Barcodes/cells
   Barcode summary:
     outputSource: Barcodes/summary
+  Unlisted sequences:
+    outputSource: Barcodes/unlisted
   QC report:
     outputSource: QC/report
 steps:
@@ -90,15 +117,20 @@ steps:
     in:
       calls: Call/calls
       library: Barcode library
+      column: Library column
+      frame|bases: True bases
+      frame|reverse_complement: Other strand
+      frame|offset: Offset
+      frame|first_cycles: Cycles of the first part
     state:
-      column: null
       min_probability: 0.9
-      extras: [cells, summary]
+      extras: [cells, summary, unlisted]
       advanced: {read: null, seed: 1}
     out:
       reads: {rename: Barcodes of spots}
       cells: {rename: Barcodes of cells}
       summary: {rename: Barcode summary}
+      unlisted: {rename: Unlisted sequences}
     position: {left: 840, top: 0}
   QC:
     tool_id: seqodds_qc
@@ -107,9 +139,10 @@ steps:
     in:
       calls: Call/calls
       control|library: Barcode library
+      control|column: Library column
     state:
       name: In-situ spots
-      control: {kind: library, column: null}
+      control: {kind: library}
       extras: null
       advanced: {read: null, vendor: null, vendor_encoding: null}
     out:

@@ -3,6 +3,7 @@
     Spot table: {class: File, path: ../test-data/spots_wide.tsv, filetype: tabular}
     Barcode library: {class: File, path: ../test-data/barcode_library.tsv, filetype: tabular}
     Channels: C,A,T,G
+    Library column: barcode
   outputs:
     Barcodes of spots:
       asserts:

@@ -28,6 +28,41 @@ inputs:
     optional: true
     doc: Only for two or three colours, as in A=red+green,C=red,G=dark,T=green.
     position: {left: 0, top: 390}
+  Measurement:
+    type: string
+    optional: true
+    doc: Only for a wide table with several values per channel, such as MeanIntensity.
+    position: {left: 0, top: 520}
+  Pattern of the columns:
+    type: string
+    optional: true
+    doc: Only for a wide table whose columns are not recognised, as in {channel}_C{cycle}.tif.
+    position: {left: 0, top: 650}
+  Library column:
+    type: string
+    optional: true
+    doc: Only if several columns of the library hold DNA. For barcodes in two parts, name both, as in guide,ibar.
+    position: {left: 0, top: 780}
+  Cycles of the first part:
+    type: int
+    optional: true
+    doc: Only for barcodes in two parts that are not read whole.
+    position: {left: 0, top: 910}
+  True bases:
+    type: string
+    default: ACGT
+    doc: What the called A, C, G and T really are. Change it only if the summary advises it.
+    position: {left: 0, top: 1040}
+  Other strand:
+    type: boolean
+    default: false
+    doc: Whether the reads show the reverse complement of the barcodes.
+    position: {left: 0, top: 1170}
+  Offset:
+    type: int
+    default: 0
+    doc: Cycles before the barcode starts or, if negative, its bases before the first cycle.
+    position: {left: 0, top: 1300}
 outputs:
   Barcodes of spots:
     outputSource: Barcodes/reads
@@ -35,6 +70,8 @@ outputs:
     outputSource: Barcodes/cells
   Barcode summary:
     outputSource: Barcodes/summary
+  Unlisted sequences:
+    outputSource: Barcodes/unlisted
   QC report:
     outputSource: QC/report
 steps:
@@ -46,11 +83,12 @@ steps:
       source|input: Spot table
       spots|channels: Channels
       spots|dyes: Dyes
+      spots|measure: Measurement
+      spots|pattern: Pattern of the columns
     state:
       source: {kind: one, positions: null}
       reads: null
       model: full
-      spots: {measure: null, pattern: null}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
     position: {left: 280, top: 0}
   Barcodes:
@@ -60,15 +98,20 @@ steps:
     in:
       calls: Call/calls
       library: Barcode library
+      column: Library column
+      frame|bases: True bases
+      frame|reverse_complement: Other strand
+      frame|offset: Offset
+      frame|first_cycles: Cycles of the first part
     state:
-      column: null
       min_probability: 0.9
-      extras: [cells, summary]
+      extras: [cells, summary, unlisted]
       advanced: {read: null, seed: 1}
     out:
       reads: {rename: Barcodes of spots}
       cells: {rename: Barcodes of cells}
       summary: {rename: Barcode summary}
+      unlisted: {rename: Unlisted sequences}
     position: {left: 560, top: 0}
   QC:
     tool_id: seqodds_qc
@@ -77,9 +120,10 @@ steps:
     in:
       calls: Call/calls
       control|library: Barcode library
+      control|column: Library column
     state:
       name: In-situ spots
-      control: {kind: library, column: null}
+      control: {kind: library}
       extras: null
       advanced: {read: null, vendor: null, vendor_encoding: null}
     out:

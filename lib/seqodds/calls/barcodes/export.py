@@ -83,8 +83,7 @@ def barcodes(
         cell_table, summary_table, unlisted_table = (
             outputs.enter_context(text_output(path)) if path else None for path in (cells, summary, unlisted)
         )
-        codes = library.codes(reads.cycles, reads.frame)
-        assigner = Assigner(codes, reads.sample(), min_probability, threads, reads.frame.first_cycles)
+        assigner = reads.assigner(min_probability, threads)
         if tied := assigner.multiplicity[assigner.multiplicity > 1].sum():
             log.warning("%d barcodes cannot be told from another in %d cycles, and get no reads", tied, reads.cycles)
         tally = _assign_all(reads, assigner, read_table, cell_table, threads)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqodds.calls.barcodes.assigner import Sample
+from seqodds.calls.barcodes import MIN_PROBABILITY
+from seqodds.calls.barcodes.assigner import Assigner, Sample
 from seqodds.calls.barcodes.frame import AS_LISTED, Frame
 from seqodds.calls.barcodes.library import MAX_CYCLES, Library
 from seqodds.calls.fastq_records import read_labels
@@ -44,6 +45,11 @@ class BarcodeReads:
     def cycles_in(self, frame: Frame) -> int:
         """How many cycles have a base of the barcode to be compared with."""
         return min(self.called_cycles - frame.skipped_cycles, self.library.length(frame), MAX_CYCLES)
+
+    def assigner(self, min_probability: float = MIN_PROBABILITY, threads: int | None = None) -> Assigner:
+        """With the prior that these reads teach."""
+        codes = self.library.codes(self.cycles, self.frame)
+        return Assigner(codes, self.sample(), min_probability, threads, self.frame.first_cycles)
 
     def tiles(self) -> Iterator[tuple[StoredTile, int]]:
         """Each tile, and the place of its first read among all."""
