@@ -15,6 +15,7 @@ run in_situ.py
 run barcodes.py
 run pvalue.py
 run verify_pvalue.py
+run masks.py
 run credibility.py
 run credibility_calibration.py
 run columns.py ../shared

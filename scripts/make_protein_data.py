@@ -1,8 +1,10 @@
-"""Write a simulated protein family and two strangers into the current folder."""
+"""Write a simulated protein family, two strangers and one member's gene into the current folder."""
 
 from pathlib import Path
 
 import numpy as np
+from Bio.Data.CodonTable import standard_dna_table
+from Bio.Seq import reverse_complement
 
 AMINO_ACIDS = list("ACDEFGHIKLMNPQRSTVWY")
 LENGTH = 80
@@ -32,6 +34,8 @@ def main() -> None:
     family = {f"kin_{number}": descendant(ancestor, 0.3, random) for number in range(1, 8)}
     row = descendant(ancestor, 0.3, random)
     write_fasta("family.fasta", family | {"slipped": row[:30] + "---" + row[30:-3]}, gap="-")
+    codons = "".join(standard_dna_table.back_table[letter] for letter in pair["kin_1"].replace("-", ""))
+    write_fasta("gene.fasta", {"kin_1_gene": reverse_complement("GATTACAGCC" + codons + "TAAGGCT")})
 
 
 if __name__ == "__main__":

@@ -155,7 +155,9 @@ def test_dna_is_translated_and_placed(frame, seqodds, tmp_path):
         for listed in ([], ["--significance", tmp_path / "p.tsv"]):
             printed = seqodds("credibility", *inputs, *listed, "--fasta", tmp_path / "aligned.fa")
             (limit,) = csv.DictReader(printed.out.splitlines(), delimiter="\t")
-            assert all(limit[name] == row[name] for name in ("score", "strand", "frame")) and not printed.err
+            assert (
+                all(limit[name] == row[name] for name in ("score", "strand", "frame")) and "here but" not in printed.err
+            )
         ends = (first, first + 89)[:: np.sign(frame)]
         assert ">dna/{}-{} optimal\n{}\n".format(*ends, protein) in (tmp_path / "aligned.fa").read_text()
 
@@ -176,6 +178,10 @@ def test_genetic_codes_and_declared_proteins(caplog):
         seqodds.pvalue(dna, protein, genetic_code=7)
     assert seqodds.pvalue(dna, protein, alphabet="protein", **ROUGH).hit.frame is None
     assert "looks like DNA" in caplog.text
+    assert [seqodds.pvalue(short, protein, **ROUGH).hit.frame for short in (coding(protein[4:10]), "GATCA")] == [
+        1,
+        None,
+    ]
 
 
 def test_profiles_get_masks_strands_frames_and_coordinates():
@@ -194,6 +200,16 @@ def test_profiles_get_masks_strands_frames_and_coordinates():
     plain, padded = (seqodds.pvalue(profile, each, **ROUGH) for each in (target, target + "X" * 300))
     assert padded.log10_p == plain.log10_p
     assert seqodds.pvalue(profile, Record.of("soft", target.lower()), mask="lower-case", **ROUGH).p_value == 1
+
+
+def test_a_profile_gains_nothing_from_a_repeat_of_its_own():
+    profile = made_up_profile(40)
+    profile.emissions[10:30] = 0.2 / 19 + (0.8 - 0.2 / 19) * (np.arange(20) == encode("Q", "protein"))
+    target = ("Q" * 20).join(random_letters("protein", 100, 100))
+    masked, plain = (seqodds.pvalue(profile, target, mask=mask, **ROUGH) for mask in ("repeats", "none"))
+    assert masked.score == plain.score and plain.log10_p < -6 and masked.log10_p > -2
+    gentle, blind = (profile_credibility(profile, target, mask=mask) for mask in ("repeats", "none"))
+    assert (gentle.masking, len(gentle.centroid.pairs)) == ("inside", 0) and blind.expected_pairs > 18
 
 
 def test_a_profiles_best_hit_is_where_viterbi_puts_it():

@@ -103,6 +103,7 @@ def for_translation(dna: list[Record], source: object, genetic_code: int, declar
         log.warning("%s looks like DNA, but its letters are read as amino acids; %s", source, remedy)
         return dna
     codon_table(genetic_code)  # which refuses an unknown code
+    log.info("%s is DNA, so it is translated with genetic code %d", source, genetic_code)
     return [replace(record, genetic_code=genetic_code) for record in dna]
 
 

@@ -18,13 +18,13 @@ Span = tuple[int, int]  # from 0, end excluded
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Reading:
-    record: Record
+    record: Record = field(repr=False)
     alphabet: Alphabet  # of the codes
     strand: str
     frame: int | None  # of translated DNA, as BLAST counts: 1 to 3, or −1 to −3 from the start of the minus strand
-    codes: np.ndarray
-    masked: np.ndarray | None  # for each code; None if none is
-    tested: np.ndarray  # the codes with the masked ones cut out
+    codes: np.ndarray = field(repr=False)
+    masked: np.ndarray | None = field(repr=False)  # for each code; None if none is
+    tested: np.ndarray = field(repr=False)  # the codes with the masked ones cut out
 
     @property
     def letters(self) -> bytes:

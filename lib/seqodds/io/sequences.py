@@ -30,6 +30,7 @@ MAX_LETTERS = 4_000_000_000  # in one file, which is held in memory
 
 _NOT_RESIDUES = (string.whitespace + string.digits + "-.~" + "()=/,").encode()  # numbering, gaps, PIR's punctuation
 _NAMED_WHEN_SKIPPED = 5
+_LONGEST_LOOKALIKE = 15  # no real peptide this long has only the letters of bases
 _ENOUGH_RECORDS, _ENOUGH_LETTERS = 1000, 1_000_000  # to tell a file's alphabet
 _TYPED_LETTERS = re.compile(r"[A-Za-z*\s-]*|.*\n.*\S.*", re.DOTALL)  # no path runs over two lines
 _WORD = re.compile(r"(?=.*[a-z])(?=.*[^ACGTUNacgtun]).{1,15}")  # as likely a mistyped file name as a peptide
@@ -232,7 +233,8 @@ def clear_alphabet(records: list[Record]) -> Alphabet | None:
     except InputError:
         return None
     pooled = b"".join(record.letters[:_ENOUGH_LETTERS] for record in records[:_ENOUGH_RECORDS])
-    return alphabet if alphabet == "protein" or _look(pooled.translate(None, b"X*")) == "dna" else None
+    is_only_bases = len(pooled) >= _LONGEST_LOOKALIKE and len(set(pooled)) >= 3 and not pooled.translate(None, b"ACGTU")
+    return alphabet if alphabet == "protein" or is_only_bases or _look(pooled.translate(None, b"X*")) == "dna" else None
 
 
 def _look(letters: bytes) -> str:

@@ -26,7 +26,7 @@ def find_mask(
         for run in _RUNS[alphabet].finditer(codes.tobytes()):
             masked[run.start() : run.end()] = True
     if mask in ("repeats", "both"):
-        left = ~masked
+        left = ~masked if masked.any() else slice(None)
         masked[left] = _repeats(codes[left], alphabet, background)
     return masked if masked.any() else None
 

@@ -135,7 +135,8 @@ class RandomPairs(Model):
         )
 
     def sweep_cost(self, rows: int, columns: int) -> float:
-        return (rows + len(self.codes)) * (columns + TILE) * (_LOCAL_CELL if self.shape.is_local else _CHARGED_CELL)
+        cell = _LOCAL_CELL if self.shape.is_local else _CHARGED_CELL * (1 + self.shape.overlap)
+        return (rows + len(self.codes)) * (columns + TILE) * cell
 
     def first_tilts(self, threshold: float) -> np.ndarray:
         """Summed over all placements, gaps come far cheaper than in the best one, so they start stiffer."""
