@@ -29,3 +29,18 @@ printf '%s\n' '   A  C  G  T' 'A  3 -4 -2 -4' 'C -4  3 -4 -2' 'G -2 -4  3 -4' 'T
 printf '%s\t%s\n' A 0.4 C 0.1 G 0.1 T 0.4 >dna_frequencies.tsv
 
 python ../tests/made_up_profiles.py
+
+cat >fair_and_loaded.toml <<'END'
+alphabet = "HT"
+background = [0.5, 0.5]
+start = { fair = 1 }
+
+[states.fair]
+emissions = [0.5, 0.5]
+transitions = { fair = 0.95, loaded = 0.05 }
+
+[states.loaded]
+emissions = [0.9, 0.1]
+transitions = { fair = 0.05, loaded = 0.95 }
+END
+printf '>tosses\n%s\n' THTTHTHHTTHTTTHTHTHHHHHHHHHHHHHHHHHHHHHHHHHTTHTHTTHTTHHTTTHT >tosses.fasta

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from seqodds.boltzmann.compare import pvalue as pvalue
     from seqodds.boltzmann.compare import pvalues as pvalues
     from seqodds.boltzmann.credibility.pairwise import credibility as credibility
+    from seqodds.boltzmann.models.hmm.labellings import hmm_credibility as hmm_credibility
+    from seqodds.boltzmann.models.hmm.model_file import read_hmm as read_hmm
+    from seqodds.boltzmann.models.hmm.pvalues import hmm_pvalues as hmm_pvalues
     from seqodds.boltzmann.models.msa.scores import columns as columns
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles as read_profiles
     from seqodds.boltzmann.scoring import Scoring as Scoring
@@ -23,6 +26,9 @@ _HOMES = {
     "barcodes": "seqodds.calls.barcodes.export",
     "write_fastq": "seqodds.calls.fastq",
     "credibility": "seqodds.boltzmann.credibility.pairwise",
+    "hmm_credibility": "seqodds.boltzmann.models.hmm.labellings",
+    "read_hmm": "seqodds.boltzmann.models.hmm.model_file",
+    "hmm_pvalues": "seqodds.boltzmann.models.hmm.pvalues",
     "columns": "seqodds.boltzmann.models.msa.scores",
     "pvalue": "seqodds.boltzmann.compare",
     "pvalues": "seqodds.boltzmann.compare",

@@ -1,0 +1,1 @@
+"""Any hidden Markov model that a user writes down."""
