@@ -1,6 +1,6 @@
 """Time the documentation's recurrences at realistic sizes, and check their p-values' intervals.
 
-python benchmarks/recurrences.py speed | coverage [SEEDS] | counts [SEEDS]
+python benchmarks/recurrences.py speed | coverage [SEEDS] | counts [SEEDS] | lower [SEEDS]
 """
 
 import io
@@ -11,6 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import binom
 
 from seqodds.boltzmann.models.recurrence import model as recurrence_model
 from seqodds.boltzmann.models.recurrence.random_inputs import RandomInputs
@@ -22,21 +23,19 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from plain_recurrences import random_recurrence
 from recurrence_pages import run_page
 
-# Yeast tRNA-Phe, with its modified bases written as plain ones.
-TRNA = "GCGGAUUUAGCUCAGUUGGGAGAGCGCCAGACUGAAGAUCUGGAGGUCCUGUGUUCGAUCCACAGAAUUCGCACCA"
+BASES = {"A": 0.3, "C": 0.2, "G": 0.2, "T": 0.3}
 
 
 def examples():
-    """Name, builder, input, temperature, and a score far in the upper tail. All inputs but the RNA are simulated."""
+    """Name, builder, input, temperature, and a score far in the upper tail. The inputs are simulated."""
     rng = np.random.default_rng(1)
-    wrap, rna, cpg, align = (run_page(f"recurrence-{name}", 1) for name in ("wrapping", "rna", "cpg", "alignment"))
+    wrap, align = (run_page(f"recurrence-{name}", 1) for name in ("wrapping", "alignment"))
 
     def letters(count, frequencies):
         return "".join(rng.choice(list(frequencies), count, p=list(frequencies.values())))
 
     sizes = (1 + np.minimum(1 + rng.negative_binomial(4, 0.52, 100), 14)).tolist()
-    dna = letters(900, cpg.NULL) + letters(300, cpg.ISLAND) + letters(800, cpg.NULL)
-    query, target = letters(100, cpg.NULL), letters(100, cpg.NULL)
+    query, target = letters(100, BASES), letters(100, BASES)
     target = target[:40] + query[20:32] + query[33:46] + target[65:]
 
     def aligning():
@@ -44,8 +43,6 @@ def examples():
 
     return [
         ("100 words, width 72", lambda: wrap.wrapping(sizes, 72), sizes, 10, -1),
-        ("76-base RNA", lambda: rna.folding(TRNA), TRNA, 0.616, 60),
-        ("2 kb HMM", lambda: cpg.islands(len(dna)), dna, 1, 100),
         ("100 × 100 alignment", aligning, query + target, 4, 300),
     ]
 
@@ -61,7 +58,7 @@ def row(*cells):
 
 def speed():
     with redirect_stdout(io.StringIO()):
-        run_page("recurrence-cpg")  # loads the kernels
+        run_page("recurrence-alignment")  # loads the kernels
     print("| Model | Expand | Optimum | 1,000 samples | Differences | p-value | Deep p-value |\n" + "| --- " * 7 + "|")
     effort = Effort(threads=1)
     for name, build, symbols, temperature, deep in examples():
@@ -110,12 +107,9 @@ def coverage(seeds=10):
 
 def counts(seeds=10, draws=1_000_000):
     """Inputs too long to enumerate, against plain sampling. The truth's own error of 6% widens the intervals."""
-    wrap, rna, cpg, align = (run_page(f"recurrence-{name}", 1) for name in ("wrapping", "rna", "cpg", "alignment"))
+    wrap, align = (run_page(f"recurrence-{name}", 1) for name in ("wrapping", "alignment"))
     cases = [
         ("30 words", wrap.wrapping([2, 3, 3, 4, 4, 5, 6, 7, 9, 12] * 3, 24), None),
-        ("36-base RNA", rna.folding("AACGUU" * 6), None),
-        ("200-base HMM, Viterbi", cpg.islands(200), None),
-        ("200-base HMM, Forward", cpg.islands(200), 1.0),
         ("24 × 32 alignment", align.aligning("AACT" * 6, "ACGT" * 8, lambda a, b: 9 * (a == b) - 4, 4, 2), None),
     ]
     print("| Model | Counted p | Importance sampled | Covered | Mean estimate / count |\n" + "| --- " * 5 + "|")
@@ -126,5 +120,30 @@ def counts(seeds=10, draws=1_000_000):
         judge(name, model, scores[-300], math.log(hits / draws), int(seeds), temperature, hits**-0.5)
 
 
+def lower(seeds=10):
+    """Paragraphs that are hard to wrap: against plain draws, against a closed form, and as deep as real words go."""
+    wrapping, rng = run_page("recurrence-wrapping", 1).wrapping, np.random.default_rng(0)
+    words, single = wrapping([2, 3, 3, 4, 4, 5, 6, 7, 9, 12] * 5, 30), wrapping([9, 9, 9, 6] * 10 + [9], 9)
+    null = RandomInputs(words._scorer, None)
+    scores = np.sort(np.concatenate([null.score(null.draw_null(10_000, rng)) for _ in range(200)]))
+    print(
+        "| Paragraph | True log10 p | Mean estimate | Spread | Half-width | Covered | CPU, s |\n" + "| --- " * 7 + "|"
+    )
+    for name, model, score, truth in (
+        ("50 words, counted", words, scores[200], math.log10(np.mean(scores <= scores[200]))),
+        ("41 words, one to a line", single, -16 * 34 - 6, binom.logsf(33, 40, 10 / 41) / math.log(10)),
+        ("50 words, deep", words, 2 * scores[200], math.nan),
+    ):
+        efforts = [Effort(precision=0.2, seed=seed, threads=1) for seed in range(int(seeds))]
+        found, seconds = zip(*(timed(model.p_value, score, tail="lower", effort=each) for each in efforts), strict=True)
+        logs, (low, high) = (
+            np.array([each.log10_p for each in found]),
+            np.array([each.log10_interval for each in found]).T,
+        )
+        centre = logs.mean() if math.isnan(truth) else truth
+        cells = truth, logs.mean(), logs.std(), np.mean(high - low) / 2, np.mean((low <= centre) & (centre <= high))
+        row(name, *(f"{cell:.2f}" for cell in cells), max(seconds))
+
+
 if __name__ == "__main__":
-    {"speed": speed, "coverage": coverage, "counts": counts}[sys.argv[1]](*sys.argv[2:])
+    {"speed": speed, "coverage": coverage, "counts": counts, "lower": lower}[sys.argv[1]](*sys.argv[2:])

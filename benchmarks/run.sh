@@ -21,7 +21,7 @@ run credibility_calibration.py
 run columns.py ../shared
 run fit_columns.py ../shared/data/alignment/families
 run profiles.py ../shared
-for part in speed coverage counts; do run recurrences.py "$part"; done
+for part in speed coverage counts lower; do run recurrences.py "$part"; done
 run readers.py
 run commands.py
 for part in start-up resources; do run jobs.py "$part"; done

@@ -111,10 +111,12 @@ def test_ties_survive_scores_that_cancel(offset):
     assert model.p_value(0.9).log_p == pytest.approx(binom.logsf(8, 12, 0.5), abs=0.15)
 
 
-def test_the_lower_tail_is_counted_or_bounded():
+def test_the_lower_tail_is_counted_split_or_bounded():
     model = repeats(101)
     assert model.p_value(1.8, tail="lower").log_p == pytest.approx(binom.logcdf(18, 100, 0.25), abs=0.15)
-    beyond = model.p_value(0.1, tail="lower", effort=Effort(budget=0.02))
+    deep = model.p_value(0.3, tail="lower", effort=Effort(precision=0.2))
+    assert deep.precise and deep.log_p == pytest.approx(binom.logcdf(3, 100, 0.25), abs=0.6)
+    beyond = model.p_value(0.1, tail="lower", effort=Effort(budget=0.002))
     assert beyond.status == "upper_bound"
     assert binom.logcdf(1, 100, 0.25) < beyond.log_high < -5
 

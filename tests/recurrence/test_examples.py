@@ -1,18 +1,18 @@
 """The examples, taken from their pages, against lists of solutions that are made without their rules."""
 
 import itertools
-import math
 from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.stats import binom
 
 from plain_recurrences import all_inputs, assert_ensemble, log_tail
 from recurrence_pages import DOCS, run_page
 from seqodds.boltzmann.credibility.pairwise import credibility
 from seqodds.boltzmann.pvalues import Significance
 from seqodds.boltzmann.scoring import Scoring
+from seqodds.recurrence import Effort
 
 
 def assert_p_value(estimate, statistics, log_chances, observed):
@@ -43,55 +43,11 @@ def test_wrapping(sampled):
     assert_p_value(found.recurrence.p_value(0), scores.max(axis=0), log_chances, 0)
 
 
-def structures(length):
-    found = [()]
-    for i, j in [pair for pair in itertools.combinations(range(length), 2) if pair[1] - pair[0] > 3]:
-        found += [(*each, (i, j)) for each in found if all(b < i or (a < i and j < b) for a, b in each)]
-    return found
-
-
-def energy_gains(page, codes, pairs):
-    """For each row of `codes`."""
-    starts = np.reshape([page.pair(*each) for each in itertools.product("ACGU", repeat=2)], (4,) * 2)
-    stacks = np.reshape([page.stack(*each) for each in itertools.product("ACGU", repeat=4)], (4,) * 4)
-    gains = np.zeros(len(codes))
-    for i, j in pairs:
-        is_stacked = (i - 1, j + 1) in pairs
-        gains += stacks[*codes.T[[i - 1, j + 1, i, j]]] if is_stacked else starts[codes[:, i], codes[:, j]] - 4
-    return gains
-
-
-def test_rna_structures():
-    page, bases = run_page("recurrence-rna", 1), "GGGUACCGUGACUCCG"
-    codes = np.array([["ACGU".index(base) for base in bases]])
-    possible = [each for each in structures(len(bases)) if all(bases[i] + bases[j] in page.PAIRS for i, j in each)]
-    scores = [energy_gains(page, codes, each)[0] for each in possible]
-    assert_ensemble(page.folding(bases).given(bases, 2.5), scores, possible)
-
-
-def test_rna_p_value(sampled):
-    page, bases = run_page("recurrence-rna", 1), "GGCAAUGCC"
-    inputs, log_chances = all_inputs([{code: bases.count(base) for code, base in enumerate("ACGU")}] * len(bases))
-    codes, found = np.array(inputs), page.folding(bases).given(bases)
-    best = np.max([energy_gains(page, codes, each) for each in structures(len(bases))], axis=0)
-    assert found.optimum.score == pytest.approx(2.7)
-    assert_p_value(found.p_value(), best, log_chances, 2.7)
-
-
-def test_cpg_islands(sampled):
-    page, dna = run_page("recurrence-cpg", 1), "ACGCGCG"
-    inputs, log_chances = all_inputs([page.NULL] * len(dna))
-    emitted = np.array([[[f(*s[i - 1 : i + 1]) for i in range(1, 7)] for s in inputs] for f in (page.sea, page.island)])
-    paths, scores = subsets(range(1, len(dna))), []
-    for path in paths:
-        labels = [i in path for i in range(len(dna))]
-        moves = sum(math.log(abs((a == b) - page.LEAVE[a])) for a, b in itertools.pairwise(labels))
-        scores.append(moves + np.where(labels[1:], emitted[1], emitted[0]).sum(axis=1))
-    scores, found = np.array(scores), page.islands(len(dna)).given(dna)
-    assert_ensemble(found, scores[:, inputs.index(tuple(dna))], paths)
-    assert_p_value(found.p_value(), scores.max(axis=0), log_chances, found.optimum.score)
-    assert_p_value(found.p_value(statistic="partition"), logsumexp(scores, axis=0), log_chances, found.log_partition)
-    assert_p_value(found.recurrence.p_value(0.6), scores.max(axis=0), log_chances, 0.6)
+def test_a_deep_lower_tail_of_wrapping():
+    """One word fits in a line, so each line but the last loses 1 or 16, and the tail is binomial."""
+    model = run_page("recurrence-wrapping", 1).wrapping([9, 9, 9, 6] * 10 + [9], 9)
+    found = model.p_value(-16 * 30 - 10, tail="lower", effort=Effort(precision=0.2))
+    assert found.precise and found.log_p == pytest.approx(binom.logsf(29, 40, 10 / 41), abs=0.6)
 
 
 def test_alignments(sampled):

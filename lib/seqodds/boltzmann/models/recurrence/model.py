@@ -18,6 +18,7 @@ from seqodds.boltzmann.models.recurrence.null import Frequencies, Null
 from seqodds.boltzmann.models.recurrence.random_inputs import MAX_LOG_WEIGHT, BatchScorer, LowerTail, RandomInputs
 from seqodds.boltzmann.models.recurrence.rules import ModelError, check_limit, describe
 from seqodds.boltzmann.significance.estimate import Estimate
+from seqodds.boltzmann.significance.splitting import split_tails
 from seqodds.boltzmann.significance.tails import Effort, estimate_tail
 from seqodds.errors import InputError, UsageError
 from seqodds.threads import spans
@@ -65,8 +66,7 @@ class Recurrence:
             raise UsageError(f"the score must be finite, not {score}")
         if temperature is not None:
             _check_temperature(temperature)
-        model = (RandomInputs if tail == "upper" else LowerTail)(self._scorer, temperature)
-        return _tail_probability(model, score if tail == "upper" else -score, effort or Effort())
+        return _tail_probability(RandomInputs(self._scorer, temperature), score, tail, effort or Effort())
 
     @cached_property
     def _scorer(self) -> BatchScorer:
@@ -196,12 +196,15 @@ class Counts:
         return (real + 1j * imaginary) * np.exp(-1j * angles * self.least)
 
 
-def _tail_probability(model: RandomInputs, score: float, effort: Effort) -> Estimate:
+def _tail_probability(model: RandomInputs, score: float, tail: Tail, effort: Effort) -> Estimate:
     """Summed over all inputs where they are few, and otherwise estimated."""
-    threshold, null = model.threshold(score), model.expansion.null
+    threshold, null = model.threshold(score if tail == "upper" else -score), model.expansion.null
+    statistic = model if tail == "upper" else LowerTail(model, threshold)
     sizes = [len(null.alphabets[kind]) for kind in null.kinds]
     if np.exp(min(np.log(sizes).sum(), 100)) * model.null_cost < ENUMERATION_SECONDS:
-        return Estimate.exact(_enumerated(model, threshold, sizes))
+        return Estimate.exact(_enumerated(statistic.score, null, threshold, sizes))
+    if isinstance(statistic, LowerTail):
+        return split_tails(statistic, [threshold], effort)[0]
     estimate = estimate_tail(model, threshold, effort)
     if estimate.method != "importance":
         return estimate
@@ -211,11 +214,11 @@ def _tail_probability(model: RandomInputs, score: float, effort: Effort) -> Esti
     return replace(estimate, log_low=low, log_high=high).at_most(0.0) if estimate.precise else estimate
 
 
-def _enumerated(model: RandomInputs, threshold: float, sizes: list[int]) -> float:
+def _enumerated(score: Callable[[np.ndarray], np.ndarray], null: Null, threshold: float, sizes: list[int]) -> float:
     strides, log_p = np.cumprod([1, *sizes]), -math.inf
     for span in spans(strides[-1], max(_ENUMERATED_AT_ONCE // len(sizes), 1)):
         inputs = (np.arange(span.start, span.stop)[:, None] // strides[:-1] % sizes).astype(np.uint8)
-        log_chances = model.expansion.null.log_chances(inputs[model.score(inputs) >= threshold])
+        log_chances = null.log_chances(inputs[score(inputs) >= threshold])
         log_p = np.logaddexp.reduce(log_chances, initial=log_p)
     return min(float(log_p), 0.0)
 

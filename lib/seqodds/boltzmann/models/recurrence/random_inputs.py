@@ -21,6 +21,7 @@ _DEFENSIVE_SHARE = 0.25  # of the draws, so no weight is over four times what th
 # The defensive mixture's temperatures: the ratio of neighbours, how many are tried, and how many are kept.
 _TEMPERATURE_RATIO, _MOST_TRIED, _MOST_COMPONENTS = 1.4, 16, 6
 _PILOT_SECONDS = 0.002  # nominal, to learn whether a temperature reaches the threshold
+_STEPS_PER_MOVE, _STEP_SECONDS = 16, 6e-9  # for the lower tail; the second is nominal, for each symbol
 
 
 class BatchScorer:
@@ -190,21 +191,42 @@ class Tilted(Proposal):
         return self._scorer.log_sums(inputs, self._log_weights)
 
 
-class LowerTail(RandomInputs):
-    """The statistic's negative. Planting a bad solution leaves the good ones in place, so sampling is plain."""
+class LowerTail:
+    """The statistic's negative, as a chain for multilevel splitting.
 
-    highest = tilted_cost = math.inf
-    inverse_temperature = 1.0
+    Importance sampling cannot serve, since planting a bad solution leaves the good ones in place.
+    """
 
-    def __init__(self, scorer: BatchScorer, temperature: float | None) -> None:
-        super().__init__(scorer, temperature)
-        self.coldest_bound = 0.0
+    lowest, scorings_per_move = -math.inf, _STEPS_PER_MOVE
+
+    def __init__(self, model: RandomInputs, threshold: float) -> None:
+        self._model, self._threshold, self._kinds = model, threshold, np.array(model.expansion.null.kinds)
+        self.draw_null, self.null_cost = model.draw_null, model.null_cost + _STEP_SECONDS * len(self._kinds)
 
     def score(self, inputs: np.ndarray) -> np.ndarray:
-        return -super().score(inputs)
+        """Capped at the threshold, so that an input with no solution has a finite score."""
+        return np.minimum(-self._model.score(inputs), self._threshold)
 
-    def suited_to(self, threshold: float) -> RandomInputs:
-        raise OutOfRangeError
+    def move(
+        self, inputs: np.ndarray, scores: np.ndarray, level: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        """Metropolis steps. Each draws a stretch afresh, or swaps two symbols that have the same null."""
+        inputs, scores, (count, length) = inputs.copy(), scores.copy(), inputs.shape
+        rows, places = np.arange(count), np.arange(length)
+        for step in range(_STEPS_PER_MOVE):
+            first, other = rng.integers(length, size=(2, count))
+            if step % 4 == 3:
+                proposed, other = inputs.copy(), np.where(self._kinds[first] == self._kinds[other], other, first)
+                proposed[rows, first], proposed[rows, other] = inputs[rows, other], inputs[rows, first]
+            else:
+                # Stretches of every scale are tried, since the one that suits the model is unknown.
+                sizes = (length / 2 + 1) ** rng.random(count) ** 2
+                is_redrawn = (places - first[:, None]) % length < sizes.astype(int)[:, None]
+                proposed = np.where(is_redrawn, self.draw_null(count, rng), inputs)
+            found = self.score(proposed)
+            accepted = found >= level
+            inputs[accepted], scores[accepted] = proposed[accepted], found[accepted]
+        return inputs, scores, count * _STEPS_PER_MOVE
 
 
 def _bounded(log_weights: np.ndarray) -> np.ndarray:
