@@ -25,8 +25,10 @@ from seqodds.io.alignments import as_alignment
 
 SUBSETS = ((2, "mafft"), (4, "mafft"), (7, "clustalw"), (12, "kalign"), (20, "mafft"))
 SIMULATED = {"dna": 150, "protein": 60}
-FOLDS, UNITS, PENALTY, PAIRS_A_CASE = 5, 6, 3e-4, 500
-SIMULATED_PROTEIN_WEIGHT = 0.5  # they alone have a truth for loops, but their gaps are only modelled
+FOLDS, UNITS, PENALTY, PAIRS_A_CASE = 5, 6, 1e-3, 500
+EVENNESS = 0.25  # a pair weighs its case's size to minus this power, so that large families do not decide all
+ARTIFICIAL_WEIGHT = 0.2  # of simulated and slipped protein cases, which cover what the real ones lack
+SLIPPED = "a row slipped"
 
 
 class Case(NamedTuple):
@@ -62,7 +64,7 @@ def make_cases(folder: Path) -> list[Case]:
 def with_slips(cases: list[Case]) -> list[Case]:
     rng = np.random.default_rng(3)
     slipped = [case for case in cases[::5] if len(case.aligned) <= 12]
-    return cases + [case._replace(name="a row slipped", aligned=misplace(case.aligned, rng)) for case in slipped]
+    return cases + [case._replace(name=SLIPPED, aligned=misplace(case.aligned, rng)) for case in slipped]
 
 
 def examples_of(case: Case) -> Examples:
@@ -74,14 +76,14 @@ def examples_of(case: Case) -> Examples:
 
 
 def fit(examples: list[Examples]) -> list[list[float]]:
-    """Least log loss with a ridge penalty. A case weighs the root of its size, and its easy pairs are thinned."""
+    """Least log loss with a ridge penalty. Easy pairs are thinned, and weigh more to make up for it."""
     rng, parts = np.random.default_rng(0), []
     for case, features, right in examples:
         chances = np.where(right, expit(-features[:, 1]) + 0.1, 1)
         chances = np.minimum(1, chances * PAIRS_A_CASE / max(chances.sum(), 1))
         taken = rng.random(len(right)) < chances
-        weight = SIMULATED_PROTEIN_WEIGHT if case[:2] == ("protein", "simulated") else 1
-        parts.append((features[taken], right[taken], weight / chances[taken] / np.sqrt(len(right))))
+        weight = ARTIFICIAL_WEIGHT if case.alphabet == "protein" and case.name in ("simulated", SLIPPED) else 1
+        parts.append((features[taken], right[taken], weight / chances[taken] / max(len(right), 1) ** EVENNESS))
     features, right, weights = (np.concatenate(each).astype(np.float32) for each in zip(*parts, strict=True))
     weights /= weights.sum()
     mean, spread = features.mean(axis=0), features.std(axis=0)

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from Bio.Align import substitution_matrices
 
 from seqodds import columns
 from seqodds.boltzmann.models.msa import kernels, sampling
+from seqodds.boltzmann.models.msa.pair_model import _protein_exchange
 from seqodds.errors import InputError
+from seqodds.io.letters import PLAIN
 
 ROOT = Path(__file__).parents[2]
 families = runpy.run_path(ROOT / "benchmarks/families.py")
@@ -42,6 +45,11 @@ def test_posteriors_match_enumeration(m, n):
     assert given[: min(m, n)] == pytest.approx(np.diag(weights) / total, rel=0.02)
     assert found == pytest.approx(weights[tuple(places.T)] / total, rel=0.02)
     assert len(found) == pytest.approx(np.sum(weights / total > kernels.SMALLEST_POSTERIOR), abs=1)
+
+
+def test_the_protein_model_is_built_on_blosum62():
+    scores = substitution_matrices.load("BLOSUM62")
+    assert np.log2(_protein_exchange()).tolist() == [[scores[a, b] for a in PLAIN["protein"]] for b in PLAIN["protein"]]
 
 
 def test_consistency_is_a_product_of_posterior_matrices():

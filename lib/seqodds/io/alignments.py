@@ -14,7 +14,7 @@ import numpy as np
 
 from seqodds.errors import InputError, UsageError
 from seqodds.io.alignment_text import WRITERS, Rows, parse_blocks
-from seqodds.io.sequences import open_text, titled_texts
+from seqodds.io.sequences import open_text
 from seqodds.outputs import PathLike
 from seqodds.tables import text_output
 
@@ -107,14 +107,21 @@ def _parse(text: str, source: str) -> list[Alignment]:
     if not text:
         raise InputError(f"{source}: empty: it holds no alignment")
     if re.match(r"(?:[#;].*\n\s*)*>", text):
-        rows = [row for row in titled_texts(io.StringIO(text), source) if not row[0].startswith(_ANNOTATIONS)]
-        found = [_with_inserts(_of(rows, "fasta", source))]
+        found = [_with_inserts(_of(_fasta_rows(text, source), "fasta", source))]
     else:
         format, blocks = parse_blocks(text, source)
         found = [_of(rows, format, source) for rows in blocks]
     if not any(alignment.rows for alignment in found):
         raise InputError(f"{source}: empty: its alignment has no rows")
     return found
+
+
+def _fasta_rows(text: str, source: str) -> Rows:
+    """Not through Bio.SeqIO, which takes longer to import than most alignments take to judge."""
+    records = [record.partition("\n") for record in re.split(r"\n[ \t]*>", re.sub(r"\n[#;].*", "", "\n" + text))[1:]]
+    if not records[-1][1]:
+        raise InputError(f"{source}: truncated: it stops within the title of a record")
+    return [(title.strip(), row) for title, _, row in records if not title.startswith(_ANNOTATIONS)]
 
 
 def _named_rows(source: Any) -> Rows:
