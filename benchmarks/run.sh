@@ -21,6 +21,7 @@ run credibility_calibration.py
 run columns.py ../shared
 run fit_columns.py ../shared/data/alignment/families
 run profiles.py ../shared
+run hmms.py ../shared ${HMMSTR:+--hmmstr "$HMMSTR"}
 for part in speed coverage counts lower; do run recurrences.py "$part"; done
 run readers.py
 run commands.py

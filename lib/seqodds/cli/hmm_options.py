@@ -36,7 +36,7 @@ def uses_hmm(args: argparse.Namespace) -> bool:
 
 
 def hmm_pvalues_from(args: argparse.Namespace) -> "PValues[Any]":
-    refuse_others(args, "--hmm", ("hmm", *_FOR_PVALUES, "curve", "plot"))
+    refuse_others(args, "--hmm", ("hmm", *_FOR_PVALUES, "max_q_value", "curve", "plot"))
     return seqodds.hmm_pvalues(args.hmm, args.query, **given(args, *_FOR_PVALUES, "seed", "threads"))
 
 

@@ -5,6 +5,7 @@ import argparse
 from seqodds.cli.alignment_options import add_alignment_options, reading_options, scoring_options
 from seqodds.cli.arguments import input_path
 from seqodds.cli.credibility_options import add_ensemble_options, add_output_options, report_from
+from seqodds.cli.hmm_options import add_hmm_options, run_hmm_credibility, uses_hmm
 from seqodds.cli.profile_options import add_profile_options, profile_limits, profile_scheme, uses_profile
 
 
@@ -22,10 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also give limits for this alignment, in any format that 'columns' reads; QUERY may then be left out",
     )
     add_output_options(parser)
+    add_hmm_options(parser, with_labellings=True)
 
 
 def run(args: argparse.Namespace) -> None:
-    if uses_profile(args):
+    if uses_hmm(args):
+        run_hmm_credibility(args)
+    elif uses_profile(args):
         _run_profile(args)
     else:
         _run_pairwise(args)

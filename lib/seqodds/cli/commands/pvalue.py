@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import seqodds
 from seqodds.cli.alignment_options import add_alignment_options, reading_options, scoring_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
+from seqodds.cli.hmm_options import add_hmm_options, hmm_pvalues_from, uses_hmm
 from seqodds.cli.profile_options import add_profile_options, uses_profile
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ MOST_CURVES = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     add_profile_options(parser)
+    add_hmm_options(parser)
     search = parser.add_argument_group("searches")
     search.add_argument(
         "--hits",
@@ -96,6 +98,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _results(args: argparse.Namespace) -> "PValues[Any]":
     """Call the library's function for the model that the options choose."""
+    if uses_hmm(args):
+        return hmm_pvalues_from(args)
     effort = _given(args, "precision", "budget", "seed", "threads")
     shared = (
         effort

@@ -143,12 +143,12 @@ def trace_back(
             node = nodes[path]
             while True:
                 edge, last = graph.first[node], np.uint32(graph.first[node + 1] - 1)
+                passed = 0
                 if edge < last:
-                    drawn, passed = uniform(seeds[path], place * steps + node) * shares[last], 0
+                    drawn = uniform(seeds[path], place * steps + node) * shares[last]
                     for other in range(edge, last):
                         passed += shares[other] < drawn
-                    edge = np.uint32(edge + passed)
-                left, node = node, graph.sources[edge]
+                left, node = node, graph.sources[np.uint32(edge + passed)]
                 if left < graph.emitting:
                     break
             paths[place, path], nodes[path] = left, node

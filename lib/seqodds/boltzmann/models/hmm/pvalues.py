@@ -77,7 +77,7 @@ def hmm_pvalues(
 
     >>> protein = "MSEKDNQPRTGESDK" + "LLVAIGFLIVLAVGLAFIV" + "RKSNDEQTPKGSEDRNK"
     >>> (row,) = seqodds.hmm_pvalues("membrane-helices", protein)
-    >>> row.score > 5, row.log10_p < -5
+    >>> row.score > 5, row.p_value < 0.01
     (True, True)
     """
     hmm = read_hmm(model)
@@ -120,7 +120,7 @@ def _composition(hmm: Hmm, codes: np.ndarray) -> np.ndarray:
     rows = np.tile(np.bincount(codes, minlength=count), (count + 1, 1))
     if hmm.has_markov_background:
         pairs = np.bincount(codes.astype(np.int32) * count + np.roll(codes, -1), minlength=count**2).reshape(count, -1)
-        rows[:count] = np.where(pairs.any(axis=1)[:, None], pairs, rows[:count])
+        rows[:count] = np.where(pairs.sum(axis=1, keepdims=True) > 0, pairs, rows[:count])
     return rows / rows.sum(axis=1, keepdims=True)
 
 
