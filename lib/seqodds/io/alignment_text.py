@@ -41,6 +41,8 @@ def parse_blocks(text: str, source: str) -> tuple[str, list[Rows]]:
             raise ValueError("it stops before the closing //")
         if format == "clustal" and re.match(_CLUSTAL_TITLE, text[:-1].rpartition("\n")[2].lstrip()):
             raise ValueError("it stops after its title")  # Biopython would wait for the rows for ever
+        if format == "clustal":  # Biopython is stricter about the lines of conservation than their writers are
+            text = re.sub(r"\n[ \t]+[ \t*:.]*(?=\n)", "\n", text)
         if format == "emboss":
             return format, _parse_emboss(text)
         return format, list(map(_rows_of, AlignIO.parse(io.StringIO(text), format)))
