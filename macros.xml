@@ -165,6 +165,9 @@
         $link($role, $compare[$role])
     #end if
 #end for
+#if 'model' in $compare and $compare.model.kind == 'file'
+    $link('hmm', $compare.model.hmm)
+#end if
     ]]></token>
     <token name="@SEQUENCES@"><![CDATA[
 #for $role in ['query', 'target']
@@ -183,7 +186,13 @@
         --one-strand
     #end if
 #end if
-#if 'profile' in $compare
+#if 'model' in $compare
+    #if $compare.model.kind == 'file'
+        --hmm '$path("hmm", $compare.model.hmm)'
+    #else
+        --hmm '$compare.model.kind'
+    #end if
+#elif 'profile' in $compare
     --profile '$path("profile", $compare.profile)' --statistic '$compare.statistic'
 #else
     #set $scoring = $compare.scoring
@@ -272,6 +281,39 @@
         <expand macro="statistic"/>
         <expand macro="reading"/>
     </xml>
+    <xml name="hmm_and_sequences">
+        <conditional name="model">
+            <param name="kind" type="select" label="Model">
+                <option value="cpg-islands" selected="true">CpG islands, in vertebrate DNA</option>
+                <option value="membrane-helices">Membrane helices, in proteins</option>
+                <option value="file">A model from the history</option>
+            </param>
+            <when value="cpg-islands"/>
+            <when value="membrane-helices"/>
+            <when value="file">
+                <param argument="--hmm" type="data" format="txt" label="Model file" help="States, emissions and transitions in TOML, as the help below shows."/>
+            </when>
+        </conditional>
+        <param name="query" type="data" format="@SEQUENCE_FORMATS@" label="Query sequences" help="FASTA or FASTQ."/>
+    </xml>
+    <token name="@HMM_HELP@"><![CDATA[
+**Hidden Markov models**
+
+Choose a model for CpG islands or membrane helices, or upload your own as text. A state without emissions is silent, and
+states with the same ``label`` count as one::
+
+    alphabet = "dna"
+    background = [0.3, 0.2, 0.2, 0.3]
+    start = { plain = 1 }
+
+    [states.plain]
+    emissions = { A = 0.3, C = 0.2, G = 0.2, T = 0.3 }
+    transitions = { plain = 0.99, rich = 0.01 }
+
+    [states.rich]
+    emissions = { A = 0.1, C = 0.4, G = 0.4, T = 0.1 }
+    transitions = { rich = 0.95, plain = 0.05 }
+]]></token>
     <xml name="statistic">
         <param argument="--statistic" type="select" label="Score">
             <option value="forward" selected="true">Forward: the sum over all alignments, as HMMER reports</option>

@@ -30,13 +30,20 @@
 #if 'pdf' in $extras
     --pdf report.pdf --pdf-pairs '$advanced.pdf_pairs'
 #end if
-#if 'pairs' in $extras
+#if $compare.kind == 'hmm'
+    --bed segments.bed
+#end if
+#if 'pairs' in $extras and $compare.kind == 'hmm'
+    --posteriors pairs.tsv
+#elif 'pairs' in $extras
     --pairs pairs.tsv
 #end if
 #if 'distribution' in $extras
     --distribution distribution.tsv
 #end if
-#if 'fasta' in $extras
+#if 'fasta' in $extras and $compare.kind == 'hmm'
+    --viterbi-bed viterbi.bed
+#elif 'fasta' in $extras
     --fasta alignments.fasta --samples '$advanced.samples'
 #end if
 --seed '$advanced.seed'
@@ -46,10 +53,11 @@
     ]]></command>
     <inputs>
         <conditional name="compare">
-            <param name="kind" type="select" label="Judge the alignments of">
+            <param name="kind" type="select" label="Judge">
                 <option value="sequences" selected="true">Sequences against sequences</option>
                 <option value="profile">Sequences against profile HMMs</option>
-                <option value="aligned">Another aligner</option>
+                <option value="aligned">The alignments of another aligner</option>
+                <option value="hmm">Sequences labelled by a hidden Markov model</option>
             </param>
             <when value="sequences">
                 <expand macro="sequences"/>
@@ -59,6 +67,10 @@
             </when>
             <when value="profile">
                 <expand macro="profile_and_targets"/>
+                <expand macro="significance"/>
+            </when>
+            <when value="hmm">
+                <expand macro="hmm_and_sequences"/>
                 <expand macro="significance"/>
             </when>
             <when value="aligned">
@@ -75,9 +87,9 @@
         </param>
         <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
             <option value="pdf" selected="true">A PDF of plots, and of alignments shaded by confidence (--pdf)</option>
-            <option value="pairs">Each aligned pair of letters, with its probability (--pairs)</option>
+            <option value="pairs">Each aligned pair of letters, or labelled position, with its probability (--pairs)</option>
             <option value="distribution">The probability of each number of differences (--distribution)</option>
-            <option value="fasta">The alignments, as aligned FASTA; not for profiles (--fasta)</option>
+            <option value="fasta">The alignments as FASTA, or an HMM's Viterbi segments as BED; not for profiles (--fasta)</option>
         </param>
         <section name="advanced" title="Advanced options">
             <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often."/>
@@ -91,14 +103,20 @@
         <data name="report" format="pdf" from_work_dir="report.pdf" label="${tool.name} on ${on_string}: plots">
             <filter>extras and 'pdf' in extras</filter>
         </data>
-        <expand macro="table" name="pairs" label="aligned pairs">
+        <expand macro="table" name="pairs" label="posteriors">
             <filter>extras and 'pairs' in extras</filter>
         </expand>
         <expand macro="table" name="distribution" label="distributions">
             <filter>extras and 'distribution' in extras</filter>
         </expand>
         <data name="alignments" format="fasta" from_work_dir="alignments.fasta" label="${tool.name} on ${on_string}: alignments">
-            <filter>extras and 'fasta' in extras</filter>
+            <filter>extras and 'fasta' in extras and compare['kind'] != 'hmm'</filter>
+        </data>
+        <data name="segments" format="bed" from_work_dir="segments.bed" label="${tool.name} on ${on_string}: centroid segments">
+            <filter>compare['kind'] == 'hmm'</filter>
+        </data>
+        <data name="viterbi" format="bed" from_work_dir="viterbi.bed" label="${tool.name} on ${on_string}: Viterbi segments">
+            <filter>extras and 'fasta' in extras and compare['kind'] == 'hmm'</filter>
         </data>
     </outputs>
     <tests>
@@ -177,6 +195,40 @@
                 <has_text_matching expression="dna_frequencies\.tsv"/>
             </assert_stderr>
         </test>
+        <test expect_num_outputs="5">
+            <conditional name="compare">
+                <param name="kind" value="hmm"/>
+                <conditional name="model">
+                    <param name="kind" value="file"/>
+                    <param name="hmm" value="fair_and_loaded.toml" ftype="txt"/>
+                </conditional>
+                <param name="query" value="tosses.fasta" ftype="fasta"/>
+            </conditional>
+            <param name="extras" value="pdf,pairs,fasta"/>
+            <output name="limits" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\nfair_and_loaded\ttosses\t60\t"/>
+                </assert_contents>
+            </output>
+            <output name="report" ftype="pdf">
+                <expand macro="is_pdf" title="Labelling credibility" pages="1"/>
+            </output>
+            <output name="pairs" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\ntosses\t30\tH\tloaded\tloaded\t"/>
+                </assert_contents>
+            </output>
+            <output name="segments" ftype="bed">
+                <assert_contents>
+                    <has_n_lines n="3"/>
+                </assert_contents>
+            </output>
+            <output name="viterbi" ftype="bed">
+                <assert_contents>
+                    <has_text text="loaded"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**
@@ -208,6 +260,10 @@ A table with a row for each pair of sequences. For the optimal, the centroid and
 
 An alignment of 100 pairs with a limit of 20 has a relative limit near 0.1. Moving a letter loses one pair and adds
 another, so about 10 letters may be misplaced. The shaded alignment in the PDF shows which.
+
+@HMM_HELP@
+The centroid gives each position its likeliest label, and its segments are written as BED. The limit counts the positions
+that may be labelled wrongly.
 
 **Limits**
 

@@ -23,7 +23,9 @@
 #end if
 @SEQODDS@ pvalue
 @SEQUENCES@
-#if $compare.kind == 'lengths'
+#if $compare.kind == 'hmm'
+    --statistic '$compare.statistic'
+#elif $compare.kind == 'lengths'
     --lengths '$compare.query_length' '$compare.target_length' --score='$compare.score'
 #elif $compare.kind == 'profile_length'
     --lengths '$compare.target_length' --score='$compare.score'
@@ -71,6 +73,7 @@
                 <option value="profile">Sequences against profile HMMs</option>
                 <option value="hits">The hits of BLAST, DIAMOND or MMseqs2</option>
                 <option value="profile_hits">The hits of hmmsearch or hmmscan</option>
+                <option value="hmm">Sequences under a hidden Markov model</option>
                 <option value="lengths">An alignment score that I already have</option>
                 <option value="profile_length">A profile's bit score that I already have</option>
             </param>
@@ -98,6 +101,10 @@
                 <expand macro="search"/>
                 <expand macro="statistic"/>
                 <expand macro="reading"/>
+            </when>
+            <when value="hmm">
+                <expand macro="hmm_and_sequences"/>
+                <expand macro="statistic"/>
             </when>
             <when value="lengths">
                 <param argument="--score" type="float" value="50" min="-1e12" max="1e12" label="Raw score" help="Not bits. Under Scoring, give the scores and gap costs that it was found with."/>
@@ -281,6 +288,22 @@
                 <has_text_matching expression="A=0\.3,C=0\.2"/>
             </assert_stderr>
         </test>
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="hmm"/>
+                <conditional name="model">
+                    <param name="kind" value="membrane-helices"/>
+                </conditional>
+                <param name="query" value="protein_pair.fasta"/>
+                <param name="statistic" value="viterbi"/>
+            </conditional>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="3"/>
+                    <has_text_matching expression="\nmembrane-helices\tkin_2\t.*\tviterbi\n"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**
@@ -317,6 +340,9 @@ profile, HMMER's own p-value follows, and the ``sensitivity``: the share of the 
 
 Compare a set of proteins with each other. Set the false discovery rate to 0.01, and give the
 table to **SeqOdds credibility** to learn which parts of each alignment to trust.
+
+@HMM_HELP@
+The score is the log odds against the model's background, in bits.
 
 **Limits**
 
