@@ -46,7 +46,7 @@ NEEDLE = """########################################
 FORMATS = "fasta clustal stockholm phylip phylip-relaxed phylip-sequential nexus"
 TEXTS = {format: written_by_biopython(format) for format in FORMATS.split()} | {
     "emboss": NEEDLE,
-    "seqret": f"CLUSTAL W (1.83)\n\nfirst   {A[:60]}\nsecond  {B[:60]}\n        \n\nfirst   {A[60:]}\nsecond  {B[60:]}\n  \n",
+    "seqret": f"CLUSTAL\n\nfirst   {A[:60]}\nsecond  {B[:60]}\n        \n\nfirst   {A[60:]}\nsecond  {B[60:]}\n  \n",
     "paml": f"  2  69  S\n\nfirst\n{A[:30]}\n{A[30:]}\n\nsecond\n{B[:30]}\n{B[30:]}\n",
     "dittos": f">first\n{A}\n>second\n" + "".join("." if a == b else b for a, b in zip(A, B, strict=True)) + "\n",
 }
