@@ -20,7 +20,7 @@ from seqodds.boltzmann.models.rna.weighting import CALIBRATED, PHYSICAL_TEMPERAT
 from seqodds.io.letters import base_codes
 
 PHYSICAL = Weighting(PHYSICAL_TEMPERATURE)
-FORKED = "GGGCGAAAGCGCUUCGGCCCA"  # short enough to enumerate, with a multiloop and a GNRA loop
+FORKED = "GGGCGAAAGCGCUUCGACCCGA"  # short enough to enumerate, with multiloops and both motifs
 
 
 def codes(letters):
@@ -104,9 +104,9 @@ def enumerated(letters, weighting):
     for pairs in structures(letters, 0, len(letters) - 1):
         text = brackets(len(letters), np.array(pairs, int).reshape(-1, 2))
         stacks = sum((i + 1, j - 1) in pairs for i, j in pairs)
-        loops = [letters[found.start() + 1 : found.end() - 1] for found in re.finditer(r"\(\.{4}\)", text)]
-        gnra = sum(bool(re.fullmatch("G.[AG]A", loop)) for loop in loops)
-        factor = weighting.stack**stacks * weighting.gnra_loop**gnra
+        loops = [letters[found.start() + 1 : found.end() - 1] for found in re.finditer(r"\(\.+\)", text)]
+        motifs = sum(bool(re.fullmatch("G.[AG]A|U.[CG][AG]A..", loop)) for loop in loops)
+        factor = weighting.stack**stacks * weighting.motif**motifs
         weights[pairs] = factor * np.exp(-round(vienna.eval_structure(text), 2) / weighting.temperature)
     return list(weights), np.array(list(weights.values())) / sum(weights.values())
 

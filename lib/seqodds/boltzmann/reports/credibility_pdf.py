@@ -1,13 +1,12 @@
 """The PDF: credibility over all pairs, then for each pair its distributions, dot plot and shaded alignments."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy.optimize import isotonic_regression
@@ -15,15 +14,20 @@ from scipy.optimize import isotonic_regression
 from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.boltzmann.posteriors import MIN_POSTERIOR
+from seqodds.boltzmann.reports.credibility_figures import (
+    COLOURS,
+    LEFT,
+    POSTERIOR_SHADES,
+    draw_distributions,
+    new_page,
+    percent,
+)
 from seqodds.boltzmann.reports.shaded_alignments import draw_alignments
 from seqodds.outputs import PathLike
-from seqodds.plotting import BLUE, GREEN, GREY, INK, ORANGE, PAGE, PALE, SKY, label, write_pdf
+from seqodds.plotting import GREY, INK, ORANGE, label, write_pdf
 
-_COLOURS = {"optimal": ORANGE, "centroid": BLUE, "given": GREEN}
-_POSTERIOR = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"], N=20)
 _MOST_VECTOR_POINTS = 3000  # more are drawn as an image, to keep the file small
 _HIGHEST_SHOWN = 1.2  # relative limit; unrelated sequences, with few pairs, go far higher
-_LEFT = 0.08
 _NAMES_WIDTH, _NAME_HEIGHT = 0.22, 0.035  # shares of the page and of the plot
 _CAVEAT = "Limits assume that the sequences are related."
 
@@ -50,32 +54,21 @@ def draw_pdf(
     write_pdf(path, pages(), "Alignment credibility")
 
 
-def _page(title: str, *paragraphs: str) -> Figure:
-    figure = Figure(figsize=PAGE, dpi=200)
-    figure.text(_LEFT, 0.965, title, size=12, weight="bold", va="top")
-    figure.text(_LEFT, 0.94, "\n".join(textwrap.fill(text, 120) for text in paragraphs), va="top", linespacing=1.5)
-    return figure
-
-
-def _percent(level: float) -> str:
-    return f"{100 * level:.8g}%"
-
-
 def _overview(points: np.ndarray, names: Sequence[tuple[str, str]], shown: int, level: float, scheme: str) -> Figure:
     if not len(points):
-        return _page("Alignment credibility", "No pairs were listed, so there is nothing to show.")
+        return new_page("Alignment credibility", "No pairs were listed, so there is nothing to show.")
     by_significance = not np.isnan(points[:, 1]).all()
-    figure = _page(
+    figure = new_page(
         f"Credibility against {'significance' if by_significance else 'score'}",
         f"Pairs of sequences: {len(points):,}, of which the first {shown:,} are drawn in full. {label(scheme, 70)}.",
         "Further right, two sequences are more surely related. Further down, it is more certain which letters align. "
         "At a relative limit of 0 all plausible alignments are the same; near 1 they share almost nothing. " + _CAVEAT,
     )
-    axes = figure.add_axes((_LEFT + 0.02, 0.45, 0.82, 0.4))
+    axes = figure.add_axes((LEFT + 0.02, 0.45, 0.82, 0.4))
     across = -points[:, 1] if by_significance else points[:, 0]
     many = len(points) > _MOST_VECTOR_POINTS
     for column, name, marker in ((2, "optimal", "x"), (3, "centroid", "o")):
-        style: dict[str, Any] = {"color": _COLOURS[name], "alpha": 0.3 if many else 0.8, "markersize": 2 if many else 4}
+        style: dict[str, Any] = {"color": COLOURS[name], "alpha": 0.3 if many else 0.8, "markersize": 2 if many else 4}
         limits = np.minimum(points[:, column], _HIGHEST_SHOWN)
         axes.plot(across, limits, marker, label=name, rasterized=many, clip_on=False, **style)
     if by_significance and np.nanmax(across) > 30:
@@ -85,7 +78,7 @@ def _overview(points: np.ndarray, names: Sequence[tuple[str, str]], shown: int, 
     if by_significance:
         axes.set_xlim(0, max(1.1 * np.nanmax(across), 1))
     axes.set_xlabel("Significance, −log10 p" if by_significance else "Optimal score")
-    axes.set(ylabel=f"Relative {_percent(level)} credibility limit", ylim=(0, _HIGHEST_SHOWN))
+    axes.set(ylabel=f"Relative {percent(level)} credibility limit", ylim=(0, _HIGHEST_SHOWN))
     axes.yaxis.set_major_formatter(
         FuncFormatter(lambda value, _: "≥" * int(value > 0.99 * _HIGHEST_SHOWN) + f"{value:g}")
     )
@@ -131,46 +124,24 @@ def _pair_page(job: Job, result: Credibility, level: float, scheme: str) -> Figu
     facts = f"Score {result.score:.10g}" + ("" if job.log10_p is None else f", log10 p {job.log10_p:.6g}")
     facts += f"; {label(scheme, 50)}; temperature {result.temperature:g}, correction {result.correction:.2g}."
     verdicts = [
-        f"{name.capitalize()}, {len(found.pairs):,} pairs: {_percent(level)} of plausible alignments differ by at most "
+        f"{name.capitalize()}, {len(found.pairs):,} pairs: {percent(level)} of plausible alignments differ by at most "
         f"{found.limit(level):,} pairs (relative limit {found.relative_limit(level):.2f})."
         for name, found in result.references.items()
     ]
     strand = f" (frame {result.frame:+d})" if result.frame else " (minus strand)" if job.strand == "-" else ""
-    figure = _page(
+    figure = new_page(
         f"{label(job.query.name, 24)} with {label(job.target.name, 24)}{strand}",
         facts,
         *verdicts,
         "The centroid holds the pairs that are likelier than not. A pair that moves counts twice, lost and gained. "
         + _CAVEAT,
     )
-    _distributions(figure.add_axes((_LEFT + 0.02, 0.695, 0.82, 0.125)), result, level)
+    above = figure.add_axes((LEFT + 0.02, 0.695, 0.82, 0.125))
+    draw_distributions(above, result.references, level, "How far plausible alignments lie", "aligned pairs")
     _dot_plot(
-        figure.add_axes((_LEFT + 0.02, 0.41, 0.74, 0.215)), figure.add_axes((0.86, 0.41, 0.012, 0.215)), job, result
+        figure.add_axes((LEFT + 0.02, 0.41, 0.74, 0.215)), figure.add_axes((0.86, 0.41, 0.012, 0.215)), job, result
     )
     return figure
-
-
-def _distributions(axes: Axes, result: Credibility, level: float) -> None:
-    """Neighbouring counts are pooled in twos or more: a moved pair counts twice, so odd and even alternate."""
-    found = result.references
-    low = min(reference.limit(min(level, 1e-4)) for reference in found.values())
-    high = max(reference.limit(max(level, 0.9995)) for reference in found.values())
-    width = 1 if high - low < 60 else 2 * ((high - low) // 600 + 1)
-    edges = np.arange(low, high + width + 1, width) - 0.5
-    for (name, reference), dashes in zip(found.items(), ("--", ":", "-."), strict=False):
-        heights = np.histogram(reference.distribution.differences, edges, weights=reference.distribution.probabilities)[
-            0
-        ]
-        axes.stairs(heights, edges, fill=True, color=_COLOURS[name], alpha=0.3)
-        axes.stairs(heights, edges, color=_COLOURS[name], linewidth=0.7)
-        limit = reference.limit(level)
-        axes.axvline(limit, color=_COLOURS[name], linestyle=dashes, label=f"{name}: {limit:,}")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(title="How far plausible alignments lie", xlabel="Differences, in aligned pairs")
-    axes.set_ylabel("Probability" if width == 1 else f"Probability, in bins of {width}")
-    axes.legend(
-        loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, title=f"{_percent(level)} limit", title_fontsize=7
-    )
 
 
 def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
@@ -195,9 +166,11 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
         label="optimal alignment",
     )
     # A line of markers for each shade is written far faster than a scatter with a colour for each dot.
-    shades = np.minimum(result.dots.posteriors * _POSTERIOR.N, _POSTERIOR.N - 1).astype(int)
+    shades = np.minimum(result.dots.posteriors * POSTERIOR_SHADES.N, POSTERIOR_SHADES.N - 1).astype(int)
     for shade in np.unique(shades):
-        axes.plot(*dots[shades == shade].T[::-1], "s", color=_POSTERIOR(shade), markersize=size, mew=0, rasterized=many)
+        axes.plot(
+            *dots[shades == shade].T[::-1], "s", color=POSTERIOR_SHADES(shade), markersize=size, mew=0, rasterized=many
+        )
     axes.set(xlim=(low[1] - 1, high[1] + 1), ylim=(high[0] + 1, low[0] - 1), title="Which letters may align")
     axes.set(xlabel=f"Position in {label(job.target.name)}", ylabel=f"Position in {label(job.query.name, 28)}")
     for axis in (axes.xaxis, axes.yaxis):
@@ -213,6 +186,6 @@ def _dot_plot(axes: Axes, bar: Axes, job: Job, result: Credibility) -> None:
             color=GREY,
             transform=axes.transAxes,
         )
-    bar.figure.colorbar(ScalarMappable(Normalize(0, 1), _POSTERIOR), cax=bar).set_label(
+    bar.figure.colorbar(ScalarMappable(Normalize(0, 1), POSTERIOR_SHADES), cax=bar).set_label(
         "Posterior probability of the pair", color=INK
     )

@@ -10,12 +10,18 @@ from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.credibility.distribution import DEFAULT_LEVEL
 from seqodds.boltzmann.credibility.result import Credibility
 from seqodds.boltzmann.models.pairwise.gapped import ends_of, rows_between
+from seqodds.boltzmann.reports.reference_cells import (
+    distribution_lines,
+    level_cells,
+    level_columns,
+    reference_cells,
+    reference_columns,
+)
 from seqodds.outputs import PathLike, atomic_output
 from seqodds.tables import cell, text_output, write_rows
 
 _RECORDS = ["query_record", "target_record"]
 _MOST_NAMED = 20  # pairs whose names fit in the plot of all of them
-_DECIMALS = 12  # of a probability in a distribution
 
 
 @dataclass(frozen=True)
@@ -74,19 +80,13 @@ class Report:
 
     def _columns(self) -> list[str]:
         references = ["optimal", "centroid"] + ["given"] * self.with_given
-        measures = ["pairs", "limit", "relative_limit", "mean_differences", "mean_posterior"]
         return [
             *["query", "target", "score"],
             *["log10_p"] * self.with_significance,
             *["temperature", "correction", "level", "expected_pairs"],
-            *(f"{reference}_{measure}" for reference in references for measure in measures),
-            *["error_bound", "strand", *_RECORDS],
-            *(
-                f"{reference}_{measure}_{level!r}"
-                for level in self.levels[1:]
-                for reference in references
-                for measure in ("limit", "relative_limit")
-            ),
+            *reference_columns(references),
+            *["strand", *_RECORDS],
+            *level_columns(references, self.levels),
             *["frame", "masking"],
         ]
 
@@ -95,20 +95,8 @@ class Report:
         row: list[object] = [job.query.name, job.target.name, _exactly(result.score)]
         row += [_exactly(job.log10_p)] * self.with_significance
         row += [_exactly(result.temperature), result.correction, repr(level), round(result.expected_pairs, 6)]
-        for found in references:
-            row += [
-                len(found.pairs),
-                found.limit(level),
-                found.relative_limit(level),
-                round(found.distribution.mean, 6),
-            ]
-            row.append(round(float(found.pairs.posteriors.sum()) / len(found.pairs), 6) if len(found.pairs) else None)
-        # Rounded up, and with room for the rounding of sums and of the printed probabilities.
-        error = max(found.distribution.error for found in references)
-        row += [f"{1.05 * error + 1e-9:.1e}", result.strand, job.query.number, job.target.number]
-        for level in self.levels[1:]:
-            for found in references:
-                row += [found.limit(level), found.relative_limit(level)]
+        row += [*reference_cells(references, level), result.strand, job.query.number, job.target.number]
+        row += level_cells(references, self.levels)
         return [*row, result.frame, result.masking]
 
 
@@ -127,11 +115,7 @@ def _line_start(job: Job, reference: str) -> str:
 
 def _distribution_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:
     for name, found in result.references.items():
-        start = _line_start(job, name)
-        for count, probability in enumerate(
-            found.distribution.probabilities.round(_DECIMALS).tolist(), found.distribution.first
-        ):
-            yield f"{start}\t{count}\t{probability:.{_DECIMALS}g}{ending}"
+        yield from distribution_lines(found.distribution, _line_start(job, name), ending)
 
 
 def _pair_lines(job: Job, result: Credibility, ending: str) -> Iterator[str]:

@@ -20,17 +20,19 @@ NullName = Literal["composition", "background"]
 _GROUPS_TO_FILL_THREADS = 8  # with fewer, the threads work within each group
 
 
-class SharedNull(Hashable, Protocol):
+class SeededNull(Hashable, Protocol):
     """A law of random inputs with the way that they are scored. Equal ones share samples: use a frozen dataclass."""
 
     @property
     def fingerprint(self) -> tuple[int, ...]:
         """Seeds its samples, so that a result does not depend on its place in the input. See `fingerprint`."""
 
+
+class SharedNull(SeededNull, Protocol):
     def model(self) -> Model: ...
 
 
-SomeNull = TypeVar("SomeNull", bound=SharedNull)
+SomeNull = TypeVar("SomeNull", bound=SeededNull)
 Group = TypeVar("Group")
 Result = TypeVar("Result")
 
@@ -76,7 +78,7 @@ def grouped(items: Iterable[Group], key: Callable[[Group], Hashable]) -> list[li
     return list(groups.values())
 
 
-def seeded_for(null: SharedNull, effort: Effort) -> Effort:
+def seeded_for(null: SeededNull, effort: Effort) -> Effort:
     return replace(effort, seed=(*np.atleast_1d(effort.seed).tolist(), *null.fingerprint))
 
 

@@ -8,7 +8,7 @@ A multiloop's branches are split at the first of them. For the bases from i to j
 are the sums over two helices or more, and over one or more.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Sums(NamedTuple):
 def new_sums(lattice: Lattice) -> Sums:
     branches, forked = np.zeros((2, len(lattice.x), len(lattice.x)))
     return Sums(
-        np.zeros(len(lattice.ends)), branches, forked, np.empty(MOST_ENCLOSED, np.uint64), np.empty(MOST_ENCLOSED)
+        np.zeros(len(lattice.ends)), branches, forked, np.empty(MOST_ENCLOSED, np.uint32), np.empty(MOST_ENCLOSED)
     )
 
 
@@ -132,7 +132,7 @@ def _draw_branch(
     found, skipped = (0, 0, True), 1.0
     for p in range(i, j - LEAST_SPAN + 1):
         for pair in pairs_from(lattice, p, j):
-            q: Any = np.int64(lattice.ends[pair])
+            q = lattice.ends[pair]
             weight, rest = skipped * sums.paired[pair] * lattice.as_branch[pair], sums.branches[j, q + 1]
             empty = np.exp(lattice.log_prefix[q] - lattice.log_prefix[j]) if may_be_last else 0.0
             if weight * (rest + empty) > 0:

@@ -30,6 +30,26 @@ _COMPLEX = 2 * ANGLES  # a complex vector: the real parts, then the imaginary
 _BLOCK = _COLUMNS * ANGLES
 
 
+class Loops(NamedTuple):
+    """What `list_enclosed` gives: for every pair, or as working space for one pair at a time."""
+
+    starts: np.ndarray  # (pairs + 1,), or empty
+    numbers: np.ndarray
+    weights: np.ndarray
+
+
+def new_loops(pairs: int) -> Loops:
+    size = (pairs + 1) * MOST_ENCLOSED
+    return Loops(np.zeros(pairs and pairs + 1, np.int64), np.empty(size, np.uint32), np.empty(size))
+
+
+@kernel
+def list_loops(lattice: Lattice, loops: Loops) -> None:
+    for pair in range(len(lattice.ends)):
+        i, j, start = lattice.starts[pair], lattice.ends[pair], loops.starts[pair]
+        loops.starts[pair + 1] = start + list_enclosed(lattice, i, j, loops.numbers[start:], loops.weights[start:])
+
+
 class Space(NamedTuple):
     paired: np.ndarray  # (pairs, 2, ANGLES)
     prefix: np.ndarray  # (j, 2, ANGLES)
@@ -37,8 +57,6 @@ class Space(NamedTuple):
     row_single: np.ndarray  # (2, COLUMNS, ANGLES): the same for one i, in each column
     branches: np.ndarray  # (i, 2, COLUMNS, ANGLES)
     forked: np.ndarray  # (i, 2, 1 + COLUMNS, ANGLES): the column before these comes first
-    numbers: np.ndarray  # for `list_enclosed`
-    weights: np.ndarray
 
 
 def new_space(lattice: Lattice) -> Space:
@@ -50,7 +68,7 @@ def new_space(lattice: Lattice) -> Space:
     rows = len(lattice.x)
     sums = zeros(len(lattice.ends), 2), zeros(rows, 2), zeros(rows, 2), zeros(2, _COLUMNS)
     columns = zeros(rows, 2, _COLUMNS), zeros(rows, 2, 1 + _COLUMNS)
-    return Space(*sums, *columns, np.empty(MOST_ENCLOSED, np.uint64), np.empty(MOST_ENCLOSED))
+    return Space(*sums, *columns)
 
 
 @kernel(inline=True)
@@ -60,13 +78,18 @@ def _times(x: Vec, y: Vec) -> Vec:
 
 
 @kernel(inline=True)
-def _enclosed(lattice: Lattice, space: Space, i: int, j: int, column: int) -> Vec:
+def _enclosed(lattice: Lattice, loops: Loops, space: Space, i: int, j: int, column: int) -> Vec:
     forked = join(load(space.forked, (i + 1, 0, column), ANGLES), load(space.forked, (i + 1, 1, column), ANGLES))
     total = forked * multiloop_weight(lattice, i, j)
     other = join(splat(hairpin_weight(lattice, i, j), np.float64, ANGLES), splat(0, np.float64, ANGLES))
-    for k in range(list_enclosed(lattice, i, j, space.numbers, space.weights)):
+    if len(loops.starts):
+        pair = np.int64(pair_number(lattice, i, j))
+        start, stop = loops.starts[pair], loops.starts[pair + 1]
+    else:
+        start, stop = 0, list_enclosed(lattice, i, j, loops.numbers, loops.weights)
+    for k in range(np.uint64(start), np.uint64(stop)):
         # Two sums take turns, so that an addition need not wait for the last.
-        total, other = other + load(space.paired, space.numbers[k], _COMPLEX) * space.weights[k], total
+        total, other = other + load(space.paired, loops.numbers[k], _COMPLEX) * loops.weights[k], total
     return total + other
 
 
@@ -87,7 +110,7 @@ def _add_branches(lattice: Lattice, space: Space, i: int, last: int) -> None:
 
 
 @kernel
-def complex_partition(lattice: Lattice, space: Space, partner: np.ndarray, factors: np.ndarray) -> None:
+def complex_partition(lattice: Lattice, loops: Loops, space: Space, partner: np.ndarray, factors: np.ndarray) -> None:
     """Fill `space.prefix`. A pair has `factors[1]` if `partner[i]` is j, and otherwise `factors[0]`."""
     length = len(lattice.x) - 2
     for angle in range(ANGLES):
@@ -100,7 +123,7 @@ def complex_partition(lattice: Lattice, space: Space, partner: np.ndarray, facto
                 single *= scale(lattice, j)
                 if can_pair(lattice, i, j):
                     pair, factor = pair_number(lattice, i, j), load(factors, int(partner[i] == j), _COMPLEX)
-                    total = _times(_enclosed(lattice, space, i, j, j - first), factor)
+                    total = _times(_enclosed(lattice, loops, space, i, j, j - first), factor)
                     store(space.paired, pair, total)
                     single += total * lattice.as_branch[pair]
                     ending = _times(total, load(space.prefix, i - 1, _COMPLEX)) * lattice.as_exterior[pair]

@@ -72,7 +72,7 @@ def new_lattice(codes: np.ndarray, weighting: Weighting) -> Lattice:
     outside = loops.OUTSIDE[kind, x[i - 1], x[j + 1]].astype(float)
     outside[(outside == TERMINAL[kind]) & (i > 1) & (j == length)] += _FAINTEST_DANGLE
     return Lattice(
-        *(x, rank, offset, i.astype(np.int32), j.astype(np.int32), _closing(x, i, j), _closing(x, j, i)),
+        *(x, rank, offset, i.copy(), j.copy(), _closing(x, i, j), _closing(x, j, i)),
         as_exterior=np.exp(-outside / kt),
         as_branch=np.exp(-(outside + BRANCH) / kt),
         as_hairpin=weighting.of_hairpins(x, i, j) * np.exp((HAIRPIN - UNROUNDED_HAIRPIN) / kt)[j - i - 1],

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqodds.io.letters import BASES
+from seqodds.io.letters import AMBIGUOUS, base_codes
 
 PHYSICAL_TEMPERATURE = 0.61632  # RT at 37 °C, in kcal/mol
-_A, _G = BASES.index("A"), BASES.index("G")
+# The GNRA tetraloop and the T-loop make tertiary contacts, and so are far commoner than their energies explain.
+_MOTIFS = ("GNRA", "UNSRANN")
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,20 @@ class Weighting:
 
     temperature: float  # kcal/mol
     stack: float = 1.0
-    gnra_loop: float = 1.0
+    motif: float = 1.0
 
     def of_hairpins(self, x: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        is_gnra = (j - i == 5) & (x[i + 1] == _G) & np.isin(x[i + 3], (_A, _G)) & (x[i + 4] == _A)
-        return np.where(is_gnra, self.gnra_loop, 1.0)
+        factors = np.ones(len(i))
+        for motif in _MOTIFS:
+            fits = np.flatnonzero(j - i - 1 == len(motif))
+            for place, letter in enumerate(motif, 1):
+                fits = fits[np.isin(x[i[fits] + place], base_codes(AMBIGUOUS["dna"].get(letter, letter).encode()))]
+            factors[fits] = self.motif
+        return factors
 
 
 CALIBRATED = Weighting(
     temperature=1.15,  # allows for error in the energies
     stack=1.4,  # warmth alone would fray helices, when it is whole helices that are in doubt
-    gnra_loop=9.0,  # far commoner in nature than their energy explains, since they make tertiary contacts
+    motif=10.0,
 )

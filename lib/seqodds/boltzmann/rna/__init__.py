@@ -1,0 +1,1 @@
+"""The questions asked of RNA sequences: how they fold, how rare that stability is, and how sure the fold."""
