@@ -15,8 +15,7 @@ OWN, STRAY, AMBIENT, ARTEFACT = range(4)
 _BACKGROUND, _EMPTY = OWN, ARTEFACT + 1  # the other columns of `_Inference.foreign`
 
 # Two infections, or an outline around two cells, also make more spots, so the share of mixed cells is learned for
-# cells of one, two, three and more. Only in the last can a stray be told from a second sequence, so only they teach
-# the shares of the sources.
+# cells of one, two, three and more.
 _SIZE_CLASSES = (1.5, 2.5, 3.5)
 
 # Pseudocounts, which decide only where a screen has few cells with several spots.
@@ -134,8 +133,6 @@ class CellModel:
         found, size_class = self._infer(cells), _size_class(cells)
         per_likelihood = (found.posterior.astype(np.float32).repeat(cells.sizes, axis=0) / found.by_state).sum(axis=1)
         foreign = per_likelihood[:, None] * found.foreign.astype(float)
-        in_large = foreign[(size_class == len(_SIZE_CLASSES)).repeat(cells.sizes)]
-        sources = _PRIOR_SPOTS + np.r_[max(len(in_large) - in_large.sum(), 0), in_large[:, STRAY:_EMPTY].sum(axis=0)]
 
         odds = self.background_scale * cells.background_odds
         expected = (odds / (1 + odds)) @ (1 - foreign[:, _EMPTY]) / self.background_scale
@@ -148,7 +145,23 @@ class CellModel:
         mixed = 1 - (found.posterior[:, :SLOTS] * (1 - rate) / (1 - rate + rate * found.priors)).sum(axis=1)
         mixed_cells, all_cells = (np.bincount(size_class, weights, len(self.mixed_rates)) for weights in (mixed, None))
         mixed_rates = (mixed_cells + _PRIOR_MIXED) / (all_cells + _PRIOR_CELLS)
-        return CellModel(origins / origins.sum(), sources / sources.sum(), mixed_rates, float(scale))
+        return CellModel(origins / origins.sum(), self._improved_sources(cells, foreign), mixed_rates, float(scale))
+
+    def _improved_sources(self, cells: CellEvidence, foreign: np.ndarray) -> np.ndarray:
+        """From each spot's posteriors. In a small cell a foreign spot cannot be told from a second infection, unless
+        it can be traced to a neighbour, so there only those count.
+        """
+        copies = (1 - foreign[:, _BACKGROUND] - foreign[:, _EMPTY]).clip(0)
+        in_large = (_size_class(cells) == len(_SIZE_CLASSES)).repeat(cells.sizes)
+        if_traced = (1 - cells.unseen) * cells.if_stray
+        is_traced = if_traced / (if_traced + cells.unseen * (cells.if_origin @ self.origins) + _TINY)
+        counts = np.r_[
+            foreign[:, STRAY] @ np.where(in_large, 1, is_traced), foreign[in_large, AMBIENT:_EMPTY].sum(axis=0)
+        ]
+        chances = np.r_[copies @ np.where(in_large, 1, 1 - cells.unseen), [copies[in_large].sum()] * 2]
+        shares = (counts + _PRIOR_SPOTS[STRAY:]) / (chances + _PRIOR_SPOTS.sum())
+        sources = np.r_[max(1 - shares.sum(), _TINY), shares]
+        return sources / sources.sum()
 
     def _shares(self) -> np.ndarray:
         return np.array([*self.origins, *self.sources, *self.mixed_rates, 1 / (1 + self.background_scale)])
