@@ -13,6 +13,7 @@ run snps.py ../shared/bench --filters "$@"
 run qc.py ../shared/bench
 run in_situ.py
 run barcodes.py
+run cells.py
 run pvalue.py
 run verify_pvalue.py
 run masks.py

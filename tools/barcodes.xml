@@ -120,7 +120,7 @@ $frame.reverse_complement
             </section>
             <output name="summary" ftype="tabular">
                 <assert_contents>
-                    <has_text text="leave out the options"/>
+                    <has_text text="leave out"/>
                 </assert_contents>
             </output>
         </test>

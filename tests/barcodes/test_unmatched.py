@@ -41,6 +41,7 @@ def test_a_few_templates_with_few_legible_cycles_are_enough(assign):
     tile = tile_showing(np.array([1, 0, 2, 3])[CODES[rng.integers(4, size=500)]], 4, rng)
     tile.reads[0].odds[:, 5:] //= 40
     assert "give --bases CAGT to" in assign([tile], LIBRARY[:4]).summary["advice"]
+    assert "CAGT in place of --offset 1 to" in assign([tile], LIBRARY[:4], "--offset", 1).summary["advice"]
 
 
 @pytest.mark.parametrize(("barcodes", "cycles"), [(1000, 10), (40, 4), (3, 6)])

@@ -22,7 +22,7 @@ def first_sheet(file: InputFile) -> InputFile:
         workbook = load_workbook(io.BytesIO(file.read(MAX_WORKBOOK_BYTES)))
         rows = workbook.get_sheet_by_index(0).to_python()
     except (CalamineError, IndexError) as error:
-        raise file.error(f"not a whole .xlsx workbook; save it again, or as CSV ({error})") from None
+        raise file.error(f"not a whole .xlsx workbook ({error}); save it again, or as CSV") from None
     if len(names := workbook.sheet_names) > 1:
         log.warning("%s: of its %d sheets, only the first, %r, is read", file.path, len(names), names[0])
     csv.writer(text := io.StringIO(), delimiter="\t").writerows(map(_shown, row) for row in rows)

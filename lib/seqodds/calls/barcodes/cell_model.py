@@ -26,7 +26,7 @@ _PRIOR_BACKGROUND = 1.0
 
 _SPLITS = (0.2, 0.5, 0.8)  # of a doubly infected cell's own spots show its first sequence, each as likely
 _FURTHER_SHARE = 0.05  # of them show a third; without it, triple infections would pass for ambient spots
-_MOST_ROUNDS, _CONVERGED = 200, 2e-4  # change in every share, far below its sampling error
+_MOST_ROUNDS, _CONVERGED = 200, 5e-4  # change in every share, far below its sampling error
 _TINY = 1e-30  # within the range of float32
 
 _PAIRS = [(first, second, split) for (first, second), split in product(combinations(range(SLOTS), 2), _SPLITS)]

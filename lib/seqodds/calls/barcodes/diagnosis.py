@@ -30,6 +30,7 @@ _LABELLINGS = np.array(list(permutations(range(len(BASES)))))
 class Remedy:
     frame: Frame
     assigned_share: float  # of a sample of the reads, in that frame
+    replaced: Frame
 
     def __str__(self) -> str:
         frame = self.frame
@@ -40,12 +41,10 @@ class Remedy:
             f"the reads seem to start at base {1 - frame.offset} of the barcodes": frame.offset < 0,
         }
         found = [cause for cause, applies in causes.items() if applies]
-        remedy = f"give {' '.join(frame.options())}" if found else "leave out the options for bases, strand and offset"
-        return (
-            f"{remedy} to assign about {self.assigned_share:.0%} of the reads"
-            + ": " * bool(found)
-            + ", and ".join(found)
-        )
+        new, old = (" ".join(replace(each, first_cycles=None).options()) for each in (frame, self.replaced))
+        change = f"give {new} in place of {old}" if new and old else f"give {new}" if new else f"leave out {old}"
+        advice = f"{change} to assign about {self.assigned_share:.0%} of the reads"
+        return f"{advice}: {', and '.join(found)}" if found else advice
 
 
 def find_remedy(reads: BarcodeReads, min_probability: float, threads: int | None = None) -> Remedy | None:
@@ -64,7 +63,7 @@ def find_remedy(reads: BarcodeReads, min_probability: float, threads: int | None
         assigner = Assigner(reads.library.codes(cycles, frame), framed, min_probability, threads, frame.first_cycles)
         return float(np.mean(assigner.assign(framed.odds, framed.numbers).barcode >= 0))
 
-    remedies = [Remedy(frame, assigned_share(frame)) for frame in frames]
+    remedies = [Remedy(frame, assigned_share(frame), reads.frame) for frame in frames]
     most = max(remedy.assigned_share for remedy in remedies)
     if most <= _LEAST_GAIN * assigned_share(reads.frame):
         return None

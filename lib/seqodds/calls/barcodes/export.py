@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from typing import Any, NamedTuple, TextIO
@@ -13,7 +13,7 @@ import numpy as np
 from seqodds.calls.barcodes import MIN_PROBABILITY
 from seqodds.calls.barcodes.assigner import Assigner, Assignments
 from seqodds.calls.barcodes.cell_model import CellModel
-from seqodds.calls.barcodes.cells import SAMPLE_SPOTS, Spots, TileCells, learn_cells
+from seqodds.calls.barcodes.cells import SAMPLE_SPOTS, CellAssignments, Spots, TileCells, learn_cells
 from seqodds.calls.barcodes.decoys import decoy_false_rate
 from seqodds.calls.barcodes.diagnosis import find_remedy
 from seqodds.calls.barcodes.frame import Frame
@@ -27,11 +27,12 @@ from seqodds.io.letters import BASES
 from seqodds.outputs import PathLike, path_list
 from seqodds.progress import progress
 from seqodds.tables import text_output, write_rows
-from seqodds.threads import ordered_map
+from seqodds.threads import ordered_map, usable_cores
 
 log = logging.getLogger("seqodds")
 
 _FEW_ASSIGNED = 0.5  # of the reads; below this, other frames are tried
+_MOST_TILES_AT_ONCE = 4  # whose cells are being assigned, each of which holds a kilobyte a spot
 
 
 class _Piece(NamedTuple):
@@ -118,7 +119,8 @@ def _assign_all(
         described = piece.tile[1], piece.names, piece.annotations, piece.positions, piece.bases
         return piece, found, rows.reads(*described, found) if read_table else ""
 
-    with progress("assigning", reads.count, "reads") as advance:
+    def tiles_with_cells(advance: Callable[[int], object]) -> Iterator[tuple[_Piece, list[Spots]]]:
+        """Write the reads, and pass on each tile's last piece and its spots."""
         for (_, identity), results in groupby(ordered_map(assign, _pieces(reads), threads), lambda each: each[0].tile):
             spots = []
             for piece, found, text in results:
@@ -128,11 +130,24 @@ def _assign_all(
                 advance(len(piece.numbers))
                 if model and "cell" in piece.annotations:
                     spots.append(piece.spots(found))
-            if model and not spots:
+            if spots:
+                yield piece, spots
+            elif model:
                 log.warning("%s has no column of cells, so it adds nothing to their table", identity)
-            elif model and cell_table and len((cells := TileCells(assigner, spots)).labels):
-                tally.add_cells(assigned := cells.assign(model))
-                cell_table.write(rows.cells(identity, piece.annotations.get("plate", [""])[0], assigned))
+
+    def assign_cells(tile: tuple[_Piece, list[Spots]]) -> tuple[CellAssignments, str] | None:
+        piece, cells = tile[0], TileCells(assigner, tile[1])
+        if not model or not len(cells.labels):
+            return None
+        found = cells.assign(model)
+        return found, rows.cells(piece.tile[1], piece.annotations.get("plate", [""])[0], found)
+
+    tiles_at_once = min(threads or usable_cores(), _MOST_TILES_AT_ONCE)
+    with progress("assigning", reads.count, "reads") as advance:
+        for found, text in filter(None, ordered_map(assign_cells, tiles_with_cells(advance), tiles_at_once)):
+            tally.add_cells(found)
+            if cell_table:
+                cell_table.write(text)
     return tally
 
 

@@ -110,8 +110,8 @@ def _with_parts_placed(frame: Frame, library: Library, lengths: list[int]) -> Fr
         return replace(frame, first_cycles=max(lengths[0] - frame.skipped_cycles, 1))
     if first + second > sum(lengths) - frame.skipped_cycles:
         raise InputError(
-            f"say with {option('first_cycles')} how many cycles read the first part: "
-            f"the parts have {first} and {second} bases, and the calls {sum(lengths)} cycles"
+            f"the parts have {first} and {second} bases, but the calls only {sum(lengths)} cycles; "
+            f"say with {option('first_cycles')} how many read the first"
         )
     return replace(frame, first_cycles=first)
 
