@@ -16,7 +16,6 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from seqodds import credibility
 from seqodds.boltzmann.models.pairwise.ensemble import default_weights as model
@@ -34,12 +33,12 @@ FOLDS = 3
 ENTROPIES = {"global": (0.13, 0.15, 0.17), "semiglobal": (0.22, 0.27, 0.33), "local": (0.55, 0.65)}
 LEAST_HELD = 0.925
 GLOBAL = Scoring.of("protein", mode="global")
-START = np.array([math.log(5), math.log(0.03), 1.5, math.log(0.02), 0.0])
+START = np.array([math.log(5), math.log(0.03), math.log(5), math.log(0.02), 0.0])
 
 
 def decoded(point: np.ndarray) -> tuple[float, model.RemoteRelatives]:
-    temperature, gap_odds, _, end_gap_odds, _ = np.exp(point).tolist()
-    gaps = {"gap_odds": gap_odds, "gap_extension": float(expit(point[2])), "end_gap_odds": end_gap_odds}
+    temperature, gap_odds, gap_length, end_gap_odds, _ = np.exp(point).tolist()
+    gaps = {"gap_odds": gap_odds, "gap_length": gap_length, "end_gap_odds": end_gap_odds}
     return temperature, replace(model.PROTEIN, **gaps, hydropathy=float(point[4]) / 10)
 
 
@@ -60,7 +59,9 @@ def fit_gaps(pairs: list[Homologues]) -> model.RemoteRelatives:
 
     def loss(point: np.ndarray) -> float:
         temperature, remote = decoded(point)
-        weights = model.pair_model(GLOBAL, replace(remote, pair_bonus=0.0), temperature, remote.gap_odds)
+        weights = model.pair_model(
+            GLOBAL, replace(remote, pair_bonus=0.0), temperature, remote.gap_odds, remote.gap_length
+        )
         return -np.average([log_likelihood(pair, weights) for pair in pairs], weights=shares)
 
     return decoded(minimize(loss, START, method="L-BFGS-B", options={"ftol": 1e-4, "eps": 1e-5}).x)[1]

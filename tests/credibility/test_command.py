@@ -64,7 +64,7 @@ def test_many_reads_get_the_results_of_each_alone(seqodds, mode):
     random = np.random.default_rng(1)
     genome = "".join(random.choice(list("ACGT"), 1500))
     genome += genome[:100]
-    reads = [genome[start : start + 40] for start in range(0, 1560, 67)]
+    reads = [genome[start : start + 40 + start % 2 * 30] for start in range(0, 1560, 67)]
     reads += [reverse_complement(read) for read in reads[:4]] + ["".join(random.choice(list("ACGT"), 40)), "NNNN"]
     reads += [genome[500:520] + genome[520 + gap : 540 + gap] for gap in (3, 15, 21)]
     Path("q.fa").write_text("".join(f">{number}\n{read}\n" for number, read in enumerate(reads)))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from homologues import appraise, are_true, evolved, family_pairs, flanked, shared_domain, summarise
+from homologues import Homologues, appraise, are_true, evolved, family_pairs, flanked, shared_domain, summarise
 from seqodds.boltzmann.credibility.pairwise import credibility
 from seqodds.boltzmann.models.pairwise.ensemble.default_weights import substitution_models
 from seqodds.boltzmann.scoring import Scoring
@@ -52,6 +52,15 @@ def test_a_masked_repeat_draws_no_alignment_to_itself():
     query, target = (np.insert(random.integers(4, size=200, dtype=np.uint8), 100, [0, 1] * 40) for _ in range(2))
     assert credibility(query, target, DNA, mask="none").expected_pairs > 70
     assert not len(credibility(query, target, DNA).centroid.pairs)
+
+
+def test_gaps_are_learned_from_the_pair():
+    random, scoring = np.random.default_rng(6), Scoring.of("dna", mode="global")
+    noisy_reads = []
+    for letters in random.integers(4, size=(60, 200), dtype=np.uint8):
+        kept = np.flatnonzero(random.random(200) > 0.08)
+        noisy_reads.append(Homologues(letters, letters[kept], np.column_stack([kept, np.arange(len(kept))])))
+    assert summary(noisy_reads, scoring)["held"] >= 0.88
 
 
 def test_a_long_overhang_does_not_upset_a_global_alignment():

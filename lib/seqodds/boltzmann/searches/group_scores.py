@@ -31,12 +31,12 @@ class Packed:
         return Packed(self.letters, self.starts[span.start : span.stop + 1])
 
 
-def group_scores(queries: Packed, targets: list[np.ndarray], scoring: Scoring) -> np.ndarray:
-    """(queries, targets), in whole units. A few local scores may be UNKNOWN."""
+def group_scores(queries: Packed, targets: list[np.ndarray], scoring: Scoring, in_bytes: bool = True) -> np.ndarray:
+    """(queries, targets), in whole units. A few local scores may be UNKNOWN: far fewer if not `in_bytes`."""
     whole, is_local = scoring.whole, scoring.mode == "local"
     step = whole.largest_step
     reach = 2 * step * (int(np.diff(queries.starts).max()) + max(map(len, targets)) + 4 * STRIP)
-    for kind in (np.int8, np.int16, np.int32, np.int64):
+    for kind in (np.int8, np.int16, np.int32, np.int64)[not in_bytes :]:
         top, lanes = np.iinfo(kind).max, REGISTER_BYTES // np.dtype(kind).itemsize
         may_saturate = is_local and top <= np.iinfo(np.int16).max and 4 * step < top
         if may_saturate or 2 * reach < top:

@@ -50,7 +50,7 @@ def _place(reads: list[Reading], target: Reading, scoring: Scoring) -> dict[Choi
     overlap = int(_OVERLAP * len(reads[-1].codes))
     stretches = [slice(max(start - overlap, 0), start + step) for start in range(0, len(target.codes), step)]
     packed = Packed.of([read.codes for read in reads])
-    scores = group_scores(packed, [target.codes[stretch] for stretch in stretches], scoring)
+    scores = group_scores(packed, [target.codes[stretch] for stretch in stretches], scoring, in_bytes=False)
     perfect = np.add.reduceat(whole.matrix.max(axis=1).clip(0)[packed.letters], packed.starts[:-1])
     too_long = perfect - whole.gap_open - whole.gap_extend * (overlap - np.diff(packed.starts))
     found = zip(reads, scores.max(axis=1).tolist(), too_long.tolist(), scores.argmax(axis=1).tolist(), strict=True)

@@ -28,19 +28,44 @@ class RemoteRelatives:
     semiglobal_entropy: float  # also for overlaps
     local_entropy: float  # higher, since a local alignment covers the best-conserved stretch
     gap_odds: float  # of a gap in one given sequence after a pair
-    gap_extension: float  # the probability that a gap goes on for another letter
+    gap_length: float  # the mean of a geometric distribution
     end_gap_odds: float
     hydropathy: float  # a letter's log odds of being paired rise by this for each unit of Kyte and Doolittle's scale
     pair_bonus: float  # log odds: structures pair more letters than their substitutions alone would suggest
+    prior_gaps: float  # the gap odds and length count for as many gaps as this, beside the optimal alignment's own
+    gaps_per_seen: float  # with four letters, the optimal alignment hides many short gaps as mismatches
 
     def entropy(self, mode: str) -> float:
         return {"global": self.global_entropy, "local": self.local_entropy}.get(mode, self.semiglobal_entropy)
 
 
 # Fitted to structural alignments.
-PROTEIN = RemoteRelatives(0.15, 0.22, 0.65, 0.029, 0.81, 0.022, 0.052, 0.05)
-# Not fitted: about 60, 65 and 75% identity, and gaps of 5 letters on average, as in the neutral DNA of mammals.
-DNA = RemoteRelatives(0.40, 0.52, 0.80, 0.025, 0.8, 0.05, 0.0, 0.0)
+PROTEIN = RemoteRelatives(
+    global_entropy=0.15,
+    semiglobal_entropy=0.22,
+    local_entropy=0.65,
+    gap_odds=0.029,
+    gap_length=5.2,
+    end_gap_odds=0.022,
+    hydropathy=0.052,
+    pair_bonus=0.05,
+    prior_gaps=24,
+    gaps_per_seen=1.0,
+)
+# Set by simulation: about 60, 65 and 75% identity. Gaps are held loosely, since those of sequencing errors are far
+# commoner and shorter than those of evolution, and those of transposons longer.
+DNA = RemoteRelatives(
+    global_entropy=0.40,
+    semiglobal_entropy=0.52,
+    local_entropy=0.80,
+    gap_odds=0.035,
+    gap_length=4.0,
+    end_gap_odds=0.05,
+    hydropathy=0.0,
+    pair_bonus=0.0,
+    prior_gaps=2,
+    gaps_per_seen=2.0,
+)
 _FEW_LETTERS = 10  # a smaller alphabet tells as little for each letter as DNA does
 
 _OVERHANG_ODDS = 3e-4  # the fitted families are trimmed domains, but users' sequences may run on for any length
@@ -48,12 +73,12 @@ _OVERHANG_ODDS = 3e-4  # the fitted families are trimmed domains, but users' seq
 # errors gather in the stretches that have diverged most.
 _DIVERGENCE_MARGIN = 1.8
 # Pseudocounts, added to what the optimal alignment and the sequences show.
-_PRIOR_PAIRS_FOR_DIVERGENCE, _PRIOR_PAIRS_FOR_GAPS, _PRIOR_LETTERS = 20, 400, 50
+_PRIOR_PAIRS, _PRIOR_LETTERS = 20, 50
 _LEAST_SHARE_OF_GAP_COST = 0.5  # a scheme that all but forbids gaps is believed this far
 _MOST_EXTENSION = 0.99  # a scheme with nearly free extension is believed up to gaps of 100 letters on average
 # Inverse temperatures, in standard deviations of the scores. Estimates are rounded, so that pairs share their weights.
 _SLOPES = np.geomspace(0.05, 5, 400)
-_LOG_GAP_STEP, _BIAS_STEP = 0.05, 0.01
+_LOG_GAP_STEP, _BIAS_STEP = 0.1, 0.01
 
 
 class _Substitutions(NamedTuple):
@@ -80,22 +105,35 @@ def default_weights(
     remote = remote_relatives(scoring)
     models = substitution_models(scoring)
     step = _step_at(scoring, remote.entropy(scoring.mode))
-    loss, gaps = _loss_and_gaps(query, target, optimal, models.losses)
+    loss, gaps, gap_letters = _loss_and_gaps(query, target, optimal, models.losses)
 
     furthest, share = models.divergences[step], 1.0
-    seen = (loss + _PRIOR_PAIRS_FOR_DIVERGENCE * furthest) / (len(optimal) + _PRIOR_PAIRS_FOR_DIVERGENCE)
+    seen = (loss + _PRIOR_PAIRS * furthest) / (len(optimal) + _PRIOR_PAIRS)
     if 0 < _DIVERGENCE_MARGIN * seen < furthest:
         share = _DIVERGENCE_MARGIN * seen / furthest
         step = len(_SLOPES) - 1 - int(models.divergences[:0:-1].searchsorted(share * furthest))
-    gap_odds = (gaps / 2 + _PRIOR_PAIRS_FOR_GAPS * share * remote.gap_odds) / (len(optimal) + _PRIOR_PAIRS_FOR_GAPS)
+    prior_pairs = remote.prior_gaps / (2 * remote.gap_odds)
+    gap_odds = (remote.gaps_per_seen * gaps + share * remote.prior_gaps) / (2 * (len(optimal) + prior_pairs))
+    gap_length = (gap_letters + remote.prior_gaps * remote.gap_length) / (gaps + remote.prior_gaps)
 
     temperature = float(models.temperatures[step])
     bias = _composition_bias(
         *(unmasked or (query, target)), *_odds_and_background(scoring, temperature, remote.hydropathy)
     )
-    rounded_odds = math.exp(round(math.log(gap_odds) / _LOG_GAP_STEP) * _LOG_GAP_STEP)
     rounded_bias = round(max(bias, 0) / _BIAS_STEP) * _BIAS_STEP
-    return pair_model(scoring, remote, temperature, rounded_odds, rounded_bias, masked=unmasked is not None)
+    return pair_model(
+        scoring,
+        remote,
+        temperature,
+        _rounded(gap_odds),
+        _rounded(gap_length),
+        rounded_bias,
+        masked=unmasked is not None,
+    )
+
+
+def _rounded(value: float) -> float:
+    return math.exp(round(math.log(value) / _LOG_GAP_STEP) * _LOG_GAP_STEP)
 
 
 def remote_relatives(scoring: Scoring) -> RemoteRelatives:
@@ -108,6 +146,7 @@ def pair_model(
     remote: RemoteRelatives,
     temperature: float,
     gap_odds: float,
+    gap_length: float,
     bias: float = 0.0,
     masked: bool = False,
 ) -> Weights:
@@ -116,7 +155,7 @@ def pair_model(
     `bias` is the log of how much better these two sequences' letters pair by chance than the background's do.
     """
     unit = substitution_models(scoring).temperatures[_step_at(scoring, remote_relatives(scoring).local_entropy)]
-    extension = max(remote.gap_extension, min(math.exp(-scoring.gap_extend / unit), _MOST_EXTENSION))
+    extension = max(1 - 1 / gap_length, min(math.exp(-scoring.gap_extend / unit), _MOST_EXTENSION))
     at_most = -_LEAST_SHARE_OF_GAP_COST * scoring.gap_open / unit
     first_gap = min(math.log(gap_odds * (1 - extension)), at_most)
     first_end_gap = min(math.log(remote.end_gap_odds * (1 - extension)), at_most)
@@ -172,13 +211,16 @@ def _odds_and_background(scoring: Scoring, temperature: float, hydropathy: float
 
 
 @kernel
-def _loss_and_gaps(query: np.ndarray, target: np.ndarray, pairs: np.ndarray, losses: np.ndarray) -> tuple[float, int]:
-    loss, gaps = 0.0, 0
+def _loss_and_gaps(
+    query: np.ndarray, target: np.ndarray, pairs: np.ndarray, losses: np.ndarray
+) -> tuple[float, int, int]:
+    loss, gaps, gap_letters = 0.0, 0, 0
     for k in range(len(pairs)):
         loss += losses[query[pairs[k, 0]], target[pairs[k, 1]]]
-        if k:
-            gaps += (pairs[k, 0] > pairs[k - 1, 0] + 1) + (pairs[k, 1] > pairs[k - 1, 1] + 1)
-    return loss, gaps
+        for side in range(2 if k else 0):
+            skipped = pairs[k, side] - pairs[k - 1, side] - 1
+            gaps, gap_letters = gaps + (skipped > 0), gap_letters + skipped
+    return loss, gaps, gap_letters
 
 
 @kernel
