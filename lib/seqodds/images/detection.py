@@ -11,28 +11,36 @@ from seqodds.images.spot_kernels import SHEAR, STRETCH
 
 _MOST_ROUNDS = 10
 _RELEARNING_GROWTH = 4 / 3  # of the number of spots, after which the background is learned again
-_SETTLED_GROWTH = 1.03
-_FAINTEST = 0.05  # of a typical spot. Fainter objects are debris, however clear
-_FAINTEST_CONSTANT = 0.25
+_SETTLED_GROWTH = 1.03  # in one round, after which the next would add very few
+
+# The threshold
 _DEVIATIONS = 5.0  # above the contrast of noise; a million pixels of it give a few false spots
 _CONTRAST_SPREAD = 0.5  # of one cycle's contrast in noise: its standard deviation over its median
-_LEAST_LEVEL = 0.7  # for each cycle. Whitened noise gives 1, and less where the glass is bare
-_LEVEL_BLOCK = 10  # blurs: the side of the squares in which the contrast of noise is measured
-_LEVEL_VARIANCE = 0.7  # squares, squared, over which it is then averaged
+_LEAST_LEVEL = 0.7  # of that median. Whitened noise gives 1, and less where the glass is bare
+_LEVEL_BLOCK = 10  # blurs: the side of the squares in which the median is taken
+_LEVEL_SAMPLES = 6  # along that side
+_LEVEL_VARIANCE = 0.7  # of the Gaussian that then averages the squares
 _KEPT_SHARE = 0.85  # of the threshold, so that a spot at it is not dropped and found again in each round
+
+# Beside a brighter spot
+_RING_REACH = 0.7  # of the profile's reach: it covers the ring that the filter draws
 _RING_SHARE = 0.15  # of a peak's contrast. A fainter peak beside it waits for the next round
-_RING_RATIO = 2.0  # by which a peak must top the residual on the other sides of a spot beside it
-_MIN_MISFIT = 0.06  # of a spot's contrast, which its residual may reach without being another spot
-_MISFIT_MEDIANS = 1.0
-_SPLIT_DEVIATIONS = 4.0
-_SPLIT_MEDIANS = 4.0
-_RAYLEIGH_MEDIAN = math.sqrt(2 * math.log(2))
+_RING_RATIO = 2.0  # by which a peak must top the residual on the other sides of the spot
+_MISFIT = (0.06, 0.25)  # the range of the share of a spot's contrast that its own residual may reach
 _MIN_SEPARATION = 0.7  # blurs. Closer spots cannot be measured apart
+
+# A spot is split in two if its elongation is this many times the noise, and the field's typical elongation.
+_SPLIT_DEVIATIONS = 4.0
+_RAYLEIGH_MEDIAN = math.sqrt(2 * math.log(2))
+
+# Of a typical spot's brightness. With a log-normal spread of 0.6, hardly any is below the first, and 4% the second.
+_FAINTEST = 0.05
+_FAINTEST_CONSTANT = 0.25
 
 
 def find_spots(model: SpotModel) -> np.ndarray:
     """Fill an empty model. Return which of its spots to report: the others only explain some background."""
-    misfit, learned_from = _MIN_MISFIT, 0
+    misfit, learned_from = _MISFIT[0], 0
     for number in range(_MOST_ROUNDS):
         before, contrast = len(model.positions), model.contrast_map()
         threshold = _thresholds(contrast, model)
@@ -84,14 +92,15 @@ def _at(image: np.ndarray, positions: np.ndarray, outside: float = np.inf) -> np
 def _thresholds(contrast: np.ndarray, model: SpotModel) -> np.ndarray:
     """(height, width). The local median of the contrast measures the noise and the texture of the background."""
     height, width = contrast.shape
-    step = max(1, round(_LEVEL_BLOCK * math.sqrt(model.variance) / 6))
+    side = _LEVEL_SAMPLES
+    step = max(1, round(_LEVEL_BLOCK * math.sqrt(model.variance) / side))
     sample = contrast[::step, ::step]
-    sample = np.pad(sample, [(0, max(-size % 6, 12 - size)) for size in sample.shape], mode="symmetric")
-    blocks = sample.reshape(len(sample) // 6, 6, -1, 6).swapaxes(1, 2).reshape(len(sample) // 6, -1, 36)
-    level = blurred(np.median(blocks, axis=2), _LEVEL_VARIANCE)
+    sample = np.pad(sample, [(0, max(-size % side, 2 * side - size)) for size in sample.shape], mode="symmetric")
+    blocks = sample.reshape(len(sample) // side, side, -1, side)
+    level = blurred(np.median(blocks, axis=(1, 3)), _LEVEL_VARIANCE)
     level = np.maximum(level, max(float(np.quantile(level, 0.25)), _LEAST_LEVEL * (model.cycles - 1)))
     level *= _threshold_factor(model)
-    return level.repeat(6 * step, axis=0)[:height].repeat(6 * step, axis=1)[:, :width]
+    return level.repeat(side * step, axis=0)[:height].repeat(side * step, axis=1)[:, :width]
 
 
 def _threshold_factor(model: SpotModel) -> float:
@@ -105,13 +114,13 @@ def _candidates(contrast: np.ndarray, threshold: np.ndarray, misfit: float, mode
     rows, columns = rows[is_high], columns[is_high]
     places = np.column_stack([columns, rows]).astype(float)
     excess = contrast[rows, columns] - threshold[rows, columns]
-    pairs = pairs_within(places, places, 0.7 * model.reach)
+    pairs = pairs_within(places, places, _RING_REACH * model.reach)
     brightest = np.zeros(len(places))
     np.maximum.at(brightest, pairs.place, excess[pairs.point])
     is_spot = (excess > _RING_SHARE * brightest) & (excess > misfit * _glare(model, places))
 
     # A spot that is wider than most, or saturated, leaves a residual on all its sides. A neighbour is on one.
-    pairs = model.near(places, 0.7 * model.reach)
+    pairs = model.near(places, _RING_REACH * model.reach)
     centres = model.positions[pairs.point] @ [1, 1j]
     around = centres + (places[pairs.place] @ [1, 1j] - centres) * np.array([[1j], [-1], [-1j]])
     ring = np.median(_at(contrast, np.stack([around.real, around.imag], axis=-1), 0), axis=0)
@@ -138,7 +147,7 @@ def _split_elongated(model: SpotModel) -> float:
     noise = 1 / (math.sqrt(bend) * strength)
     is_bright = strength >= np.median(strength)
     typical = math.sqrt(max(np.median((elongation**2 - _RAYLEIGH_MEDIAN**2 * noise**2)[is_bright]), 0))
-    least = max(_SPLIT_MEDIANS * typical, _MIN_SEPARATION**2 * model.variance / 4)
+    least = max(_SPLIT_DEVIATIONS * typical, _MIN_SEPARATION**2 * model.variance / 4)
     split = np.flatnonzero(elongation > np.hypot(least, _SPLIT_DEVIATIONS * noise))
     angle = np.arctan2(shear[split], stretch[split]) / 2
     offsets = np.sqrt(np.minimum(elongation[split], 2 * model.variance)) * np.array([np.cos(angle), np.sin(angle)])
@@ -146,7 +155,7 @@ def _split_elongated(model: SpotModel) -> float:
     model.is_active[split] = True
     model.add(model.positions[split] + offsets.T, model.amplitudes[split])
     model.positions[split] -= offsets.T
-    return max(_MIN_MISFIT, _MISFIT_MEDIANS * typical / model.variance)
+    return float(np.clip(typical / model.variance, *_MISFIT))
 
 
 def _prune(model: SpotModel, threshold: np.ndarray, misfit: float) -> None:
