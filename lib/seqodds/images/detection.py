@@ -14,7 +14,7 @@ _RELEARNING_GROWTH = 4 / 3  # of the number of spots, after which the background
 _SETTLED_GROWTH = 1.03  # in one round, after which the next would add very few
 
 # The threshold
-_DEVIATIONS = 5.0  # above the contrast of noise; a million pixels of it give a few false spots
+_DEVIATIONS = 5.0  # above the contrast of noise; a million pixels of it give some tens of false spots
 _CONTRAST_SPREAD = 0.5  # of one cycle's contrast in noise: its standard deviation over its median
 _LEAST_LEVEL = 0.7  # of that median. Whitened noise gives 1, and less where the glass is bare
 _LEVEL_BLOCK = 10  # blurs: the side of the squares in which the median is taken
