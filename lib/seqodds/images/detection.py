@@ -38,8 +38,8 @@ _FAINTEST = 0.05
 _FAINTEST_CONSTANT = 0.25
 
 
-def find_spots(model: SpotModel) -> np.ndarray:
-    """Fill an empty model. Return which of its spots to report: the others only explain some background."""
+def find_spots(model: SpotModel) -> tuple[np.ndarray, np.ndarray]:
+    """Fill an empty model. Return the (spots, 2) positions, from the top down, and the (spots, planes) heights."""
     misfit, learned_from = _MISFIT[0], 0
     for number in range(_MOST_ROUNDS):
         before, contrast = len(model.positions), model.contrast_map()
@@ -66,20 +66,23 @@ def find_spots(model: SpotModel) -> np.ndarray:
             model.fit()
         elif len(model.positions) <= _SETTLED_GROWTH * before:
             break
-    return _is_reported(model, threshold)
+    light = model.own_light()
+    reported = np.flatnonzero(_is_reported(model, light, threshold))
+    order = reported[np.lexsort(model.positions[reported].T)]
+    return model.positions[order], light[order] * model.height_scale
 
 
-def _is_reported(model: SpotModel, threshold: np.ndarray) -> np.ndarray:
+def _is_reported(model: SpotModel, light: np.ndarray, threshold: np.ndarray) -> np.ndarray:
     """An object that is the same in all cycles may be a granule, so it must be about as bright as a real spot."""
     needed = _at(threshold, model.positions)
     is_changing = model.contrasts(model.changes()) > needed
     if not is_changing.any():
         return np.isfinite(needed)
-    brightness = model.contrasts((model.own_light() / model.background.noise).astype(np.float32))
+    brightness = model.contrasts((light / model.background.noise).astype(np.float32))
     # The median of the light, not of the objects, of which most may be debris.
     changing = brightness[is_changing].clip(1e-6)
-    light = np.minimum(changing, np.quantile(changing, 0.95))
-    typical = np.quantile(changing, 0.5, weights=light, method="inverted_cdf")
+    capped = np.minimum(changing, np.quantile(changing, 0.95))
+    typical = np.quantile(changing, 0.5, weights=capped, method="inverted_cdf")
     return brightness > np.maximum(_KEPT_SHARE * needed, typical * np.where(is_changing, _FAINTEST, _FAINTEST_CONSTANT))
 
 

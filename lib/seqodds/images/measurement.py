@@ -59,12 +59,9 @@ def measure(all_cycles: Sequence[Cycle | None], channels: int, threads: int | No
         return Measurement(np.empty((0, 2)), none, none > 0, blur, transforms, 0)
     transforms[registered] = registration.transforms[registration.is_registered]
 
-    model = _empty_model(cycles, registration, variance, threads)
-    reported = np.flatnonzero(find_spots(model))
-    order = reported[np.lexsort(model.positions[reported].T)]
-    positions, heights = model.positions[order], model.heights()[order]
-    intensities = np.full((len(all_cycles), channels, len(order)), np.nan, np.float32)
-    intensities[registered] = heights.T.reshape(len(registered), channels, len(order))
+    positions, heights = find_spots(_empty_model(cycles, registration, variance, threads))
+    intensities = np.full((len(all_cycles), channels, len(positions)), np.nan, np.float32)
+    intensities[registered] = heights.T.reshape(len(registered), channels, len(positions))
     is_saturated = np.zeros(intensities.shape, bool)
     for number, cycle in zip(present, cycles, strict=True):
         if number in registered:

@@ -83,10 +83,11 @@ class SpotModel:
         amplitudes = self.amplitudes @ np.linalg.inv(self._whitening)
         return amplitudes - self.background.under(amplitudes, self.channels)
 
-    def heights(self) -> np.ndarray:
-        """The same, as heights above the background in the camera's units."""
+    @property
+    def height_scale(self) -> float:
+        """From an amplitude to a height above the background, in the camera's units."""
         unfiltered = self.mixture @ (1 / (2 * np.pi * self.variance * _PROFILE_VARIANCES))
-        return self.own_light() * (unfiltered / (self.mixture @ self._components(0.0)))
+        return float(unfiltered / (self.mixture @ self._components(0.0)))
 
     def changes(self) -> np.ndarray:
         """The amplitudes, less any part that is the same in every cycle."""

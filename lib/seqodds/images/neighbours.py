@@ -1,4 +1,4 @@
-"""Pairs of nearby points. Loading and building scipy's KDTree took a sixth of the time of a field."""
+"""Pairs of nearby points. scipy's KDTree is about as fast, but loading it adds a tenth to the time of a field."""
 
 from typing import NamedTuple
 

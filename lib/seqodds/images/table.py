@@ -36,6 +36,6 @@ def write_spots(
     for rows in spans(count, _ROWS_AT_A_TIME):
         leading = zip(*(each[rows].tolist() for each in (*integers.values(), *measurement.positions.T)), strict=True)
         handle.writelines(
-            f"{start}{where % numbers}{cell(marks)}{(light % tuple(row)).replace('nan', '')}\n"
+            f"{start}{where % numbers}{marks and cell(marks)}{(light % tuple(row)).replace('nan', '')}\n"
             for numbers, marks, row in zip(leading, saturated[rows], values[rows].tolist(), strict=True)
         )
