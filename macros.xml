@@ -186,7 +186,9 @@
         --one-strand
     #end if
 #end if
-#if 'model' in $compare
+#if $compare.kind == 'rna'
+    --rna
+#elif 'model' in $compare
     #if $compare.model.kind == 'file'
         --hmm '$path("hmm", $compare.model.hmm)'
     #else
@@ -314,6 +316,9 @@ states with the same ``label`` count as one::
     emissions = { A = 0.1, C = 0.4, G = 0.4, T = 0.1 }
     transitions = { rich = 0.95, plain = 0.05 }
 ]]></token>
+    <xml name="rna">
+        <param name="query" type="data" format="@SEQUENCE_FORMATS@" label="RNA sequences" help="FASTA or FASTQ, of up to 3,000 bases each. T is read as U."/>
+    </xml>
     <xml name="statistic">
         <param argument="--statistic" type="select" label="Score">
             <option value="forward" selected="true">Forward: the sum over all alignments, as HMMER reports</option>

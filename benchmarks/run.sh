@@ -22,6 +22,7 @@ run credibility_calibration.py
 run columns.py ../shared
 run fit_columns.py ../shared/data/alignment/families
 run profiles.py ../shared
+for part in speed tails limits; do run rna.py "$part" ../shared ${FFTBOR:+--fftbor "$FFTBOR"}; done
 run hmms.py ../shared ${HMMSTR:+--hmmstr "$HMMSTR"}
 for part in speed coverage counts lower; do run recurrences.py "$part"; done
 run readers.py

@@ -44,3 +44,13 @@ emissions = [0.9, 0.1]
 transitions = { fair = 0.05, loaded = 0.95 }
 END
 printf '>tosses\n%s\n' THTTHTHHTTHTTTHTHTHHHHHHHHHHHHHHHHHHHHHHHHHTTHTHTTHTTHHTTTHT >tosses.fasta
+
+# Made-up RNAs, one of them in the shape of a tRNA.
+printf '>%s\n%s\n' >rna.fasta \
+    hairpin GCUGGAGGUAUCAGCUUGAUCAAGUCGAUAUCUGCUUGAUCGAGCAGAUACUUCCAGC \
+    cloverleaf GGCUCAUUAGCACAGUUGGUAGUGCACCUGACUCAUAAUCAGGAGGUCGCUGGUUCGAAUCCAGCAUGAGCCA \
+    unstructured AUCAGUACCGAUUAGCAUCAAGUUCGAACUAUGCCAUAAGUCAGAU
+printf '>%s\n%s\n' >rna_structures.dbn \
+    hairpin '(((((((((((.((((((((((((..........)))))))))))).)))))))))))' \
+    cloverleaf '(((((((..((((........)))).(((((.......))))).....(((((.......)))))))))))).' \
+    unstructured '..............................................'

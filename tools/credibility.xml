@@ -14,7 +14,7 @@
     <command detect_errors="exit_code"><![CDATA[
 @DEFINE_LINKS@
 @LINK_SEQUENCES@
-#set $given = [role for role in ['significance', 'alignment'] if role in $compare and $compare[role]]
+#set $given = [role for role in ['significance', 'alignment', 'structure'] if role in $compare and $compare[role]]
 #for $role in $given
     $link($role, $compare[$role])
 #end for
@@ -43,6 +43,8 @@
 #end if
 #if 'fasta' in $extras and $compare.kind == 'hmm'
     --viterbi-bed viterbi.bed
+#elif 'fasta' in $extras and $compare.kind == 'rna'
+    --fasta structures.dbn --samples '$advanced.samples'
 #elif 'fasta' in $extras
     --fasta alignments.fasta --samples '$advanced.samples'
 #end if
@@ -58,6 +60,7 @@
                 <option value="profile">Sequences against profile HMMs</option>
                 <option value="aligned">The alignments of another aligner</option>
                 <option value="hmm">Sequences labelled by a hidden Markov model</option>
+                <option value="rna">The folded structures of RNAs (--rna)</option>
             </param>
             <when value="sequences">
                 <expand macro="sequences"/>
@@ -73,6 +76,10 @@
                 <expand macro="hmm_and_sequences"/>
                 <expand macro="significance"/>
             </when>
+            <when value="rna">
+                <expand macro="rna"/>
+                <param argument="--structure" type="data" format="dbn,ct,txt" optional="true" label="Also judge these structures" help="Dot-bracket or CT, with one structure for each sequence."/>
+            </when>
             <when value="aligned">
                 <expand macro="alignment" optional="false" label="Alignment"/>
                 <param argument="--pairing" type="select" label="Rows to compare">
@@ -87,14 +94,14 @@
         </param>
         <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Also write">
             <option value="pdf" selected="true">A PDF of plots, and of alignments shaded by confidence (--pdf)</option>
-            <option value="pairs">Each aligned pair of letters, or labelled position, with its probability (--pairs)</option>
+            <option value="pairs">Each aligned pair of letters, base pair or labelled position, with its probability (--pairs)</option>
             <option value="distribution">The probability of each number of differences (--distribution)</option>
-            <option value="fasta">The alignments as FASTA, or an HMM's Viterbi segments as BED; not for profiles (--fasta)</option>
+            <option value="fasta">The alignments as FASTA, RNA structures as dot-bracket, or an HMM's Viterbi segments as BED; not for profiles (--fasta)</option>
         </param>
         <section name="advanced" title="Advanced options">
-            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often."/>
-            <param argument="--pdf-pairs" type="integer" value="10" min="0" max="1000" label="Pairs of sequences to draw in full in the PDF"/>
-            <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible alignments to draw at random, for the aligned FASTA"/>
+            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often. For RNA it is in kcal/mol, and 0.61632 gives RNAfold's probabilities."/>
+            <param argument="--pdf-pairs" type="integer" value="10" min="0" max="1000" label="Pairs of sequences, or RNAs, to draw in full in the PDF"/>
+            <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible alignments or structures to draw at random, for their file"/>
             <expand macro="seed"/>
         </section>
     </inputs>
@@ -110,7 +117,10 @@
             <filter>extras and 'distribution' in extras</filter>
         </expand>
         <data name="alignments" format="fasta" from_work_dir="alignments.fasta" label="${tool.name} on ${on_string}: alignments">
-            <filter>extras and 'fasta' in extras and compare['kind'] != 'hmm'</filter>
+            <filter>extras and 'fasta' in extras and compare['kind'] not in ('hmm', 'rna')</filter>
+        </data>
+        <data name="structures" format="dbn" from_work_dir="structures.dbn" label="${tool.name} on ${on_string}: structures">
+            <filter>extras and 'fasta' in extras and compare['kind'] == 'rna'</filter>
         </data>
         <data name="segments" format="bed" from_work_dir="segments.bed" label="${tool.name} on ${on_string}: centroid segments">
             <filter>compare['kind'] == 'hmm'</filter>
@@ -182,6 +192,28 @@
             <output name="pairs" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="\nkin_1\tkin_2\tgiven\t" min="30"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="3">
+            <conditional name="compare">
+                <param name="kind" value="rna"/>
+                <param name="query" value="rna.fasta"/>
+                <param name="structure" value="rna_structures.dbn" ftype="dbn"/>
+            </conditional>
+            <param name="extras" value="pdf,fasta"/>
+            <output name="limits" ftype="tabular">
+                <assert_contents>
+                    <has_text text="given_limit"/>
+                    <has_text_matching expression="\ncloverleaf\t73\t-[0-9.]+\t"/>
+                </assert_contents>
+            </output>
+            <output name="report" ftype="pdf">
+                <expand macro="is_pdf" title="RNA structure credibility" pages="3"/>
+            </output>
+            <output name="structures" ftype="dbn">
+                <assert_contents>
+                    <has_text text=" centroid" n="3"/>
                 </assert_contents>
             </output>
         </test>
@@ -264,6 +296,11 @@ another, so about 10 letters may be misplaced. The shaded alignment in the PDF s
 @HMM_HELP@
 The centroid gives each position its likeliest label, and its segments are written as BED. The limit counts the positions
 that may be labelled wrongly.
+
+**RNA**
+
+The optimal and centroid structures get limits in base pairs, and the PDF draws their pairs as arcs. The energies are
+RNAfold's, with weights that are calibrated on known structures.
 
 **Limits**
 

@@ -74,6 +74,7 @@
                 <option value="hits">The hits of BLAST, DIAMOND or MMseqs2</option>
                 <option value="profile_hits">The hits of hmmsearch or hmmscan</option>
                 <option value="hmm">Sequences under a hidden Markov model</option>
+                <option value="rna">The folding energies of RNAs (--rna)</option>
                 <option value="lengths">An alignment score that I already have</option>
                 <option value="profile_length">A profile's bit score that I already have</option>
             </param>
@@ -106,6 +107,9 @@
                 <expand macro="hmm_and_sequences"/>
                 <expand macro="statistic"/>
             </when>
+            <when value="rna">
+                <expand macro="rna"/>
+            </when>
             <when value="lengths">
                 <param argument="--score" type="float" value="50" min="-1e12" max="1e12" label="Raw score" help="Not bits. Under Scoring, give the scores and gap costs that it was found with."/>
                 <param name="query_length" type="integer" value="100" min="1" max="2000000000" label="Length of the query"/>
@@ -126,7 +130,7 @@
         </param>
         <section name="advanced" title="Advanced options">
             <conditional name="chance">
-                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. (--null)">
+                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. Leave it as it is for RNA. (--null)">
                     <option value="composition" selected="true">Each sequence's own composition, or standard frequencies for a score alone</option>
                     <option value="background">Standard frequencies</option>
                     <option value="typed">Frequencies typed here</option>
@@ -143,7 +147,7 @@
                     <param name="frequency_file" type="data" format="txt" label="Frequencies" help="A letter and its share on each line."/>
                 </when>
             </conditional>
-            <param argument="--precision" type="float" min="0.001" max="1" optional="true" label="Relative standard error to reach" help="Leave empty for 0.05, or 0.15 in a job of over 100 pairs. With a value here every row is sampled, which is far slower."/>
+            <param argument="--precision" type="float" min="0.001" max="1" optional="true" label="Relative standard error to reach" help="Leave empty for 0.05 (0.1 for RNA), or 0.15 in a job of over 100 pairs. With a value here every row is sampled, which is far slower."/>
             <param argument="--budget" type="float" min="0.001" max="1000000" optional="true" label="Most work for one p-value, in CPU seconds" help="Leave empty for 10, falling to 3 in large jobs. A row that runs out says so, and has a wider interval."/>
             <expand macro="seed"/>
         </section>
@@ -273,6 +277,21 @@
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="rna"/>
+                <param name="query" value="rna.fasta"/>
+            </conditional>
+            <section name="advanced">
+                <param name="budget" value="0.5"/>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="4"/>
+                    <has_text_matching expression="\nhairpin\t58\t-[0-9.]+\t[0-9.]+e-[0-9]{2}\t.*\tsplitting\t"/>
+                </assert_contents>
+            </output>
+        </test>
         <test expect_failure="true" expect_exit_code="1">
             <conditional name="compare">
                 <param name="kind" value="sequences"/>
@@ -343,6 +362,11 @@ table to **SeqOdds credibility** to learn which parts of each alignment to trust
 
 @HMM_HELP@
 The score is the log odds against the model's background, in bits.
+
+**RNA**
+
+Each sequence is folded as RNAfold does. Its p-value is the share of shuffles with the same dinucleotide counts that
+fold at least as stably. Columns 2 and 3 are then ``length`` and ``energy``, in kcal/mol, and the last is the structure.
 
 **Limits**
 

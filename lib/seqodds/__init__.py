@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from seqodds.boltzmann.models.hmm.pvalues import hmm_pvalues as hmm_pvalues
     from seqodds.boltzmann.models.msa.scores import columns as columns
     from seqodds.boltzmann.models.profile.hmmer_file import read_profiles as read_profiles
+    from seqodds.boltzmann.rna.credibility import rna_credibility as rna_credibility
+    from seqodds.boltzmann.rna.folds import rna_folds as rna_folds
+    from seqodds.boltzmann.rna.pvalues import rna_pvalues as rna_pvalues
     from seqodds.boltzmann.scoring import Scoring as Scoring
     from seqodds.calls.barcodes.export import barcodes as barcodes
     from seqodds.calls.fastq import write_fastq as write_fastq
@@ -32,6 +35,9 @@ _HOMES = {
     "columns": "seqodds.boltzmann.models.msa.scores",
     "pvalue": "seqodds.boltzmann.compare",
     "pvalues": "seqodds.boltzmann.compare",
+    "rna_credibility": "seqodds.boltzmann.rna.credibility",
+    "rna_folds": "seqodds.boltzmann.rna.folds",
+    "rna_pvalues": "seqodds.boltzmann.rna.pvalues",
     "Scoring": "seqodds.boltzmann.scoring",
     "read_profiles": "seqodds.boltzmann.models.profile.hmmer_file",
     "assess": "seqodds.qc.report",

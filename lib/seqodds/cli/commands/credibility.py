@@ -7,6 +7,7 @@ from seqodds.cli.arguments import input_path
 from seqodds.cli.credibility_options import add_ensemble_options, add_output_options, report_from
 from seqodds.cli.hmm_options import add_hmm_options, run_hmm_credibility, uses_hmm
 from seqodds.cli.profile_options import add_profile_options, profile_limits, profile_scheme, uses_profile
+from seqodds.cli.rna_options import add_rna_options, run_rna_credibility
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,10 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_output_options(parser)
     add_hmm_options(parser, with_labellings=True)
+    add_rna_options(parser, with_structure=True)
 
 
 def run(args: argparse.Namespace) -> None:
-    if uses_hmm(args):
+    if args.rna or args.structure:
+        run_rna_credibility(args)
+    elif uses_hmm(args):
         run_hmm_credibility(args)
     elif uses_profile(args):
         _run_profile(args)

@@ -9,6 +9,7 @@ from seqodds.cli.alignment_options import add_alignment_options, reading_options
 from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
 from seqodds.cli.hmm_options import add_hmm_options, hmm_pvalues_from, uses_hmm
 from seqodds.cli.profile_options import add_profile_options, uses_profile
+from seqodds.cli.rna_options import add_rna_options, rna_pvalues_from
 
 if TYPE_CHECKING:
     from seqodds.boltzmann.reports.pvalue_table import PValues
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_alignment_options(parser)
     add_profile_options(parser)
     add_hmm_options(parser)
+    add_rna_options(parser)
     search = parser.add_argument_group("searches")
     search.add_argument(
         "--hits",
@@ -98,6 +100,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _results(args: argparse.Namespace) -> "PValues[Any]":
     """Call the library's function for the model that the options choose."""
+    if args.rna:
+        return rna_pvalues_from(args)
     if uses_hmm(args):
         return hmm_pvalues_from(args)
     effort = _given(args, "precision", "budget", "seed", "threads")
