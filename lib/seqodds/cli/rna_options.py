@@ -47,4 +47,6 @@ def run_rna_credibility(args: argparse.Namespace) -> None:
         args.parser.error("give a QUERY file")
     rnas, levels = read_rnas(args.query, args.structure), levels_from(args)
     results = credibility_of_rnas(rnas, args.temperature, levels, args.samples, args.seed, args.threads)
-    RnaReport(args.output, *(getattr(args, name) for name in _OUTPUTS), levels).write(rnas, results)
+    RnaReport(args.output, args.distribution, args.pairs, args.fasta, args.pdf, args.pdf_pairs, levels).write(
+        rnas, results
+    )
