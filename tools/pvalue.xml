@@ -200,6 +200,26 @@
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="1">
+            <conditional name="compare">
+                <param name="kind" value="sequences"/>
+                <param name="query" value="gene.fasta"/>
+                <param name="target" value="protein_pair.fasta"/>
+                <section name="reading">
+                    <param name="mask" value="both"/>
+                    <param name="strands" value="both"/>
+                    <param name="genetic_code" value="11"/>
+                </section>
+            </conditional>
+            <section name="advanced">
+                <param name="precision" value="0.3"/>
+            </section>
+            <output name="pvalues" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="\nkin_1_gene\tkin_1\t.*\t72M\t.*\t-2\tnone\t[0-9]+\t8-223:1-72:-"/>
+                </assert_contents>
+            </output>
+        </test>
         <!-- A perfect match of 100 bases has the probability 4^-100, or 10^-60.2. -->
         <test expect_num_outputs="1">
             <conditional name="compare">
@@ -335,6 +355,7 @@ p-value of 1e-4000 comes with a 95% interval.
 **Inputs**
 
 DNA or protein sequences, as FASTA or FASTQ; a HMMER3 profile and sequences; or just a score and the lengths.
+Both strands of DNA are tried, and DNA is translated in six frames to meet protein.
 
 **Output**
 
@@ -355,6 +376,9 @@ c9         ``q_value``                             The false discovery rate if y
 ``status`` says if the precision was not reached. For two sequences, the coordinates and the alignment follow. For a
 profile, HMMER's own p-value follows, and the ``sensitivity``: the share of the profile's own sequences that reach the score.
 
+Runs of N or X, tandem repeats and biased stretches count as no evidence. ``masking`` is ``inside`` when the alignment
+holds such letters. The p-value then belongs to ``tested_score``, the best score without them.
+
 **Example**
 
 Compare a set of proteins with each other. Set the false discovery rate to 0.01, and give the
@@ -372,7 +396,7 @@ fold at least as stably. Columns 2 and 3 are then ``length`` and ``energy``, in 
 
 - Every pair is aligned in full. For a large database, search with BLAST, DIAMOND, MMseqs2 or HMMER first, and bring the
   table of hits. ``e_value`` and ``q_value`` then count the whole search, and ``query_e_value`` stands beside BLAST's E.
-- Chance means independent letters. Repeats can be significant without being related.
+- Coiled coils, and interspersed repeats such as Alu, are not masked. They can be significant in unrelated genes.
     ]]></help>
     <expand macro="citations"/>
 </tool>
