@@ -6,13 +6,16 @@ python benchmarks/in_situ.py [FOLDER]     (default: ../shared/data/in_situ)
 import csv
 import sys
 import tempfile
-from itertools import pairwise
+from collections import defaultdict
+from dataclasses import asdict
+from itertools import pairwise, permutations
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import chi2
 
-from seqodds.calls.barcodes.assigner import Assigner
+from seqodds import barcodes
 from seqodds.calls.barcodes.library import ANY_BASE, read_library
 from seqodds.calls.barcodes.reads import BarcodeReads
 from seqodds.calls.odds import decode
@@ -32,10 +35,10 @@ def table(path: Path, separator: str = "\t") -> list[dict[str, str]]:
         return list(csv.DictReader(handle, delimiter=separator))
 
 
-def assign(calls: Path, barcodes: set[str]) -> list[dict[str, str]]:
+def assign(calls: Path, listed: set[str]) -> list[dict[str, str]]:
     library, output = calls.with_name("library.txt"), calls.with_name("barcodes.tsv")
-    library.write_text("\n".join(sorted(barcodes)))
-    run("barcodes", calls, "--library", library, "-o", output)
+    library.write_text("\n".join(sorted(listed)))
+    run("barcodes", calls, "--library", library, "-o", output, "--cells", calls.with_name("cells.tsv"))
     return table(output)
 
 
@@ -52,7 +55,7 @@ def calibration(calls: Path, library_path: Path) -> None:
     library = read_library(library_path)
     reads = BarcodeReads([calls], library)
     sample = reads.sample()
-    truth, sureness = Assigner(library.codes(reads.cycles), sample, SURE).held_out_bases(sample.odds, sample.numbers)
+    truth, sureness = reads.assigner(SURE).held_out_bases(sample.odds, sample.numbers)
     judged = (truth != ANY_BASE) & sample.odds.any(axis=2)
     probabilities = decode(sample.odds[judged]).astype(float)
     errors = np.sort(probabilities)[:, :3].sum(axis=1)
@@ -75,6 +78,45 @@ def calibration(calls: Path, library_path: Path) -> None:
             print(f"| {label} | {bases:,} | {wrong} | {predicted} | {observed} |")
 
 
+def cells(calls: Path, real: set[str], decoys: set[str]) -> None:
+    barcodes_of_cell = defaultdict(list)
+    for row in assign(calls, real):
+        if row["barcode"] and row["cell"] != "0":
+            barcodes_of_cell[row["cell"]].append(row["barcode"])
+    given = {row["cell"] for row in table(calls.with_name("cells.tsv")) if row["barcode"]}
+    undisputed = {cell for cell, shown in barcodes_of_cell.items() if len(set(shown)) == 1}
+    pairs = {cell for cell, shown in barcodes_of_cell.items() if len(shown) == 2}
+    assign(calls, real | decoys)
+    counts = {
+        "Assigned": len(given),
+        "Whose assigned reads show one barcode": len(undisputed),
+        "With two assigned reads": len(pairs),
+        "Of those, with two barcodes": len(pairs - undisputed),
+        "Of those, assigned": len((pairs - undisputed) & given),
+        "Assigned to reversed decoys": sum(row["barcode"] in decoys for row in table(calls.with_name("cells.tsv"))),
+    }
+    print(
+        "\n| Cells | Count |\n| --- | --: |", *(f"| {label} | {count} |" for label, count in counts.items()), sep="\n"
+    )
+
+
+def remedies(calls: Path, real: set[str]) -> None:
+    """Spoil the library in each way that an option mends, and follow the advice."""
+    spoilers = [
+        lambda text: text[::-1].translate(str.maketrans("ACGT", "TGCA")),
+        lambda text: f"G{text}",
+        lambda text: text[1:],
+    ]
+    spoilers += [methodcaller("translate", str.maketrans("ACGT", "".join(order))) for order in permutations("ACGT")][1:]
+    library, mended = calls.with_name("library.txt"), 0
+    enough = 0.9 * sum(bool(row["barcode"]) for row in assign(calls, real))
+    for spoil in spoilers:
+        library.write_text("\n".join(sorted(set(map(spoil, real)))))
+        if remedy := barcodes(calls, library).remedy:
+            mended += barcodes(calls, library, **asdict(remedy.frame)).assigned_reads >= enough
+    print(f"The advice mends {mended} of {len(spoilers)} spoiled libraries.")
+
+
 def main(folder: Path) -> None:
     screen, brain = folder / "pooled_screen", folder / "mouse_brain"
     real = {row["prefix"] for row in table(screen / "barcode_library.tsv")}
@@ -86,13 +128,16 @@ def main(folder: Path) -> None:
         run("call", brain / "intensities.tsv", "-o", brain_calls)
         rows = assign(calls, real | decoys)
         theirs = share(table(screen / "brieflow_reads.csv", ","), "barcode", real)
-        print("| Share of reads | SeqOdds | Target | brieflow |\n| --- | --: | --: | --: |")
-        print(f"| Match the library exactly | {share(rows, 'sequence', real)} | at least 70% | {theirs} |")
-        print(f"| Assigned to real barcodes, beside decoys | {share(rows, 'barcode', real)} | at least 73% | |")
-        print(f"| Assigned to reversed decoys | {share(rows, 'barcode', decoys)} | at most 0.5% | |")
+        print("| Share of reads | SeqOdds | brieflow |\n| --- | --: | --: |")
+        print(f"| Match the library exactly | {share(rows, 'sequence', real)} | {theirs} |")
+        print(f"| Assigned to real barcodes, beside decoys | {share(rows, 'barcode', real)} | |")
+        print(f"| Assigned to reversed decoys | {share(rows, 'barcode', decoys)} | |")
         exact = share(assign(brain_calls, codes), "sequence", codes)
-        print(f"| `mouse_brain`: match exactly ({len(codes) / 4**4:.1%} by chance) | {exact} | | |")
+        print(f"| `mouse_brain`: match exactly ({len(codes) / 4**4:.1%} by chance) | {exact} | |")
+        cells(calls, real, decoys)
         calibration(calls, screen / "barcode_library.tsv")
+        remedies(calls, real)
+        remedies(brain_calls, codes)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ _BACKGROUND, _EMPTY = OWN, ARTEFACT + 1  # the other columns of `_Inference.fore
 _SIZE_CLASSES = (1.5, 2.5, 3.5)
 
 # Pseudocounts, which decide only where a screen has few cells with several spots.
-_PRIOR_SPOTS = np.array([48, 1, 0.25, 0.75])
+_PRIOR_SPOTS = np.array([192, 4, 1, 3])  # so many, that one odd cell in a small tile does not move them
 _PRIOR_ORIGINS = np.array([2, 2, 0.5, 0.1, 0.5, 0.5])
 _PRIOR_CELLS, _PRIOR_MIXED = 10, 1
 _PRIOR_BACKGROUND = 1.0
