@@ -85,6 +85,24 @@
     <xml name="calls">
         <param name="calls" type="data" format="h5" multiple="true" label="Calls" help="From SeqOdds call. Several datasets, or a collection of tiles, are taken together as one sample."/>
     </xml>
+    <token name="@FRAME@"><![CDATA[
+--bases '$frame.bases'
+$frame.reverse_complement
+--offset='$frame.offset'
+#if str($frame.first_cycles)
+    --first-cycles '$frame.first_cycles'
+#end if
+    ]]></token>
+    <xml name="frame">
+        <section name="frame" title="If few reads match, or barcodes have two parts" help="When few reads match, the summary and the report say which of these to set.">
+            <param argument="--bases" type="text" value="ACGT" optional="false" label="What the called A, C, G and T really are" help="Change it only if the channels were mislabelled.">
+                <validator type="regex" message="Give each of A, C, G and T once, as in CATG">^(?!.*(.).*\1)[ACGT]{4}$</validator>
+            </param>
+            <param argument="--reverse-complement" type="boolean" truevalue="--reverse-complement" falsevalue="" checked="false" label="The reads show the other strand"/>
+            <param argument="--offset" type="integer" value="0" min="-1000" max="1000" label="Cycles before the barcode starts" help="If negative, the bases of the barcode that come before the first cycle."/>
+            <param argument="--first-cycles" type="integer" optional="true" min="1" label="Cycles that read the first part" help="For barcodes in two parts that are not read whole."/>
+        </section>
+    </xml>
     <xml name="library">
         <param argument="--library" type="data" format="txt,fasta.gz,parquet,xlsx" label="Barcode library" help="FASTA, a list with a barcode on each line, or a table (CSV, TSV, Parquet or .xlsx)."/>
         <expand macro="text" argument="--column" label="The library's column of barcodes" help="Its name or number, or two between a comma for barcodes in two parts. Leave empty to have it found."/>

@@ -19,12 +19,7 @@ $paths('calls', $calls)
 #if $advanced.read
     --read '$advanced.read'
 #end if
---bases '$frame.bases'
-$frame.reverse_complement
---offset='$frame.offset'
-#if str($frame.first_cycles)
-    --first-cycles '$frame.first_cycles'
-#end if
+@FRAME@
 #if 'cells' in $extras
     --cells cells.tsv
 #end if
@@ -48,14 +43,7 @@ $frame.reverse_complement
             <option value="summary" selected="true">Totals and false-assignment rates (--summary)</option>
             <option value="unlisted" selected="true">Common sequences that the library lacks (--unlisted)</option>
         </param>
-        <section name="frame" title="If few reads match, or barcodes have two parts" help="When few reads match, the summary's advice says which of these to set.">
-            <param argument="--bases" type="text" value="ACGT" optional="false" label="What the called A, C, G and T really are" help="Change it only if the channels were mislabelled.">
-                <validator type="regex" message="Give each of A, C, G and T once, as in CATG">^(?!.*(.).*\1)[ACGT]{4}$</validator>
-            </param>
-            <param argument="--reverse-complement" type="boolean" truevalue="--reverse-complement" falsevalue="" checked="false" label="The reads show the other strand"/>
-            <param argument="--offset" type="integer" value="0" min="-1000" max="1000" label="Cycles before the barcode starts" help="If negative, the bases of the barcode that come before the first cycle."/>
-            <param argument="--first-cycles" type="integer" optional="true" min="1" label="Cycles that read the first part" help="For barcodes in two parts that are not read whole."/>
-        </section>
+        <expand macro="frame"/>
         <section name="advanced" title="Advanced options">
             <param argument="--read" type="text" optional="true" label="Reads that hold the barcode" help="For Illumina calls with several reads: 1, 2, I1 or I2, or I1,I2 to join two.">
                 <validator type="regex" message="Give reads between commas: I1,I2">^([Ii]?[0-9]+(, ?[Ii]?[0-9]+)*)?$</validator>

@@ -28,6 +28,8 @@ $paths('calls', $calls)
     #if $control.column
         --column=$quoted($control.column)
     #end if
+    #set $frame = $control.frame
+@FRAME@
 #end if
 #if $advanced.read
     --read '$advanced.read'
@@ -77,6 +79,7 @@ $paths('calls', $calls)
             </when>
             <when value="library">
                 <expand macro="library"/>
+                <expand macro="frame"/>
             </when>
         </conditional>
         <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Besides the PDF, write">

@@ -140,6 +140,10 @@ steps:
       calls: Call/calls
       control|library: Barcode library
       control|column: Library column
+      control|frame|bases: True bases
+      control|frame|reverse_complement: Other strand
+      control|frame|offset: Offset
+      control|frame|first_cycles: Cycles of the first part
     state:
       name: In-situ spots
       control: {kind: library}

@@ -212,3 +212,18 @@ def test_an_encoding_is_found_or_asked_for(stored, tmp_path, scores, encoding, e
     if encoding:
         with pytest.raises(InputError, match=f'vendor_encoding="{encoding}"'):
             assess(calls, vendor=tmp_path / "reads")
+
+
+def test_a_library_that_is_lined_up_wrongly(stored, tmp_path):
+    rng = np.random.default_rng(2)
+    library = rng.integers(4, size=(100, 10))
+    truth = np.c_[rng.integers(4, size=(800, 2)), library[rng.integers(100, size=800)]]
+    errors = np.where(np.arange(12) == 5, 0.1, 0.002) * np.ones((800, 1))
+    bases = (truth + (rng.random(truth.shape) < errors) * rng.integers(1, 4, truth.shape)) % 4
+    path = fasta(tmp_path / "library.fa", *library)
+    [problem] = [x for x in assess(stored(tile_of(read_of(bases, errors))), library=path).verdict.problems if x.cause]
+    assert "offset=2" in problem.cause
+    swapped = stored(tile_of(read_of(np.array([1, 2, 0, 3])[bases], errors)))
+    accuracy = assess(swapped, library=path, offset=2, bases="GACT").run.control.accuracy
+    assert accuracy.mapping_rate > 0.95
+    assert accuracy.cycles.observed_error[2:] == pytest.approx(errors[0, 2:], abs=0.03)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from made_up_calls import read_of, tile_of
+from seqodds import barcodes
 from seqodds.basecall.caller import call_tile
 from seqodds.calls.quality import entropies, error_probabilities, phred
 from seqodds.calls.records import Fault
@@ -211,4 +212,6 @@ def test_the_real_runs(shared, seqodds, tmp_path):
     report = assess(calls, library=screen / "barcode_library.tsv")
     assert [(x.cycles, x.bases) for x in report.verdict.problems if x.kind == "channel_step"] == [([5], ["A"])]
     assert not [x for x in report.verdict.problems if "no one part" in x.detail and "part of" in (x.cause or "")]
+    assert report.run.control.accuracy.mapped == barcodes(calls, screen / "barcode_library.tsv").assigned_reads
+    assert "GTTTCAGAGCT" in report.verdict.notes[-1] and "scaffold" in report.verdict.notes[-1]
     assert "1,175 spots" in report.verdict.summary and "cluster" not in seqodds("qc", calls).out

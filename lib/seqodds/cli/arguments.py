@@ -8,6 +8,8 @@ from typing import TypeVar
 
 Number = TypeVar("Number", int, float)
 
+FRAME_OPTIONS = ("bases", "reverse_complement", "offset", "first_cycles")
+
 
 def input_path(text: str) -> Path:
     """The type of every argument that is read; `main` keeps outputs from overwriting these."""
@@ -37,3 +39,18 @@ def bounded(kind: type[Number], low: float = -math.inf, high: float = math.inf) 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=bounded(int, 0, 2**63 - 1), default=1, help="random seed (default: 1)")
+
+
+def add_frame(group: argparse._ArgumentGroup) -> None:
+    """How the cycles of a read line up with the bases of a barcode."""
+    add = group.add_argument
+    add("--bases", default="ACGT", help="what the called A, C, G and T really are, if channels were mislabelled")
+    add("--reverse-complement", action="store_true", help="the reads show the other strand of the barcodes")
+    add(
+        "--offset",
+        type=bounded(int),
+        default=0,
+        metavar="N",
+        help="cycles before the barcode starts or, if negative, bases of it before the first cycle",
+    )
+    add("--first-cycles", type=bounded(int, 1), metavar="N", help="of two parts, the cycles that read the first")

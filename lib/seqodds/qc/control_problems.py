@@ -6,8 +6,10 @@ import numpy as np
 
 from seqodds.qc.problems import Problem
 from seqodds.qc.records import Run
-from seqodds.qc.wording import counted, cycle_list, percent, significant
+from seqodds.qc.wording import counted, cycle_list, listed, percent, significant
 
+_NOTABLE_SHARE = 0.005  # of the reads must show an unlisted sequence for the first page to name it
+_NAMED_UNLISTED = 3
 _CONFIDENT_ERROR = 0.01  # Q20
 _TOLERATED_EXCESS = 3  # times the errors that were promised
 _STANDARD_ERRORS = 3  # beyond that, so that a small count proves nothing
@@ -19,15 +21,18 @@ def control_problems(run: Run) -> Iterator[Problem]:
         return
     accuracy = control.accuracy
     rate, chance = accuracy.mapping_rate, accuracy.chance_rate
-    if rate < 0.4 or rate < chance + 0.1:
+    if rate < 0.4 or rate < chance + 0.1 or control.remedy:
         # A control spiked into another library maps rarely, but well above chance.
         is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / accuracy.chance_reads)
+        cause = f"the wrong {control.kind}, or channels in the wrong order." if is_chance else None
+        if control.remedy:
+            cause = f"the reads and the library are lined up wrongly: {control.remedy}."
         yield Problem(
             "mapping",
             f"{'No more reads than by chance' if is_chance else 'Few reads'} match the {control.kind}",
-            f"{percent(rate)} match, against {percent(chance)} by chance.",
-            f"the wrong {control.kind}, channels in the wrong order, or poor reads"
-            + ("." if is_chance else "; it is expected if the control is only a part of the sample."),
+            f"{percent(rate)} match, against {percent(chance)} by chance."
+            + " That is expected if the control is only a part of the sample." * (not is_chance and not cause),
+            cause,
             is_fatal=bool(is_chance),
         )
     confident = [row for row in accuracy.calibration if row.predicted_errors < _CONFIDENT_ERROR * row.bases]
@@ -50,3 +55,19 @@ def control_problems(run: Run) -> Iterator[Problem]:
             f"{site.called} in {cycle_list(site.cycle_range)}.",
             "phasing or left-over dye that the caller has not removed, with the bases around the site.",
         )
+
+
+def control_notes(run: Run) -> Iterator[str]:
+    control = run.control
+    if not control:
+        return
+    accuracy = control.accuracy
+    if accuracy.sites and (variants := accuracy.sites.kinds["variant"].count):
+        yield f"The sample really differs from the reference at {counted(variants, 'site')}, not counted as errors."
+    unlisted = [
+        f"{each.sequence} in {percent(each.reads / accuracy.reads)} of reads" + f" ({each.note})" * bool(each.note)
+        for each in (control.unlisted or [])[:_NAMED_UNLISTED]
+        if each.reads >= _NOTABLE_SHARE * accuracy.reads
+    ]
+    if unlisted and not control.remedy:
+        yield f"Common, but not in the library: {listed(unlisted)}."

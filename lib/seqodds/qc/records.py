@@ -202,6 +202,15 @@ class Accuracy:
     sites: Sites | None = field(default=None, metadata=_OPTIONAL)
 
 
+@dataclass(frozen=True)
+class Unlisted:
+    """A common sequence that the library lacks."""
+
+    sequence: str
+    reads: int
+    note: str  # what it may be, or empty
+
+
 @dataclass(frozen=True, kw_only=True)
 class Control:
     kind: Literal["reference", "library"]
@@ -209,6 +218,8 @@ class Control:
     circular: bool | None = field(default=None, metadata=_OPTIONAL)
     allowed_mismatches: dict[str, int] | None = field(default=None, metadata=_OPTIONAL)  # by read
     barcodes: int | None = field(default=None, metadata=_OPTIONAL)
+    unlisted: list[Unlisted] | None = field(default=None, metadata=_OPTIONAL)  # the commonest first
+    remedy: str | None = field(default=None, metadata=_OPTIONAL)  # options under which many more reads match
     accuracy: Accuracy = field(metadata=_INLINE)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from seqodds import __version__
+from seqodds.calls.barcodes.frame import Frame
 from seqodds.calls.fastq_records import is_index
 from seqodds.errors import UsageError, option
 from seqodds.outputs import PathLike, path_list
@@ -15,13 +16,14 @@ from seqodds.qc.comparison import Comparison
 from seqodds.qc.encodings import Encoding
 from seqodds.qc.exhibits import Exhibits
 from seqodds.qc.layout import Layout, filled_tiles
-from seqodds.qc.records import Control, Run, nested
+from seqodds.qc.records import Control, Run, Unlisted, nested
 from seqodds.qc.survey import Survey
 from seqodds.qc.tile_survey import survey_tile
 from seqodds.qc.verdict import Verdict, verdict_on
 from seqodds.qc.wording import listed
 
 SCHEMA_VERSION = 1
+_MOST_UNLISTED = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +62,10 @@ def assess(
     library: PathLike | None = None,
     column: str | None = None,
     read: str | None = None,
+    bases: str = "ACGT",
+    reverse_complement: bool = False,
+    offset: int = 0,
+    first_cycles: int | None = None,
     vendor: PathLike | Sequence[PathLike] = (),
     vendor_encoding: Encoding | None = None,
     threads: int | None = None,
@@ -68,6 +74,7 @@ def assess(
 
     `reference` (a small genome) or `library` (barcodes) is known sequence to check the calls against, and `read`
     (1, 2, I1, ...) is the one to compare with it. `vendor` holds another caller's reads of the same tiles.
+    `column`, `bases`, `reverse_complement`, `offset` and `first_cycles` go with a library, as in `barcodes`.
     `name` is the report's title: by default that of the first file or, if empty, that of the intensities.
 
     >>> report = assess("test-data/tile_calls.h5", reference="test-data/genome.fasta")
@@ -79,6 +86,9 @@ def assess(
         raise UsageError("give a reference or a library, not both")
     if vendor_encoding not in (None, *get_args(Encoding)):
         raise UsageError(f"{option('vendor_encoding')} must be one of {', '.join(get_args(Encoding))}")
+    frame = Frame(bases, reverse_complement, offset, first_cycles)
+    if frame.options() and not library:
+        raise UsageError(f"{frame.options()[0]} applies only to barcodes; give {option('library')}")
     layout = Layout(calls)
     labels = [label for label in layout.cycles if not is_index(label)] if read is None else [read.strip().upper()]
     if labels[0] not in layout.cycles or (library and read is None and len(layout.cycles) > 1):
@@ -101,11 +111,20 @@ def assess(
             notes.append("The reads are too short to compare with this reference: random ones would often match it.")
     elif library:
         from seqodds.calls.barcodes.library import read_library
+        from seqodds.calls.barcodes.reads import BarcodeReads
         from seqodds.qc.library_control import LibraryControl
 
-        barcodes = read_library(library, column)
-        control = partial(Control, kind="library", name=Path(library).name, barcodes=len(barcodes))
-        comparison = Comparison(layout, LibraryControl(calls, barcodes, labels[0], threads), None, labels)
+        known = LibraryControl(BarcodeReads(calls, read_library(library, column), labels[0], frame), threads)
+        summary = known.summary
+        control = partial(
+            Control,
+            kind="library",
+            name=Path(library).name,
+            barcodes=summary.barcodes,
+            unlisted=[Unlisted(*each) for each in summary.unlisted[:_MOST_UNLISTED]],
+            remedy=str(summary.remedy) if summary.remedy else None,
+        )
+        comparison = Comparison(layout, known, None, labels)
 
     run, exhibits = _survey(calls, layout, threads)
     if control:

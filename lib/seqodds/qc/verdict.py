@@ -10,7 +10,7 @@ import numpy as np
 from seqodds.calls.fastq_records import is_index
 from seqodds.calls.records import NO_POSITIONS_NOTE
 from seqodds.io.letters import BASES
-from seqodds.qc.control_problems import control_problems
+from seqodds.qc.control_problems import control_notes, control_problems
 from seqodds.qc.fault_problems import fault_notes, fault_problems
 from seqodds.qc.problems import Problem, in_tiles, tile_names
 from seqodds.qc.records import BadCycle, ReadRow, Run, Symptom
@@ -284,6 +284,4 @@ def _notes(run: Run) -> Iterator[str]:
         )
     if len(run.models) > 1:
         yield "The tiles were called by different models, whose SNR and entropy are on different scales."
-    sites = run.control.accuracy.sites if run.control else None
-    if sites and (variants := sites.kinds["variant"].count):
-        yield f"The sample really differs from the reference at {counted(variants, 'site')}, not counted as errors."
+    yield from control_notes(run)

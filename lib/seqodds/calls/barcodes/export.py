@@ -15,7 +15,7 @@ from seqodds.calls.barcodes.assigner import Assigner, Assignments
 from seqodds.calls.barcodes.cell_model import CellModel
 from seqodds.calls.barcodes.cells import SAMPLE_SPOTS, CellAssignments, Spots, TileCells, learn_cells
 from seqodds.calls.barcodes.decoys import decoy_false_rate
-from seqodds.calls.barcodes.diagnosis import find_remedy
+from seqodds.calls.barcodes.diagnosis import Remedy, find_remedy
 from seqodds.calls.barcodes.frame import Frame
 from seqodds.calls.barcodes.library import Library, read_library
 from seqodds.calls.barcodes.reads import BarcodeReads
@@ -88,8 +88,7 @@ def barcodes(
         if tied := assigner.multiplicity[assigner.multiplicity > 1].sum():
             log.warning("%d barcodes cannot be told from another in %d cycles, and get no reads", tied, reads.cycles)
         tally = _assign_all(reads, assigner, read_table, cell_table, threads)
-        has_few = tally.assigned_reads < _FEW_ASSIGNED * reads.count
-        remedy = find_remedy(reads, min_probability, threads) if has_few else None
+        remedy = remedy_if_needed(reads, tally, min_probability, threads)
         result = tally.summary(decoy_false_rate(assigner, seed, threads), remedy)
         if summary_table:
             write_rows(summary_table, zip(*result.row().items(), strict=True))
@@ -102,6 +101,11 @@ def barcodes(
 def assign_barcodes(calls: Sequence[PathLike], library: Library, output: PathLike | None, **options: Any) -> Summary:
     """As `barcodes`, but without an `output` the reads go to standard output."""
     return barcodes(calls, library, output or sys.stdout, **options)
+
+
+def remedy_if_needed(reads: BarcodeReads, tally: Tally, min_probability: float, threads: int | None) -> Remedy | None:
+    has_few = tally.assigned_reads < _FEW_ASSIGNED * reads.count
+    return find_remedy(reads, min_probability, threads) if has_few else None
 
 
 def _assign_all(

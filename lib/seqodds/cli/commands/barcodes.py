@@ -5,7 +5,7 @@ import logging
 import sys
 
 from seqodds.calls.barcodes import MIN_PROBABILITY
-from seqodds.cli.arguments import add_seed, bounded, input_path, output_path
+from seqodds.cli.arguments import FRAME_OPTIONS, add_frame, add_seed, bounded, input_path, output_path
 
 log = logging.getLogger("seqodds")
 
@@ -32,24 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--unlisted", type=output_path, metavar="FILE", help="table of the common sequences that the library lacks")
     add_seed(parser)
 
-    add = parser.add_argument_group("where the barcode is read").add_argument
-    add("--read", metavar="I1,I2", help="of several reads, those that hold the barcode, in order: 1, 2, I1, I2")
-    add("--bases", default="ACGT", help="what the called A, C, G and T really are, if channels were mislabelled")
-    add("--reverse-complement", action="store_true", help="the reads show the other strand of the barcodes")
-    add(
-        "--offset",
-        type=bounded(int),
-        default=0,
-        metavar="N",
-        help="cycles before the barcode starts or, if negative, bases of it before the first cycle",
+    group = parser.add_argument_group("where the barcode is read")
+    group.add_argument(
+        "--read", metavar="I1,I2", help="of several reads, those that hold the barcode, in order: 1, 2, I1, I2"
     )
-    add("--first-cycles", type=bounded(int, 1), metavar="N", help="of two parts, the cycles that read the first")
+    add_frame(group)
 
 
 def run(args: argparse.Namespace) -> None:
     from seqodds.calls.barcodes.export import barcodes
 
-    tables, frame = ("cells", "summary", "unlisted"), ("read", "bases", "reverse_complement", "offset", "first_cycles")
+    tables, frame = ("cells", "summary", "unlisted"), ("read", *FRAME_OPTIONS)
     options = {name: getattr(args, name) for name in ("column", "min_probability", "seed", "threads", *tables, *frame)}
     summary = barcodes(args.calls, args.library, args.output or sys.stdout, **options)
     if summary.advice:

@@ -4,7 +4,7 @@ import argparse
 import logging
 from contextlib import ExitStack
 
-from seqodds.cli.arguments import bounded, input_path, output_path
+from seqodds.cli.arguments import FRAME_OPTIONS, add_frame, bounded, input_path, output_path
 
 log = logging.getLogger("seqodds")
 
@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["phred33", "phred64", "solexa"],
         help="how the vendor's FASTQ codes its qualities (default: told from the scores, where they show it)",
     )
+    add_frame(parser.add_argument_group("where the barcode is read, with --library"))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -77,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
     )
     with ExitStack() as stack:
         paths = {name: stack.enter_context(atomic_output(path)) for name in _OUTPUTS if (path := getattr(args, name))}
-        report = assess(args.calls, **{option: getattr(args, option) for option in options})
+        report = assess(args.calls, **{option: getattr(args, option) for option in (*options, *FRAME_OPTIONS)})
         for name in paths.keys() & export.WRITERS:
             with text_output(paths[name]) as handle:
                 export.WRITERS[name](handle, report)
