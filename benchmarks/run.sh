@@ -17,6 +17,7 @@ run cells.py
 run pvalue.py
 run verify_pvalue.py
 run masks.py
+run searches.py
 run credibility.py
 run credibility_calibration.py
 run columns.py ../shared

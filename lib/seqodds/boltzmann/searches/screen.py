@@ -55,8 +55,8 @@ def screen(
     Each strand or frame is screened by itself, since a pair's p-value is at least that of its best.
     """
     others = queries if targets is None else targets
-    # Lanes hold sequences of like length. Within one file a pair is scored when its longer member is in a lane.
-    by_length = np.argsort([len(record.letters) for record in others], kind="stable")
+    # Lanes hold sequences of like length. Within one file the shorter of a pair is in a lane, so little is padded.
+    by_length = np.argsort([-len(record.letters) for record in others], kind="stable")
     matrix = judge.scoring.matrix
     is_triangle = targets is None and judge.scoring.mode != "semiglobal" and np.array_equal(matrix, matrix.T)
     rows = _Readings.of(queries, by_length if is_triangle else np.arange(len(queries)), "query", judge)

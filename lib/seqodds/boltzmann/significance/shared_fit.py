@@ -15,7 +15,7 @@ import numpy as np
 from seqodds.boltzmann.significance.estimate import Estimate
 from seqodds.boltzmann.significance.tails import Effort
 
-_Z = 1.8  # standard deviations within the tolerance, for the least certain row that is vouched for
+_Z = 1.7  # standard deviations within the tolerance: 91% for the least certain row that is vouched for
 _OUT_OF_QUESTION = 0.3  # in ln p: a row whose interval is this far short of a cut-off is not looked at again
 _FEWEST_ANCHORS = 24  # before the misfit is known well enough to vouch for anything
 _MOST_ANCHORS = 400  # past this many the fit learns nothing new, and rows that it cannot vouch for are left

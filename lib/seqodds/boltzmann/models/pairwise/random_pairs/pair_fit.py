@@ -1,7 +1,6 @@
 """The fit that the pairs of a large run share: the saddlepoint formula, corrected on pairs of the run itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,14 @@ from seqodds.boltzmann.significance.tails import Effort, estimate_tails, quick_t
 from seqodds.progress import progress
 
 _ROWS_AT_ONCE = 100_000  # bounds the memory
-_LOG_COUNTED = -5.0  # ln p above which counting is the cheapest way
+_LOG_COUNTED = -6.2  # ln p above which counting is the cheapest way
 _FEWEST_GAPS = 1.0  # in an alignment, for its score's law to be smooth
 _BANDED_CELLS, _LOG_BANDED = 150_000, -10.0  # a band pays past so many cells, and needs no allowance below this ln p
 
 
 class PairFit:
     def __init__(self, effort: Effort) -> None:
-        self._fit = SharedFit(effort)
-        # An anchor's error is passed on to other rows, so it is held to half of theirs.
-        self._effort = replace(effort, tolerance=effort.tolerance / 2)
+        self._fit, self._effort = SharedFit(effort), effort
         self._anchors: dict[PairTail, Estimate] = {}
 
     def settled(self, tails: list[PairTail]) -> dict[PairTail, Estimate]:
@@ -40,7 +37,7 @@ class PairFit:
         found |= {tail: anchor for tail, anchor in self._anchors.items() if anchor.precise or tail not in found}
         # Rows that share a null share its samples later.
         lone = [group[0] for group in grouped((t for t in tails if t not in found), lambda t: t[0]) if len(group) == 1]
-        return found | dict(zip(lone, map_nulls(_sampled, lone, self._fit.effort), strict=True))
+        return found | dict(zip(lone, map_nulls(_sampled, lone, self._effort), strict=True))
 
     def predictions(self, table: TailTable, log_cutoff: float = 0.0) -> Iterator[tuple[np.ndarray, Prediction]]:
         """Rows of the table, some at a time, with what the fit says once it has learned what it can from them."""

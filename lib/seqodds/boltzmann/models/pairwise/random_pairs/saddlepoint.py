@@ -14,7 +14,7 @@ from seqodds.io.letters import reverse_complement
 FREE_ENDS = {"local": (True, True), "semiglobal": (False, True), "global": (False, False)}  # the modes that it covers
 
 # Before any samples, the standard deviation of a coefficient: in ln p, and in ln p for each gap.
-_PRIOR_OF_ENDS, _PRIOR_OF_GAP = 0.5, 0.1
+_PRIOR_OF_ENDS, _PRIOR_OF_GAP = 0.5, 0.12
 _MISFIT_OF_GAP = 0.05  # a gap's part in what the terms leave unexplained, against 1 for an alignment as a whole
 _FLOOR_TILTS = np.array([1.0, 1.4, 2.0])  # times the first guess at λ
 _LOG_LEAST_K = -3.3  # ln of Karlin and Altschul's K, with room to spare: it is about −2 for the usual matrices
@@ -64,25 +64,18 @@ def approximate(table: TailTable) -> Approximation:
         both = np.logaddexp(solutions[:, kernels.LOG_COUNT], other[:, kernels.LOG_COUNT])
         solutions = np.where(other[:, [kernels.LOG_COUNT]] > solutions[:, [kernels.LOG_COUNT]], other, solutions)
         solutions[:, kernels.LOG_COUNT] = both
-    log_count, theta, pairs, gaps, drift, rate, divergence, ties, gap_letters, _, _ = solutions.T
-    # Each term is about 0 for a chance hit of two ordinary sequences, and varies by about 1.
-    terms = np.stack(
-        [
-            np.full(len(table), 2.0),
-            2 * np.log(np.maximum(drift, 0.05) / 0.5),
-            np.log(np.maximum(theta * np.abs(table.thresholds) / pairs, 0.02) / 0.25),
-            np.log((divergence + 0.03) / 0.1),
-            np.log(ties / _ordinary_ties(table.scoring)) / 2,
-            3 * np.sqrt(rate) - 1,
-            6 / np.sqrt(pairs) - 1,
-            3 / (1 + gaps) - 1,
-            np.log((gap_letters + 0.2) / (gaps + 0.1) / 2),
-            2 / (1 + np.maximum(2 - log_count, 0) / 4) - 1,
-            np.logaddexp(0, np.minimum(log_count, 10)) / 2,
-        ],
-        axis=1,
-    )
-    features = np.hstack([_PRIOR_OF_ENDS * terms, _PRIOR_OF_GAP * gaps[:, None] * terms])
+    log_count, theta, pairs, gaps, rate, divergence, sliding, dispersion = solutions.T
+    # Each term varies by about 1 among ordinary pairs.
+    one, depth = np.full(len(table), 2.0), np.maximum(-log_count, 0)
+    shallowness, log_depth = 2 / (1.5 + depth / 4) - 1, np.log1p(depth) - 2
+    crowding, shortness = 3 * np.sqrt(rate) - 1, 6 / np.sqrt(pairs) - 1  # how much the sequences' ends matter
+    bias, commonness = np.log((divergence + 0.03) / 0.1), np.logaddexp(0, np.minimum(log_count, 10)) / 2
+    of_ends = one, shallowness, log_depth, crowding, shortness, bias, commonness, 60 * gaps / pairs - 1
+    of_gap = [one, 3 * shallowness, log_depth, 2 * crowding, np.log(rate / 0.05) / 2, shortness, bias]
+    of_gap += [4 * np.log(sliding / 0.4), 3 * np.log(dispersion), 4 * gaps / (depth + 10) - 0.5]
+    of_first_gaps = 3 / (1 + gaps) - 1, crowding
+    scaled = (_PRIOR_OF_ENDS, of_ends), (_PRIOR_OF_GAP * gaps, of_gap), (_PRIOR_OF_ENDS * np.sqrt(gaps), of_first_gaps)
+    features = np.stack([scale * term for scale, terms in scaled for term in terms], axis=1)
     # Without gaps to fill them in, scores near the highest fall on a lattice as coarse as the best pair's lead.
     values = np.unique(matrix)
     lattice = theta * np.ptp(values[-2:]) * np.exp(-gaps) / 2 + 10 / pairs
@@ -117,10 +110,6 @@ def log_ungapped_floor(
             places = np.where(first > 0, np.maximum(rows - pairs, 0) * np.maximum(columns - pairs, 0), 0)
             floor = np.fmax(floor, np.log(places) + pairs * np.log(total) - np.float32(theta) * wanted)
     return floor + _LOG_LEAST_K
-
-
-def _ordinary_ties(scoring: Scoring) -> float:
-    return float(scoring.background @ scoring.background) ** 2
 
 
 def _solve(table: TailTable, matrix: np.ndarray) -> np.ndarray:

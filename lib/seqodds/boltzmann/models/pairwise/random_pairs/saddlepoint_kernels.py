@@ -15,9 +15,9 @@ import numpy as np
 
 from seqodds.kernels.jit import kernel
 
-# The columns of a solution. DRIFT and VARIANCE are those of θ × a pair's score, and RATE is u + v.
-LOG_COUNT, THETA, PAIRS, GAPS, DRIFT, RATE, DIVERGENCE, TIES, GAP_LETTERS, SLIDING, VARIANCE = range(11)
-SOLUTION = 11
+# The columns of a solution. RATE is u + v, and DISPERSION would be 1 if a pair's score were normal.
+LOG_COUNT, THETA, PAIRS, GAPS, RATE, DIVERGENCE, SLIDING, DISPERSION = range(8)
+SOLUTION = 8
 
 # A longer gap has more rivals that score as well, so each of its letters takes this power of the discount for sliding.
 # Where ends are charged, the lengths force long gaps, and only the first letter does. It only shortens the way
@@ -50,16 +50,16 @@ def _cumulants(chances: np.ndarray, values: np.ndarray, theta: float, odds: np.n
 
 
 @kernel(inner=True)
-def _tilted_letters(own: np.ndarray, other: np.ndarray, ranks: np.ndarray, odds: np.ndarray) -> tuple[float, float]:
-    """Of one sequence's paired letters: their relative entropy to its composition, and the chance of a tie."""
-    divergence = ties = 0.0
+def _divergence(own: np.ndarray, other: np.ndarray, ranks: np.ndarray, odds: np.ndarray) -> float:
+    """The relative entropy of one sequence's paired letters to its composition."""
+    divergence = 0.0
     for a in range(len(own)):
         if own[a] > 0:
             ratio = 1e-300
             for b in range(len(other)):
                 ratio += other[b] * odds[ranks[a, b]]
-            divergence, ties = divergence + own[a] * ratio * math.log(ratio), ties + (own[a] * ratio) ** 2
-    return divergence, ties
+            divergence += own[a] * ratio * math.log(ratio)
+    return divergence
 
 
 @kernel
@@ -103,7 +103,7 @@ def solve_saddlepoints(
             # Only the best of a gap's placements is an optimal alignment, and only the best of an end's.
             sliding = _pickands(theta * (mean - null_mean))
             tail = -1 / math.expm1(-theta)  # the sum over scores from the threshold up
-            log_count, gaps, gap_letters = math.log(tail) - theta * score, 0.0, 0.0
+            log_count, gaps = math.log(tail) - theta * score, 0.0
             gradient[0], slope[0] = 1 - tail - score, mean
             hessian[0, 0], hessian[1, 2] = tail * (tail - 1) + pairs * variance, 0
             for side in range(2):
@@ -123,7 +123,7 @@ def solve_saddlepoints(
                 hessian[0, 0] += count * ((1 - gap_share) * gap_score**2 + gap_variance * kept**2)
                 hessian[0, axis] = count * (gap_variance * kept - (1 - gap_share) * gap_score * gap_length)
                 hessian[axis, axis] = count * ((1 - gap_share) * gap_length**2 + gap_variance)
-                gaps, gap_letters = gaps + count, gap_letters + count * gap_length
+                gaps += count
                 if free[side]:
                     flank = -1 / math.expm1(-rate)
                     log_count += 2 * math.log(flank)
@@ -142,13 +142,13 @@ def solve_saddlepoints(
             if max(abs(step[0]) / theta, abs(step[1]) / point[1], abs(step[2]) / point[2], abs(growth)) < _CONVERGED:
                 log_count += pairs * psi + 1 + math.log(pairs) - math.log(determinant * (2 * math.pi) ** 3) / 2
                 log_count += 2 * math.log(_pickands(theta * mean)) if free[0] and free[1] else 0.0
-                of_query = _tilted_letters(query, target, ranks[0], odds)
-                of_target = _tilted_letters(target, query, ranks[1], odds)
                 found = solutions[row]
                 found[LOG_COUNT], found[THETA], found[PAIRS], found[GAPS] = log_count, theta, pairs, gaps
-                found[DRIFT], found[RATE], found[GAP_LETTERS] = theta * mean, point[1] + point[2], gap_letters
-                found[SLIDING], found[VARIANCE] = sliding, theta**2 * variance
-                found[DIVERGENCE], found[TIES] = of_query[0] + of_target[0], of_query[1] * of_target[1]
+                found[RATE], found[SLIDING] = point[1] + point[2], sliding
+                found[DISPERSION] = theta * variance / max(mean - null_mean, 1e-9)
+                found[DIVERGENCE] = _divergence(query, target, ranks[0], odds) + _divergence(
+                    target, query, ranks[1], odds
+                )
                 break
             # The step is shortened so that every variable stays positive.
             stride = 1 / max(
