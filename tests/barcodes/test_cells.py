@@ -86,18 +86,20 @@ def test_cells_get_only_the_barcodes_that_they_deserve(assign):
         "source": [codes[5]] * 4,
         "faint": [codes[6]] * 8,
         "single": [codes[7]],
+        "among junk": [codes[8]] * 30,
     }
     cells = special | {str(number): [codes[number] if number % 10 else empty] * 4 for number in range(10, 200)}
     labels = np.array([name for name, spots in cells.items() for _ in spots])
     places = np.array([[20 * number, 0] for number, spots in enumerate(cells.values()) for _ in spots], np.float32)
     signal = np.where(labels == "faint", 1.6, 6)
+    signal[np.flatnonzero(labels == "among junk")[1:]] = 0
     tile = tile_showing(
         np.concatenate(list(cells.values())), signal, rng, annotations={"cell": labels}, positions=places
     )
     names = text_of(codes)
     found = assign([tile], names)
     rows = {row["cell"]: row for row in found.cells}
-    assert [rows[name]["barcode"] for name in special] == ["", "", "", *names[4:8]]
+    assert [rows[name]["barcode"] for name in special] == ["", "", "", *names[4:9]]
     assert {rows["tied"]["candidate"], rows["tied"]["second_barcode"]} == set(names[:2])
     assert float(rows["tied"]["second_probability"]) > 0.9 > 0.1 > float(rows["stray"]["second_probability"])
     assert float(rows["empty"]["no_library_probability"]) > 0.99 < float(rows["clone"]["no_library_probability"])

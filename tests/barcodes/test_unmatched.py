@@ -40,7 +40,9 @@ def test_a_few_templates_with_few_legible_cycles_are_enough(assign):
     rng = np.random.default_rng(3)
     tile = tile_showing(np.array([1, 0, 2, 3])[CODES[rng.integers(4, size=500)]], 4, rng)
     tile.reads[0].odds[:, 5:] //= 40
-    assert "give --bases CAGT to" in assign([tile], LIBRARY[:4]).summary["advice"]
+    found = assign([tile], LIBRARY[:4])
+    assert "give --bases CAGT to" in found.summary["advice"]
+    assert [row["sequence"][5:] for row in found.unlisted[:3]] == ["N" * 15] * 3
     assert "CAGT in place of --offset 1 to" in assign([tile], LIBRARY[:4], "--offset", 1).summary["advice"]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from seqodds.calls.barcodes.search_kernels import composition_likelihoods
 from seqodds.calls.odds import ODDS_OF_CODE
 
+ONE_BASE = 4.0  # the legibility of a read with one sure base
+
 _COMPOSITION_PRIOR = 5  # barcodes with each base, so that a small library's composition is nearly uniform
 _FAVOURED_SHARE = 0.7  # of the cycles of debris that is brightest in one channel show that channel's base
 _PRIOR_READS = np.array([20, 20, 0.5, 0.5, 0.5, 0.5])  # uniform, like the library, and rich in each base
@@ -53,8 +55,9 @@ class Background:
 
     def refit(self, reads: Features, if_copy: np.ndarray) -> "Background":
         """Given each read's likelihood were it a copy of a common sequence."""
-        strata = min(max(len(if_copy) // _STRATUM_READS, 1), _MOST_STRATA)
-        edges = np.unique(np.sort(reads.legibility)[np.arange(1, strata) * len(if_copy) // strata])
+        legible = np.sort(reads.legibility[reads.legibility >= ONE_BASE])
+        strata = min(max(len(legible) // _STRATUM_READS, 1), _MOST_STRATA)
+        edges = np.unique([ONE_BASE, *legible[np.arange(1, strata) * len(legible) // strata]])
         likelihood = self.likelihood(reads)
         stratum = np.searchsorted(edges, reads.legibility)
         share = _shares_by_stratum(stratum, likelihood / (likelihood + if_copy), len(edges) + 1)

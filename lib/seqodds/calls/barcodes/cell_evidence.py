@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqodds.calls.barcodes.assigner import Assigner, ReadEvidence
+from seqodds.calls.barcodes.background import ONE_BASE
 from seqodds.calls.barcodes.learn_kernels import OBSERVED, RECOMBINANT, RECURRENT, UNIFORM
 from seqodds.calls.barcodes.search import LeaveOneOut, sequence_likelihoods
 
@@ -21,6 +22,7 @@ _ANY_NEIGHBOUR = 0.3  # of the weight ignores distance, since a few spots place 
 _LEAST_UNSEEN = 0.1  # of strays come from a cell or a sequence that those nearest leave out
 _LEAST_DISTANCE = 1e-3  # so that a spot at a neighbour's very centre has a finite weight
 _LEAST_VOTE = 1e-4  # a posterior that no table would show
+_SURELY_EMPTY = 1e6  # a spot with less than a base's worth to say shows no sequence, of its cell or another
 _ROUNDING = 1e-9  # of a sum of weights
 _HALF_A_SPOT = 0.5  # in expected copies of a sequence: the difference between one count and the next
 
@@ -123,8 +125,9 @@ def gather_evidence(
         if_stray, unseen = np.zeros(len(cell)), np.ones(len(cell))
 
     if_origin = if_other + sum(priors[cell, :, slot] * likelihoods[:, slot, None] for slot in range(OTHER))
+    if_empty = np.where(reads.legibility < ONE_BASE, _SURELY_EMPTY, 1 / reads.legibility)
     per_spot = likelihoods, if_other, if_origin, if_stray, unseen, reads.if_background, reads.background_odds
-    return CellEvidence(sizes, copies, candidates, priors, *per_spot, 1 / reads.legibility)
+    return CellEvidence(sizes, copies, candidates, priors, *per_spot, if_empty)
 
 
 def _commonest(votes: list[_Votes], cells: int, most: int) -> tuple[np.ndarray, np.ndarray]:

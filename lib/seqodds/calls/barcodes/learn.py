@@ -7,10 +7,12 @@ import numpy as np
 from seqodds.calls.barcodes.background import Background, Features
 from seqodds.calls.barcodes.learn_kernels import OBSERVED, RECOMBINANT, RECURRENT, UNIFORM, maximise
 from seqodds.calls.barcodes.library import ANY_BASE
-from seqodds.calls.barcodes.search import SEARCH_BATCH, LeaveOneOut, Matches, Prior, distinct_rows
+from seqodds.calls.barcodes.search import SEARCH_BATCH, LeaveOneOut, Matches, Prior, distinct_rows, sequence_likelihoods
+from seqodds.calls.odds import decode
 from seqodds.threads import ordered_map, spans
 
 _FIRST_SHARES = (0.55, 0.4, 0.0, 0.05)  # a neutral start; the maximum does not depend on it
+_ILLEGIBLE = 0.25  # of the best cycle's certainty; below it, guesses would part the copies of one sequence
 _ALTERNATIONS = 3  # between the background and the abundances, after which neither moves
 
 
@@ -96,6 +98,14 @@ def _maximise(fit: Fit, matches: Matches, outside: np.ndarray, reads: Features, 
     return Fit(learned, background.refit(reads, if_copy), shares, counts, own, if_copy)
 
 
+def _legible_calls(odds: np.ndarray) -> np.ndarray:
+    """(reads, cycles) likeliest bases, with ANY_BASE in the cycles that say little in any read."""
+    calls, some = odds.argmin(axis=2).astype(np.uint8), odds[:: len(odds) // SEARCH_BATCH + 1]
+    above_chance = (decode(some).max(axis=2) - 1 / 4).sum(axis=0)
+    calls[:, above_chance < _ILLEGIBLE * above_chance.max()] = ANY_BASE
+    return calls
+
+
 def _find_recurrent(
     fit: Fit, odds: np.ndarray, features: Features, if_recombinant: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +117,7 @@ def _find_recurrent(
     odds_against = fit.background.prior_odds(features)
     joint = fit.if_copy + odds_against * fit.background.likelihood(features)
     is_recombinant = fit.shares[RECOMBINANT] * if_recombinant > joint / 2
-    calls = odds.argmin(axis=2).astype(np.uint8)
+    calls = _legible_calls(odds)
     first, which = distinct_rows(calls)
     counts = np.bincount(which)
     reads = np.flatnonzero(counts[which] > 1)
@@ -116,12 +126,15 @@ def _find_recurrent(
     for place in range(nearest.shape[1]):
         some = reads[nearest[:, place] >= 0]
         letters = fit.prior.sequences[fit.own.sequences[some, place]]
-        is_known[which[some[((letters == calls[some]) | (letters == ANY_BASE)).all(axis=1)]]] = True
+        is_known[
+            which[some[((letters == calls[some]) | (np.maximum(letters, calls[some]) == ANY_BASE)).all(axis=1)]]
+        ] = True
     reads = reads[~is_known[which[reads]]]
-    log_ratios = np.log(features.legibility * (1 + odds_against) / joint)[reads]
+    if_own_call = sequence_likelihoods(odds[reads], calls, reads[:, None])[:, 0]
+    log_ratios = np.log(if_own_call * ((1 + odds_against) / joint)[reads])
     log_factorials = np.cumsum(np.log(np.arange(counts.max(initial=1)).clip(1)))
     log_odds = np.bincount(which[reads], log_ratios, len(first)) + log_factorials[counts - 1]
-    log_odds += np.log(odds_against / (1 + odds_against))[first] - odds.shape[1] * np.log(4)
+    log_odds += np.log(odds_against / (1 + odds_against))[first] - (calls[first] != ANY_BASE).sum(axis=1) * np.log(4)
     log_odds -= (counts - 1) * np.log(max(len(odds), 1))
     chosen = (counts > 1) & ~is_known & (log_odds > 0)
     return calls[first[chosen]], counts[chosen]

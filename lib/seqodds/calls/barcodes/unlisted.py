@@ -51,7 +51,7 @@ class UnlistedCounter:
         for rank, number in enumerate(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]):
             bases = prior.sequences[prior.listed + number]
             sequence = base_letters(bases).tobytes().decode()
-            note = _known_as(sequence) or (self._near(bases) if rank * codes.size < _MOST_COMPARED else "")
+            note = _known_as(sequence.rstrip("N")) or (self._near(bases) if rank * codes.size < _MOST_COMPARED else "")
             common.append(UnlistedSequence(sequence, int(counts[number]), note))
         for pair, reads in self._recombinants.items():
             if reads > 1:
@@ -63,7 +63,7 @@ class UnlistedCounter:
         codes = self._assigner.codes
         differences = np.zeros(len(codes), np.uint8)
         for column, base in zip(codes.T, bases, strict=True):
-            differences += (column != base) & (column != ANY_BASE)
+            differences += (column != base) & (np.maximum(column, base) != ANY_BASE)
         nearest = np.flatnonzero(differences == 1)
         return f"one base from {self._library.barcodes[nearest[0]]}" if len(nearest) == 1 else ""
 
@@ -71,6 +71,8 @@ class UnlistedCounter:
 def _known_as(sequence: str) -> str:
     for known, name in _KNOWN.items():
         for rest in (sequence[shift:] for shift in range(_MOST_SHIFT + 1)):
-            if len(rest) >= _FEWEST_TELLING and known.startswith(rest[: len(known)]):
+            if len(rest) - rest.count("N") >= _FEWEST_TELLING and all(
+                base in (wanted, "N") for base, wanted in zip(rest, known, strict=False)
+            ):
                 return name
     return "one base throughout" if len(set(sequence)) == 1 else ""
