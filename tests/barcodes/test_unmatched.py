@@ -87,6 +87,11 @@ def test_recombinants_are_reported_and_never_assigned(assign):
     assert float(found.cells[0]["no_library_probability"]) > 0.99
 
 
+def test_parts_too_short_to_show_recombination_get_a_warning(assign):
+    tiles = [tile_showing(np.hstack([CODES[:50, :4], CODES[:50, 10:14]]), 6, np.random.default_rng(9))]
+    assert "would pass for recombinants" in assign(tiles, TWO_PARTS, "--column", "1,3", "--first-cycles", 4).err
+
+
 def test_two_reads_hold_a_part_each(assign):
     rng = np.random.default_rng(7)
     reads = [tile_showing(CODES[:50, start : start + 6], 6, rng).reads[0] for start in (0, 10)]

@@ -67,7 +67,7 @@ class Assigner:
         if not 0 <= min_probability <= 1:
             raise UsageError(f"{option('min_probability')} must be from 0 to 1, not {min_probability}")
         self.codes, self.sample, self.min_probability = codes, sample, min_probability
-        self._recombinants = None if first_cycles is None else Recombinants(codes, first_cycles)
+        self.recombinants = None if first_cycles is None else Recombinants(codes, first_cycles)
         first, which = distinct_rows(codes)
         self.multiplicity = np.bincount(which)
         if_recombinant = self.recombination(sample.odds).likelihood
@@ -138,7 +138,7 @@ class Assigner:
         return bases, probabilities
 
     def recombination(self, odds: np.ndarray) -> Recombination:
-        return self._recombinants.match(odds) if self._recombinants else Recombination.none(len(odds))
+        return self.recombinants.match(odds) if self.recombinants else Recombination.none(len(odds))
 
     def own_weights(self, numbers: np.ndarray) -> LeaveOneOut:
         """What the reads at these places among all added to the prior, if they were in the sample."""

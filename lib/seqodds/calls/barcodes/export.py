@@ -32,6 +32,7 @@ from seqodds.threads import ordered_map, usable_cores
 log = logging.getLogger("seqodds")
 
 _FEW_ASSIGNED = 0.5  # of the reads; below this, other frames are tried
+_CHANCE_RECOMBINANTS = 0.1  # of random reads; with more, the recombination rate says little
 _MOST_TILES_AT_ONCE = 4  # whose cells are being assigned, each of which holds a kilobyte a spot
 
 
@@ -87,6 +88,10 @@ def barcodes(
         assigner = reads.assigner(min_probability, threads)
         if tied := assigner.multiplicity[assigner.multiplicity > 1].sum():
             log.warning("%d barcodes cannot be told from another in %d cycles, and get no reads", tied, reads.cycles)
+        if assigner.recombinants and (chance := assigner.recombinants.chance) > _CHANCE_RECOMBINANTS:
+            log.warning(
+                "%.0f%% of junk would pass for recombinants: the parts are short for this library", 100 * chance
+            )
         tally = _assign_all(reads, assigner, read_table, cell_table, threads)
         remedy = remedy_if_needed(reads, tally, min_probability, threads)
         result = tally.summary(decoy_false_rate(assigner, seed, threads), remedy)

@@ -1,9 +1,11 @@
 """Barcodes in two parts: reads whose parts are each in the library, but not together."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from seqodds.calls.barcodes.library import ANY_BASE
 from seqodds.calls.barcodes.search import KEPT, LeaveOneOut, Prior, distinct_rows
 
 _LEAST_UNLISTED = 1e-6  # of the pairs; a library that lists every pair leaves no room for recombinants
@@ -34,6 +36,10 @@ class Recombinants:
             self._priors.append(Prior(np.ascontiguousarray(codes[first, cycles]), counts, counts / len(codes)))
             self._barcodes.append(np.append(first, -1))
             parts.append(which)
+        # That a random read has both parts in the library.
+        self.chance = math.prod(
+            min((4.0 ** -(prior.sequences != ANY_BASE).sum(axis=1)).sum(), 1) for prior in self._priors
+        )
         self._listed, rows = np.unique(_pair_keys(*parts), return_index=True)
         weights = [prior.weights[part[rows]] for prior, part in zip(self._priors, parts, strict=True)]
         self._unlisted_share = 1 - weights[0] @ weights[1]

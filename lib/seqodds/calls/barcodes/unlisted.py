@@ -56,7 +56,10 @@ class UnlistedCounter:
         for pair, reads in self._recombinants.items():
             if reads > 1:
                 parts = (part[barcode].as_py() for part, barcode in zip(self._library.parts, pair, strict=True))
-                common.append(UnlistedSequence(JOINER.join(parts), reads, "recombinant"))
+                sequence = JOINER.join(parts)
+                common.append(
+                    UnlistedSequence(sequence, reads, _known_as(sequence.replace(JOINER, "")) or "recombinant")
+                )
         return sorted(common, key=lambda each: (-each.reads, each.sequence))
 
     def _near(self, bases: np.ndarray) -> str:
