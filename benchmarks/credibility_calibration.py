@@ -54,13 +54,13 @@ def flanks() -> None:
     for scoring in (Scoring.of("protein"), Scoring.of("dna")):
         random, shares = np.random.default_rng(1), scoring.background
         cases = {
-            "identical": [shared_domain(shares, random, flank=FLANK) for _ in range(200)],
+            "identical": [shared_domain(shares, random) for _ in range(200)],
             "evolved": [
                 flanked(evolved(scoring.alphabet, random, 100), shares, random, FLANK, FLANK) for _ in range(200)
             ],
         }
         if scoring.alphabet == "dna":
-            cases["identical, 80% AT"] = [shared_domain([0.4, 0.1, 0.1, 0.4], random, flank=FLANK) for _ in range(200)]
+            cases["identical, 80% AT"] = [shared_domain([0.4, 0.1, 0.1, 0.4], random) for _ in range(200)]
         for name, pairs in cases.items():
             counts = []
             for query, target, truth, *_ in pairs:

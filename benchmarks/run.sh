@@ -20,6 +20,7 @@ run masks.py
 run searches.py
 run credibility.py
 run credibility_calibration.py
+run fit_ensemble.py
 run columns.py ../shared
 run fit_columns.py ../shared/data/alignment/families
 run profiles.py ../shared

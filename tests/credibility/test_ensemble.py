@@ -124,7 +124,7 @@ def test_over_a_long_unrelated_target_only_the_rows_near_a_reference_are_transfo
 
 
 @pytest.mark.parametrize("mode", ["local", "global"])
-def test_stopping_a_transform_early_changes_nothing(mode, monkeypatch):
+def test_stopping_a_transform_early_stays_within_the_error_bound(mode, monkeypatch):
     random, scoring = np.random.default_rng(7), Scoring.of("dna", mode=mode)
     query = random.integers(4, size=1500, dtype=np.uint8)
     target, started, start = mutate(query, random, 0.25, 0.08), [], differences.Progress
@@ -132,7 +132,7 @@ def test_stopping_a_transform_early_changes_nothing(mode, monkeypatch):
     found = credibility(query, target, scoring, threads=1).optimal.distribution
     assert np.concatenate([progress.live for progress in started]).mean() < 0.5
     monkeypatch.setattr(ensemble, "_LONG_COLUMNS", 10**6)
-    assert variation(found, credibility(query, target, scoring).optimal.distribution.dense(3000)) < 1e-9
+    assert variation(found, credibility(query, target, scoring).optimal.distribution.dense(3000)) < found.error / 2
 
 
 @pytest.mark.parametrize("case", ["two alignments", "unrelated", "read"])

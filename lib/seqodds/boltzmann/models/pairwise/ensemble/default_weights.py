@@ -46,8 +46,8 @@ PROTEIN = RemoteRelatives(
     local_entropy=0.65,
     gap_odds=0.029,
     gap_length=5.2,
-    end_gap_odds=0.022,
-    hydropathy=0.052,
+    end_gap_odds=0.055,
+    hydropathy=0.053,
     pair_bonus=0.05,
     prior_gaps=24,
     gaps_per_seen=1.0,
@@ -156,7 +156,7 @@ def pair_model(
     """
     unit = substitution_models(scoring).temperatures[_step_at(scoring, remote_relatives(scoring).local_entropy)]
     extension = max(1 - 1 / gap_length, min(math.exp(-scoring.gap_extend / unit), _MOST_EXTENSION))
-    at_most = -_LEAST_SHARE_OF_GAP_COST * scoring.gap_open / unit
+    at_most = -_LEAST_SHARE_OF_GAP_COST * (scoring.gap_open + scoring.gap_extend) / unit
     first_gap = min(math.log(gap_odds * (1 - extension)), at_most)
     first_end_gap = min(math.log(remote.end_gap_odds * (1 - extension)), at_most)
 

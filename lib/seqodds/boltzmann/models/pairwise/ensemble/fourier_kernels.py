@@ -20,7 +20,6 @@ from seqodds.kernels.simd import Vec, absolute, any_lane, join, load, splat, sto
 ROOTS = 8
 _COMPLEX, _COLUMN = 2 * ROOTS, 4 * ROOTS
 _CACHED_CELLS = 8000  # every group of roots takes its turn at this many while they are in the cache
-_NEGLIGIBLE = 1e-12  # the accuracy that the Fourier method asks of each value
 _TINY = 1e-100  # keeps values from becoming subnormal, which is slow
 
 
@@ -30,6 +29,7 @@ class Progress(NamedTuple):
     lines: np.ndarray  # (groups, 1 + columns, 4 ROOTS): `any` and `down` from the last row
     sums: np.ndarray  # (groups, 2 ROOTS): over the alignments that have ended
     live: np.ndarray  # (groups,): whether later rows can still add to the sums
+    negligible: float  # a group stops once they cannot add this much
 
 
 @kernel
@@ -86,7 +86,7 @@ def transform(
             store(progress.sums, group, load(progress.sums, group, _COMPLEX) + ended)
             if may_stop:
                 still_to_come = _crossing(runs, first, last, band.entering[block], line) + band.later_starts[block]
-                progress.live[group] = any_lane(still_to_come > _NEGLIGIBLE)
+                progress.live[group] = any_lane(still_to_come > progress.negligible)
 
 
 @kernel(inline=True)
