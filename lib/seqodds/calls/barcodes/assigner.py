@@ -7,7 +7,7 @@ import numpy as np
 
 from seqodds.calls.barcodes import MIN_PROBABILITY
 from seqodds.calls.barcodes.learn import learn
-from seqodds.calls.barcodes.learn_kernels import RECOMBINANT
+from seqodds.calls.barcodes.learn_kernels import OBSERVED, RECOMBINANT, UNIFORM
 from seqodds.calls.barcodes.library import ANY_BASE
 from seqodds.calls.barcodes.recombinants import Recombinants, Recombination
 from seqodds.calls.barcodes.search import LeaveOneOut, distinct_rows
@@ -78,6 +78,16 @@ class Assigner:
         padding = (0, len(self.fit.prior.weights) + 1 - len(first))
         self._first, self._last = (np.pad(places, padding, constant_values=-1) for places in (first, last))
         self._each = np.pad(1 / self.multiplicity, padding, constant_values=1)
+        self.is_recombinant = np.zeros(len(self._each), bool)  # a clone that has recombined is a recurrent sequence
+        if self.recombinants:
+            self.is_recombinant[len(first) : -1] = self.recombinants.include(self.fit.prior.sequences[len(first) :])
+
+    @property
+    def recombination_rate(self) -> float:
+        """Among the reads whose parts are both in the library."""
+        shares, weights = self.fit.shares, self.fit.prior.weights
+        recombined = shares[RECOMBINANT] + weights @ self.is_recombinant[:-1]
+        return float(recombined / (recombined + shares[UNIFORM] + shares[OBSERVED]))
 
     def assign(self, odds: np.ndarray, numbers: np.ndarray) -> Assignments:
         """For the coded (reads, cycles, 4) `odds` of the reads at these places among all. Threads may share this."""
@@ -91,6 +101,7 @@ class Assigner:
             found, np.take_along_axis(matches.posteriors, listed_first, axis=1)
         )
         recombined = fit.shares[RECOMBINANT] * recombination.likelihood / matches.evidence
+        recombined += (matches.posteriors * self.is_recombinant[matches.found]).sum(axis=1)
         return Assignments(
             np.where((probabilities[0] >= self.min_probability) & ~is_tied, barcodes[0], -1),
             barcodes[0],

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqodds.calls.barcodes.background import Background, Features
 from seqodds.calls.barcodes.learn_kernels import OBSERVED, RECOMBINANT, RECURRENT, UNIFORM, maximise
-from seqodds.calls.barcodes.library import ANY_BASE
+from seqodds.calls.barcodes.library import ANY_BASE, agree
 from seqodds.calls.barcodes.search import SEARCH_BATCH, LeaveOneOut, Matches, Prior, distinct_rows, sequence_likelihoods
 from seqodds.calls.odds import decode
 from seqodds.threads import ordered_map, spans
@@ -58,7 +58,7 @@ def learn(
         return _maximise(fit, matches, outside, features, if_recombinant)
 
     fit = refit(fit)
-    recurrent, counts = _find_recurrent(fit, odds, features, if_recombinant)
+    recurrent, counts = _find_recurrent(fit, odds, features)
     copies = max(fit.counts.sum() + counts.sum(), 1)
     listed = 1 - (counts - 1).sum() / copies
     weights = np.concatenate([listed * fit.prior.weights, (counts - 1) / copies])
@@ -106,9 +106,7 @@ def _legible_calls(odds: np.ndarray) -> np.ndarray:
     return calls
 
 
-def _find_recurrent(
-    fit: Fit, odds: np.ndarray, features: Features, if_recombinant: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _find_recurrent(fit: Fit, odds: np.ndarray, features: Features) -> tuple[np.ndarray, np.ndarray]:
     """Called sequences whose reads are likelier to be copies of one unlisted sequence than as `fit` has them.
 
     An empty vector or a mutated clone would otherwise lend its reads to the nearest barcode. The odds are a Chinese
@@ -116,25 +114,22 @@ def _find_recurrent(
     """
     odds_against = fit.background.prior_odds(features)
     joint = fit.if_copy + odds_against * fit.background.likelihood(features)
-    is_recombinant = fit.shares[RECOMBINANT] * if_recombinant > joint / 2
     calls = _legible_calls(odds)
     first, which = distinct_rows(calls)
     counts = np.bincount(which)
     reads = np.flatnonzero(counts[which] > 1)
     nearest = fit.own.sequences[reads]
-    is_known = np.bincount(which, is_recombinant) > counts / 2
+    is_listed = np.zeros(len(first), bool)
     for place in range(nearest.shape[1]):
         some = reads[nearest[:, place] >= 0]
         letters = fit.prior.sequences[fit.own.sequences[some, place]]
-        is_known[
-            which[some[((letters == calls[some]) | (np.maximum(letters, calls[some]) == ANY_BASE)).all(axis=1)]]
-        ] = True
-    reads = reads[~is_known[which[reads]]]
+        is_listed[which[some[agree(letters, calls[some]).all(axis=1)]]] = True
+    reads = reads[~is_listed[which[reads]]]
     if_own_call = sequence_likelihoods(odds[reads], calls, reads[:, None])[:, 0]
     log_ratios = np.log(if_own_call * ((1 + odds_against) / joint)[reads])
     log_factorials = np.cumsum(np.log(np.arange(counts.max(initial=1)).clip(1)))
     log_odds = np.bincount(which[reads], log_ratios, len(first)) + log_factorials[counts - 1]
     log_odds += np.log(odds_against / (1 + odds_against))[first] - (calls[first] != ANY_BASE).sum(axis=1) * np.log(4)
     log_odds -= (counts - 1) * np.log(max(len(odds), 1))
-    chosen = (counts > 1) & ~is_known & (log_odds > 0)
+    chosen = (counts > 1) & ~is_listed & (log_odds > 0)
     return calls[first[chosen]], counts[chosen]

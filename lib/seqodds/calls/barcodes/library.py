@@ -70,6 +70,11 @@ class Library:
         return np.hstack([_codes(part, *span, frame) for part, span in zip(self.parts, spans, strict=False)])
 
 
+def agree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Code by code; ANY_BASE agrees with all."""
+    return (first == second) | (np.maximum(first, second) == ANY_BASE)
+
+
 def _codes(sequences: pa.Array, start: int, length: int, frame: Frame) -> np.ndarray:
     text = pc.ascii_reverse(sequences) if frame.reverse_complement else sequences
     text = pc.utf8_rpad(pc.utf8_slice_codeunits(text, start, start + length), length, "N")

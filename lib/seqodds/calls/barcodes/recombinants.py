@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqodds.calls.barcodes.library import ANY_BASE
+from seqodds.calls.barcodes.library import ANY_BASE, agree
 from seqodds.calls.barcodes.search import KEPT, LeaveOneOut, Prior, distinct_rows
 
 _LEAST_UNLISTED = 1e-6  # of the pairs; a library that lists every pair leaves no room for recombinants
@@ -29,6 +29,7 @@ class Recombinants:
 
     def __init__(self, codes: np.ndarray, first_cycles: int) -> None:
         self._cycles = slice(first_cycles), slice(first_cycles, None)
+        self._codes = codes
         self._priors, self._barcodes, parts = [], [], []
         for cycles in self._cycles:
             first, which = distinct_rows(codes[:, cycles])
@@ -43,6 +44,15 @@ class Recombinants:
         self._listed, rows = np.unique(_pair_keys(*parts), return_index=True)
         weights = [prior.weights[part[rows]] for prior, part in zip(self._priors, parts, strict=True)]
         self._unlisted_share = 1 - weights[0] @ weights[1]
+
+    def include(self, sequences: np.ndarray) -> np.ndarray:
+        """Which of some (sequences, cycles) that are not in the library have both their parts in it."""
+        is_other = (sequences[:, :, None] != np.arange(4)) & (sequences != ANY_BASE)[:, :, None]
+        nearest = self.match(np.where(is_other, 255, 0).astype(np.uint8))
+        agrees = nearest.first >= 0
+        for cycles, barcodes in zip(self._cycles, (nearest.first, nearest.second), strict=True):
+            agrees &= agree(self._codes[barcodes, cycles], sequences[:, cycles]).all(axis=1)
+        return agrees
 
     def match(self, odds: np.ndarray) -> Recombination:
         reads = len(odds)

@@ -8,7 +8,6 @@ from seqodds.calls.barcodes.assigner import Assigner, Assignments
 from seqodds.calls.barcodes.cell_model import OWN, CellModel
 from seqodds.calls.barcodes.cells import CellAssignments
 from seqodds.calls.barcodes.diagnosis import Remedy
-from seqodds.calls.barcodes.learn_kernels import RECOMBINANT, RECURRENT
 from seqodds.calls.barcodes.library import Library
 from seqodds.calls.barcodes.unlisted import UnlistedCounter, UnlistedSequence
 
@@ -106,7 +105,7 @@ class Tally:
         self._false_cells += float((1 - found.probability[is_assigned]).sum())
 
     def summary(self, decoy_false_rate: float | None, remedy: Remedy | None) -> Summary:
-        shares, has_two_parts = self._assigner.fit.shares, self._library.has_two_parts
+        has_two_parts = self._library.has_two_parts
         model = self._cell_model if self._cells else None
         return Summary(
             reads=self._reads,
@@ -123,7 +122,7 @@ class Tally:
             mixed_cells=self._mixed_cells if self._cell_model else None,
             stray_spot_rate=float(1 - model.sources[OWN]) if model else None,
             recombinant_reads=self._recombinant_reads if has_two_parts else None,
-            recombination_rate=float(shares[RECOMBINANT] / (1 - shares[RECURRENT])) if has_two_parts else None,
+            recombination_rate=self._assigner.recombination_rate if has_two_parts else None,
             unlisted=self._unlisted.common(),
             remedy=remedy,
         )

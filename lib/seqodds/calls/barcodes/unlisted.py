@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqodds.calls.barcodes.assigner import Assigner, Assignments
-from seqodds.calls.barcodes.library import ANY_BASE, JOINER, Library
+from seqodds.calls.barcodes.library import JOINER, Library, agree
 from seqodds.io.letters import base_letters
 
 _KNOWN = {
@@ -46,7 +46,7 @@ class UnlistedCounter:
     def common(self) -> list[UnlistedSequence]:
         """Those with several reads, the commonest first."""
         prior, codes = self._assigner.fit.prior, self._assigner.codes
-        counts = self._recurrent[prior.listed :]
+        counts = (self._recurrent * ~self._assigner.is_recombinant[:-1])[prior.listed :]
         common = []
         for rank, number in enumerate(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]):
             bases = prior.sequences[prior.listed + number]
@@ -66,7 +66,7 @@ class UnlistedCounter:
         codes = self._assigner.codes
         differences = np.zeros(len(codes), np.uint8)
         for column, base in zip(codes.T, bases, strict=True):
-            differences += (column != base) & (np.maximum(column, base) != ANY_BASE)
+            differences += ~agree(column, base)
         nearest = np.flatnonzero(differences == 1)
         return f"one base from {self._library.barcodes[nearest[0]]}" if len(nearest) == 1 else ""
 
