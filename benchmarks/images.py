@@ -21,7 +21,7 @@ from made_up_images import DEPARTURES, Scene
 
 REPEATS = 3
 RECIPE_BORDER = 21  # pixels in which the usual recipe seeks no spots
-SAME_SPOT = 4  # pixels. Two closer reads of the real field could be one long spot
+SAME_SPOT = (4, 6)  # pixels. Two closer reads of the real field could be one irregular spot
 
 
 def assign(table: Path, library: Path) -> tuple[Path, Path]:
@@ -54,8 +54,8 @@ def real(folder: Path, scratch: Path) -> None:
         reads = list(csv.DictReader(handle, delimiter="\t"))
     barcodes = (folder / "barcodes.txt").read_text().split()
     exact = np.array([(read["x"], read["y"]) for read in reads if read["sequence"] in barcodes], float)
-    close = len(KDTree(exact).query_pairs(SAME_SPOT))
-    print(f"two_barcodes: {len(reads)} spots, {len(exact)} exact reads, {close} pairs within {SAME_SPOT} pixels")
+    close = ", ".join(f"{len(KDTree(exact).query_pairs(gap))} pairs within {gap} pixels" for gap in SAME_SPOT)
+    print(f"two_barcodes: {len(reads)} spots, {len(exact)} exact reads, {close}")
 
 
 def departures(bench: Path, seed: int, scratch: Path) -> None:

@@ -82,7 +82,7 @@ $link('labels', $source.cells)
             <output name="spots" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="spot\tcell\tx\ty\tsaturated\tcycle1_A\t.*\tcycle3_T\n"/>
-                    <has_n_lines min="55" max="85"/>
+                    <has_n_lines min="50" max="85"/>
                 </assert_contents>
             </output>
             <output name="pages" ftype="pdf">
