@@ -107,9 +107,10 @@ def counts(args: argparse.Namespace) -> None:
     for hmm, length in cases:
         for statistic in ("forward", "viterbi"):
             model, rng = RandomSequences(hmm, length, hmm.background, statistic), np.random.default_rng(1)
-            score = np.sort(np.concatenate([model.score(model.draw_null(4000, rng)) for _ in range(100)]))[-400]
+            scores = np.sort(np.concatenate([model.score(model.draw_null(4000, rng)) for _ in range(100)]))
+            share, score = np.mean(scores >= scores[-400] - 1e-6), scores[-400] - 1e-6
             runs = (sample_tilted(model, np.array([score]), Effort(threads=1), Streams(seed)) for seed in range(5))
-            ratios = [1000 * np.exp(run.tail(score).log_p) for run in runs]
+            ratios = [np.exp(run.tail(score).log_p) / share for run in runs]
             print(f"| {hmm.name} | {statistic} | {min(ratios):.2f}, {max(ratios):.2f} |", flush=True)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from seqodds.boltzmann.models.hmm.kernels import Graph
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.random_numbers import pick
-from seqodds.kernels.simd import any_lane, load, maximum, minimum, splat, store, where
+from seqodds.kernels.simd import Vec, any_lane, join, load, maximum, minimum, splat, store, transpose, where
 
-LANES = 16
+LANES = 8
 FAINTEST = 1e-100  # a weight or scaled value below this might underflow in the next step
 
 
@@ -47,23 +47,34 @@ def chain_sums(table: np.ndarray, inputs: np.ndarray) -> np.ndarray:
 
 
 @kernel(inline=True)
-def _look_up(emissions: np.ndarray, inputs: np.ndarray, base: int, place: int, out: np.ndarray) -> None:
+def _two_rows(emissions: np.ndarray, codes: np.ndarray, lane: int, state: int) -> Vec:
+    return join(load(emissions, (codes[lane], state), LANES), load(emissions, (codes[lane + 1], state), LANES))
+
+
+@kernel(inline=True)
+def _look_up(
+    emissions: np.ndarray, inputs: np.ndarray, base: int, place: int, codes: np.ndarray, out: np.ndarray
+) -> None:
+    """out[state, lane] = emissions[the lane's letter, state], by transposing squares. The states fill whole vectors."""
     for lane in range(LANES):
-        code = inputs[min(base + lane, len(inputs) - 1), place]
-        for state in range(len(out)):
-            out[state, lane] = emissions[code, state]
+        codes[lane] = inputs[min(base + lane, len(inputs) - 1), place]
+    for state in range(0, len(out), LANES):
+        upper = join(_two_rows(emissions, codes, 0, state), _two_rows(emissions, codes, 2, state))
+        lower = join(_two_rows(emissions, codes, 4, state), _two_rows(emissions, codes, 6, state))
+        store(out, state, transpose(join(upper, lower)))
 
 
 @kernel
 def best_scores(graph: Graph, log_emissions: np.ndarray, start: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """Viterbi's algorithm. `start` is each node's value before any letter. The result is padded to whole vectors."""
     nodes, out = len(start), np.empty(len(inputs) + LANES)
-    values, emitted = np.empty((2, nodes, LANES)), np.empty((graph.emitting, LANES))
+    values, emitted = np.empty((2, nodes, LANES)), np.empty((log_emissions.shape[1], LANES))
+    codes = np.empty(LANES, np.uint8)
     for base in range(0, len(inputs), LANES):
         for node in range(nodes):
             store(values, (0, node), splat(start[node], np.float64, LANES))
         for place in range(inputs.shape[1]):
-            _look_up(log_emissions, inputs, base, place, emitted)
+            _look_up(log_emissions, inputs, base, place, codes, emitted)
             now = (place + 1) % 2
             for node in range(nodes):
                 best, then = splat(-math.inf, np.float64, LANES), 1 - now if node < graph.emitting else now
@@ -81,13 +92,14 @@ def best_scores(graph: Graph, log_emissions: np.ndarray, start: np.ndarray, inpu
 def summed_scores(graph: Graph, emissions: np.ndarray, start: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """The Forward algorithm, on plain weights scaled at each letter. NaN where a state might have been lost."""
     nodes, out, final = len(start), np.zeros(len(inputs) + LANES), np.exp(graph.log_final)
-    values, emitted, held = np.empty((2, nodes, LANES)), np.empty((graph.emitting, LANES)), np.empty(LANES)
+    values, emitted, held = np.empty((2, nodes, LANES)), np.empty((emissions.shape[1], LANES)), np.empty(LANES)
+    codes = np.empty(LANES, np.uint8)
     for base in range(0, len(inputs), LANES):
         for node in range(nodes):
             store(values, (0, node), splat(start[node], np.float64, LANES))
         shrink = scale = least = splat(1, np.float64, LANES)
         for place in range(inputs.shape[1]):
-            _look_up(emissions, inputs, base, place, emitted)
+            _look_up(emissions, inputs, base, place, codes, emitted)
             now, total = (place + 1) % 2, splat(0, np.float64, LANES)
             for node in range(nodes):
                 value, then = splat(0, np.float64, LANES), 1 - now if node < graph.emitting else now

@@ -43,12 +43,13 @@ class Weights(NamedTuple):
     def totals(self, inputs: np.ndarray, best_only: bool) -> np.ndarray:
         """The same for each row of (sequences, length) codes."""
         start = kernels.forward(*self, np.empty(0, np.uint8), best_only, False)[0]
+        padded = np.pad(self.log_emissions, ((0, 0), (0, -self.graph.emitting % lane_kernels.LANES)))
         if best_only:
-            return lane_kernels.best_scores(*self, start, inputs)[: len(inputs)]
+            return lane_kernels.best_scores(self.graph, padded, start, inputs)[: len(inputs)]
         logs = np.concatenate([self.log_emissions.ravel(), self.graph.log_weights, self.graph.log_final, start])
         found = np.full(len(inputs), np.nan)
         if np.abs(logs[logs > -np.inf]).max() < -math.log(lane_kernels.FAINTEST) / 2:
-            scaled = lane_kernels.summed_scores(self.graph, np.exp(self.log_emissions), np.exp(start), inputs)
+            scaled = lane_kernels.summed_scores(self.graph, np.exp(padded), np.exp(start), inputs)
             found = scaled[: len(inputs)]
         if (lost := ~(found < np.inf)).any():
             found[lost] = np.logaddexp.reduce(kernels.log_sums(*self, inputs[lost]) + self.graph.log_final, axis=1)

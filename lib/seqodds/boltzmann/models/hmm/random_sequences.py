@@ -16,6 +16,7 @@ from seqodds.errors import InputError
 from seqodds.kernels.random_numbers import alias_tables, new_seeds
 
 _MOST_COPIES = 250_000_000  # of states, over all positions
+_PILOT = 32  # draws, to see the spread of scores
 _MOST_LABELS_TUNED = 3  # each takes a further pass over the pilot samples
 # An unknown model may have rare ways to reach a score, so a run goes on to one of these even if it looks precise.
 _LEAST_SECONDS, _LEAST_DRAWS = 0.05, 20_000
@@ -37,7 +38,7 @@ class RandomSequences(Model):
 
     @cached_property
     def inverse_temperature(self) -> float:  # type: ignore[override]
-        scores = self.score(self.draw_null(2 * lane_kernels.LANES, np.random.default_rng(0)))
+        scores = self.score(self.draw_null(_PILOT, np.random.default_rng(0)))
         scores = scores[np.isfinite(scores)]
         return 1 / max(1 / LN2, float(scores.std()) / 3 if len(scores) else 0)
 
