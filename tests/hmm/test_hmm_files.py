@@ -50,7 +50,8 @@ def test_digits_can_be_letters(tmp_path):
 def test_the_commands_work_together(seqodds, tmp_path):
     listed, bed, posteriors, pdf = (tmp_path / name for name in ("p.tsv", "s.bed", "posteriors.tsv", "plots.pdf"))
     seqodds("pvalue", "--hmm", MODEL, TOSSES, "-o", listed)
-    outputs = "--bed", bed, "--posteriors", posteriors, "--pdf", pdf
+    outputs = "--bed", bed, "--posteriors", posteriors, "--pdf", pdf, "--level", "0.95,0.5"
+    outputs += "--distribution", tmp_path / "distribution.tsv"
     (row,) = table(seqodds("credibility", "--hmm", MODEL, TOSSES, "--significance", listed, *outputs).out)
     (p,) = table(listed.read_text())
     assert (row["forward_score"], float(row["log10_p"])) == (p["score"], float(p["log10_p"]))
@@ -60,6 +61,11 @@ def test_the_commands_work_together(seqodds, tmp_path):
     assert labels == [each["centroid"] for each in positions] and len(segments) == int(row["centroid_segments"]) == 3
     wrong = sum(1 - float(each[f"posterior_{each['centroid']}"]) for each in positions)
     assert wrong == pytest.approx(float(row["centroid_mean_differences"]), abs=1e-3)
+    counts = [each for each in table((tmp_path / "distribution.tsv").read_text()) if each["reference"] == "centroid"]
+    assert sum(int(each["differences"]) * float(each["probability"]) for each in counts) == pytest.approx(
+        wrong, abs=1e-3
+    )
+    assert int(row["centroid_limit_0.5"]) < int(row["centroid_limit"])
     assert b"/Count 1" in pdf.read_bytes()
 
 

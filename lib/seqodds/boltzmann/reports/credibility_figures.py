@@ -9,10 +9,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from seqodds.boltzmann.credibility.result import Reference
+from seqodds.boltzmann.reports.reference_cells import Measured
 from seqodds.plotting import BLUE, GREEN, ORANGE, PAGE, PALE, SKY
 
-COLOURS = {"optimal": ORANGE, "centroid": BLUE, "given": GREEN}
+COLOURS = {"optimal": ORANGE, "viterbi": ORANGE, "centroid": BLUE, "given": GREEN}
 POSTERIOR_SHADES = LinearSegmentedColormap.from_list("posterior", [PALE, SKY, BLUE, "#00263c"], N=20)
 LEFT = 0.08
 
@@ -28,7 +28,7 @@ def percent(level: float) -> str:
     return f"{100 * level:.8g}%"
 
 
-def draw_distributions(axes: Axes, found: Mapping[str, Reference], level: float, title: str, unit: str) -> None:
+def draw_distributions(axes: Axes, found: Mapping[str, Measured], level: float, title: str, unit: str) -> None:
     """Neighbouring counts are pooled in twos or more: a moved pair counts twice, so odd and even alternate."""
     low = min(reference.limit(min(level, 1e-4)) for reference in found.values())
     high = max(reference.limit(max(level, 0.9995)) for reference in found.values())

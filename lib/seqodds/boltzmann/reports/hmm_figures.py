@@ -8,10 +8,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from seqodds.boltzmann.models.hmm.labellings import HmmCredibility
+from seqodds.boltzmann.reports.credibility_figures import draw_distributions
 from seqodds.outputs import PathLike
-from seqodds.plotting import BLUE, ORANGE, PAGE, PALE, PALETTE, label, write_pdf
+from seqodds.plotting import PAGE, PALE, PALETTE, label, write_pdf
 
-_MOST_POINTS, _MOST_BARS = 2000, 100  # past these, neighbouring positions and counts are pooled
+_MOST_POINTS = 2000  # past this, neighbouring positions are pooled
 _MOST_NAMED = 18  # labels in the legend
 
 
@@ -43,14 +44,5 @@ def _page(model: str, result: HmmCredibility, level: float) -> Figure:
     strips.imshow(image, aspect="auto", extent=(0.5, length + 0.5, 1.5, -0.5))
     strips.axhline(0.5, color="white")
     strips.set(yticks=[0, 1], yticklabels=["Viterbi", "Centroid"], xlabel="Position")
-    low = min(found.limit(min(level, 1e-4)) for found in result.references.values())
-    high = max(found.limit(max(level, 0.9995)) for found in result.references.values())
-    width = (high - low) // _MOST_BARS + 1
-    bins = np.arange(low, high + width + 1, width) - 0.5
-    for (name, found), colour, dashes in zip(result.references.items(), (ORANGE, BLUE), ("--", ":"), strict=True):
-        heights = np.histogram(found.distribution.differences, bins, weights=found.distribution.probabilities)[0]
-        limits.stairs(heights, bins, fill=True, color=colour, alpha=0.4)
-        limits.axvline(found.limit(level), color=colour, linestyle=dashes, label=f"{name}: {found.limit(level):,}")
-    limits.set(xlabel="Positions labelled wrongly", ylabel="Probability" + f", in bins of {width}" * (width > 1))
-    limits.legend(title=f"{100 * level:.8g}% limit", title_fontsize=7)
+    draw_distributions(limits, result.references, level, "How many labels may be wrong", "positions")
     return figure

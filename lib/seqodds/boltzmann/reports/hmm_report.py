@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from seqodds.boltzmann.credibility.batch import Job
 from seqodds.boltzmann.models.hmm.labellings import HmmCredibility, Labelling
 from seqodds.boltzmann.models.hmm.model import Hmm
+from seqodds.boltzmann.reports.reference_cells import distribution_lines, error_cell, level_cells, level_columns
 from seqodds.outputs import PathLike
 from seqodds.tables import cell, text_output, write_rows
 from seqodds.threads import spans
@@ -47,7 +48,7 @@ class HmmReport:
             for job, result in results:
                 write_rows(table, [self._row(job, result)])
                 if distribution:
-                    write_rows(distribution, self._distribution_rows(result))
+                    distribution.writelines(self._distribution_lines(result))
                 if posteriors:
                     posteriors.writelines(_posterior_lines(result))
                 for handle, labelling in ((bed, result.centroid), (viterbi_bed, result.viterbi)):
@@ -66,13 +67,7 @@ class HmmReport:
             *["log10_p"] * self.with_significance,
             "level",
             *(f"{reference}_{measure}" for reference in _REFERENCES for measure in measures),
-            *("error_bound", "target_record"),
-            *(
-                f"{name}_{kind}_{level!r}"
-                for level in self.levels[1:]
-                for name in _REFERENCES
-                for kind in measures[1:3]
-            ),
+            *("error_bound", "target_record", *level_columns(_REFERENCES, self.levels)),
         ]
 
     def _row(self, job: Job, result: HmmCredibility) -> list[object]:
@@ -83,16 +78,12 @@ class HmmReport:
         for found in references:
             segments = sum(1 for _ in found.segments())
             row += [segments, found.limit(level), found.relative_limit(level), round(found.distribution.mean, 6)]
-        error = max(found.distribution.error for found in references)
-        row += [f"{1.05 * error + 1e-9:.1e}", sequence.number]  # rounded up
-        for level in self.levels[1:]:
-            row += [value for found in references for value in (found.limit(level), found.relative_limit(level))]
-        return row
+        return [*row, error_cell(references), sequence.number, *level_cells(references, self.levels)]
 
-    def _distribution_rows(self, result: HmmCredibility) -> Iterator[tuple[object, ...]]:
+    def _distribution_lines(self, result: HmmCredibility) -> Iterator[str]:
         for name, found in result.references.items():
-            for count, chance in enumerate(found.distribution.probabilities.tolist(), found.distribution.first):
-                yield self.hmm.name, result.sequence.name, name, count, f"{round(chance, 12):.12g}"
+            start = "\t".join(map(cell, (self.hmm.name, result.sequence.name, name)))
+            yield from distribution_lines(found.distribution, start, "\n")
 
 
 def _bed_rows(name: str, labelling: Labelling) -> Iterator[tuple[object, ...]]:
