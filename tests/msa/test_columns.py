@@ -41,7 +41,9 @@ def test_posteriors_match_enumeration(m, n):
             weights[i, j] += weight
             total += weight
     given = np.zeros(6, "f")
-    places, found = kernels.pair_posteriors(first, second, np.arange(m), np.arange(n), gaps, overhangs, given)
+    work = kernels.workspace(6)
+    count = kernels.pair_posteriors(first, second, np.arange(m), np.arange(n), gaps, overhangs, given, *work)
+    places, found = (each[:count] for each in work[:2])
     assert given[: min(m, n)] == pytest.approx(np.diag(weights) / total, rel=0.02)
     assert found == pytest.approx(weights[tuple(places.T)] / total, rel=0.02)
     assert len(found) == pytest.approx(np.sum(weights / total > kernels.SMALLEST_POSTERIOR), abs=1)
@@ -56,7 +58,10 @@ def test_consistency_is_a_product_of_posterior_matrices():
     rng = np.random.default_rng(1)
     dense = (rng.random((3, 5, 5)) * (rng.random((3, 5, 5)) < 0.4)).astype("f")
     entries, agreement = np.argwhere(dense).astype(np.int32), np.zeros((5, 3, 3), "f")
-    kernels.add_consistency(entries[:, 0].copy(), entries[:, 1:].copy(), dense[dense > 0], np.float32(0.5), agreement)
+    work = np.full(5 + len(entries), -1, np.int32), np.zeros((5, 3), "f")
+    kernels.add_consistency(
+        entries[:, 0].copy(), entries[:, 1:].copy(), dense[dense > 0], np.float32(0.5), agreement, *work
+    )
     assert agreement == pytest.approx(0.5 * np.einsum("ack,bck->cab", dense, dense), abs=1e-6)
 
 

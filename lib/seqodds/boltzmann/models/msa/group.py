@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqodds.boltzmann.models.msa.kernels import LANES, add_consistency, pair_posteriors
+from seqodds.boltzmann.models.msa.kernels import LANES, add_consistency, pair_posteriors, workspace
 from seqodds.boltzmann.models.msa.pair_model import pair_models
 from seqodds.io.letters import PLAIN, Alphabet
 
@@ -81,16 +81,19 @@ class Group:
         scores[:, -1, -2] = scores[:, -2, -1] = 1
         direct, overhangs = np.zeros(self.both.shape, np.float32), self.models.overhangs(width)
         found: dict[int, list[tuple[np.ndarray, ...]]] = {}
+        work = workspace(max(map(len, columns)))
         for pair, (a, b, model) in enumerate(zip(self.first.tolist(), self.second.tolist(), models, strict=True)):
             if len(columns[a]) and len(columns[b]):
                 rows = terms[a] @ scores[model], padded[b], columns[a], columns[b]
-                places, chances = pair_posteriors(*rows, self.models.gaps[model], overhangs, direct[pair])
+                likely = pair_posteriors(*rows, self.models.gaps[model], overhangs, direct[pair], *work)
+                places, chances = (each[:likely].copy() for each in work[:2])
                 found.setdefault(b, []).append((np.full(len(chances), a, np.int32), places, chances))
                 found.setdefault(a, []).append((np.full(len(chances), b, np.int32), places[:, ::-1], chances))
         matches = {row: Matches(*map(np.concatenate, zip(*parts, strict=True))) for row, parts in found.items()}
         agreement = np.zeros((width, count, count), np.float32)
         for third, each in matches.items():
-            add_consistency(*each, self.weights[third], agreement)
+            links = np.full(width + len(each.rows), -1, np.int32)
+            add_consistency(*each, self.weights[third], agreement, links, np.zeros((width, count), np.float32))
         direct, own = np.minimum(direct, 1), self.weights[:, None]
         shared = agreement[:, self.first, self.second].T + (own[self.first] + own[self.second]) * direct
         # The cosine of the two letters' posteriors: third rows that are vague about both do not count against them.

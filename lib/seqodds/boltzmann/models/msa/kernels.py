@@ -1,4 +1,7 @@
-"""Posteriors of a pair HMM for every two rows of an alignment, and their consistency through third rows."""
+"""Posteriors of a pair HMM for every two rows of an alignment, and their consistency through third rows.
+
+The kernels allocate nothing: loading numba's code for that would add a tenth to the time of the whole command.
+"""
 
 import math
 
@@ -14,9 +17,18 @@ SMALLEST_POSTERIOR = 0.01  # that takes part in consistency, as in ProbCons
 _NEGLIGIBLE = 1e-150  # beside a row's sum; cutting off here keeps values from becoming subnormal, which is slow
 
 
+def workspace(width: int) -> tuple[np.ndarray, ...]:
+    """The last arguments of `pair_posteriors`, for rows of up to `width` letters."""
+    cells, likely = (4 * BAND + 1) * width + LANES, int(width / SMALLEST_POSTERIOR) + 1
+    found = np.empty((likely, 2), np.int32), np.empty(likely, np.float32)
+    band = np.empty((5, width), np.int64), np.empty((2, cells), np.float32), np.empty((2, cells))
+    return *found, *band, np.empty((7, width + 1))
+
+
 @kernel(inner=True, fast=True)
 def forward(
     emissions: np.ndarray,
+    n: int,
     low: np.ndarray,
     high: np.ndarray,
     gaps: np.ndarray,
@@ -32,7 +44,7 @@ def forward(
     the odds of each pair, and in `cells`, where each is divided by exp(log_scales[i]).
     """
     short_open, short_extend, long_open, long_extend = gaps[0], gaps[1], gaps[2], gaps[3]
-    m, n = len(low), work.shape[1] - 1
+    m = len(low)
     for row in range(5):
         for j in range(n + 1):
             work[row, j] = 0.0
@@ -83,14 +95,20 @@ def pair_posteriors(
     gaps: np.ndarray,
     overhangs: np.ndarray,
     given: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likely pairs of letters of two rows, as (pairs, 2) columns, and their posteriors.
+    places: np.ndarray,
+    posteriors: np.ndarray,
+    bounds: np.ndarray,
+    both_emissions: np.ndarray,
+    cells: np.ndarray,
+    work: np.ndarray,
+) -> int:
+    """Count the likely pairs of letters of two rows, and put their columns in `places`, with their `posteriors`.
 
     The log odds of a pair is the product of a row of `first`, (m, K), with a column of `second`, (K, n + LANES).
     `given` is filled with the posterior of the pair in each column that has both letters, however small.
     """
     m, n = len(first_columns), len(second_columns)
-    facing, bounds = np.empty(m, np.int64), np.empty((4, m), np.int64)
+    facing, log_scales = bounds[4], work[5:]
     j = 0
     for i in range(m):
         while j < n - 1 and second_columns[j] < first_columns[i]:
@@ -102,7 +120,7 @@ def pair_posteriors(
         high = n if i + BAND >= m else min(max(facing[i + BAND], facing[i] + BAND) + 1, n)
         bounds[0, i], bounds[1, i], bounds[2, m - 1 - i], bounds[3, m - 1 - i] = low, high, n - high, n - low
         size += high - low
-    emissions, turned, used = np.empty(size + LANES, np.float32), np.empty(size, np.float32), 0
+    emissions, turned, used = both_emissions[0], both_emissions[1], 0
     for i in range(m):
         for j in range(bounds[0, i], bounds[1, i], LANES):
             score = splat(0, np.float32, LANES)
@@ -116,12 +134,10 @@ def pair_posteriors(
     for k in range(size):
         turned[k] = emissions[np.uint64(size - 1 - k)]
     # The model reads the same in both directions, so the backward pass is a forward pass on the reversed rows.
-    cells, log_scales, work = np.empty((2, size)), np.empty((2, m)), np.empty((5, n + 1))
-    log_total = forward(emissions, bounds[0], bounds[1], gaps, overhangs, work, cells[0], log_scales[0])
-    forward(turned, bounds[2], bounds[3], gaps, overhangs, work, cells[1], log_scales[1])
+    log_total = forward(emissions, n, bounds[0, :m], bounds[1], gaps, overhangs, work, cells[0], log_scales[0])
+    forward(turned, n, bounds[2, :m], bounds[3], gaps, overhangs, work, cells[1], log_scales[1])
 
-    most = int(m / SMALLEST_POSTERIOR) + 1
-    places, posteriors, found, used = np.empty((most, 2), np.int32), np.empty(most, np.float32), 0, 0
+    found = used = 0
     for i in range(m):
         low, width = bounds[0, i], bounds[1, i] - bounds[0, i]
         scale = math.exp(min(log_scales[0, i] + log_scales[1, m - 1 - i] - log_total, 700.0))
@@ -132,28 +148,34 @@ def pair_posteriors(
         if second_columns[facing[i]] == first_columns[i]:
             given[first_columns[i]] = row[facing[i] - low]
         for k in range(width):
-            if row[k] > SMALLEST_POSTERIOR and found < most:
+            if row[k] > SMALLEST_POSTERIOR and found < len(posteriors):
                 places[found, 0], places[found, 1] = first_columns[i], second_columns[low + k]
                 posteriors[found] = row[k]
                 found += 1
         used += width
-    return places[:found].copy(), posteriors[:found].copy()
+    return found
 
 
 @kernel(fast=True)
 def add_consistency(
-    rows: np.ndarray, places: np.ndarray, posteriors: np.ndarray, weight: float, agreement: np.ndarray
+    rows: np.ndarray,
+    places: np.ndarray,
+    posteriors: np.ndarray,
+    weight: float,
+    agreement: np.ndarray,
+    links: np.ndarray,
+    matches: np.ndarray,
 ) -> None:
     """Add, for each two letters of a column, the chance that they are homologous to the same letter of a third row.
 
     Entry e says that the letter of `rows[e]` in column `places[e, 0]` matches the third row's in `places[e, 1]`.
-    `agreement` is (columns, rows, rows).
+    `agreement` is (columns, rows, rows). For work, `links` has a −1 for each column and entry, and `matches` is
+    (columns, rows) zeros.
     """
     width, count = agreement.shape[:2]
-    latest, earlier = np.full(width, -1, np.int32), np.empty(len(rows), np.int32)  # a linked list for each column
+    latest, earlier = links[:width], links[width:]  # a linked list for each column
     for entry in range(len(rows)):
         earlier[entry], latest[places[entry, 0]] = latest[places[entry, 0]], entry
-    matches = np.zeros((width, count), np.float32)
     for column in range(width):
         for step in range(3):
             entry = latest[column]
