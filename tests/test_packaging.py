@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MACROS = ElementTree.parse(ROOT / "macros.xml")
 WRAPPERS = sorted(path for path in (ROOT / "tools").glob("*.xml") if path.name != "macros.xml")
 CONDA_NAMES = {"isal": "python-isal", "matplotlib": "matplotlib-base"}
-LEFT_OUT = {"fastq": {"--gzip"}}  # Galaxy always gets compressed reads
+LEFT_OUT = {"call": {"--independent"}, "fastq": {"--gzip"}}  # Galaxy always gets compressed reads
 
 
 def run(*command, **options):

@@ -8,6 +8,11 @@
     <command detect_errors="exit_code"><![CDATA[
 @DEFINE_LINKS@
 @LINK_INTENSITIES@
+#if $known.kind == 'library'
+    $link('library', $known.library)
+#elif $known.kind == 'reference'
+    $link('reference', $known.reference)
+#end if
 @SEQODDS@ call
 @INTENSITIES@
 #if $reads
@@ -20,7 +25,17 @@
     --base-frequencies '$advanced.frequencies.base_frequencies'
 #end if
 $advanced.pool
-$advanced.independent
+#if $cycles
+    --cycles '$cycles'
+#end if
+#if $known.kind == 'library'
+    --library '$path("library", $known.library)'
+    #if $known.column
+        --column=$quoted($known.column)
+    #end if
+#elif $known.kind == 'reference'
+    --reference '$path("reference", $known.reference)'
+#end if
 @THREADS@
 -o calls.h5
     ]]></command>
@@ -31,6 +46,23 @@ $advanced.independent
             <option value="full" selected="true">Full, with phasing and neighbours</option>
             <option value="seraphim">Seraphim, the published model of Corrada Bravo and Irizarry</option>
         </param>
+        <param argument="--cycles" type="text" value="" optional="true" label="Cycles to call" help="A first and a last cycle, such as 1-9. Leave empty for all.">
+            <validator type="regex" message="Give a first and a last cycle, such as 1-9">^([0-9]+-[0-9]+)?$</validator>
+        </param>
+        <conditional name="known">
+            <param name="kind" type="select" label="Known sequence" help="Reads that match it help to learn the model. No call is pulled toward it.">
+                <option value="none" selected="true">None</option>
+                <option value="library">A library of barcodes</option>
+                <option value="reference">A small genome, such as phiX</option>
+            </param>
+            <when value="none"/>
+            <when value="library">
+                <expand macro="library"/>
+            </when>
+            <when value="reference">
+                <param argument="--reference" type="data" format="fasta,fasta.gz" label="Reference genome"/>
+            </when>
+        </conditional>
         <expand macro="spot_tables"/>
         <section name="advanced" title="Advanced options">
             <conditional name="frequencies">
@@ -49,7 +81,6 @@ $advanced.independent
                 </when>
             </conditional>
             <param argument="--pool" type="boolean" truevalue="--pool" falsevalue="" label="Fit all tiles together" help="For tiles of one run that each have too few clusters to be fitted well alone."/>
-            <param argument="--independent" type="boolean" truevalue="--independent" falsevalue="" label="Call every spot by itself" help="Otherwise nearby spots that read the same template, as in one cell, vouch for each other."/>
         </section>
     </inputs>
     <outputs>
@@ -94,6 +125,10 @@ $advanced.independent
                 <param name="kind" value="several"/>
                 <param name="inputs" value="tile.cif,tile_pos.txt"/>
             </conditional>
+            <conditional name="known">
+                <param name="kind" value="reference"/>
+                <param name="reference" value="genome.fasta"/>
+            </conditional>
             <section name="advanced">
                 <conditional name="frequencies">
                     <param name="base_frequencies" value="estimate"/>
@@ -113,9 +148,11 @@ $advanced.independent
             <section name="spots">
                 <param name="dyes" value="A=red+green,C=red,G=dark,T=green"/>
             </section>
-            <section name="advanced">
-                <param name="independent" value="true"/>
-            </section>
+            <param name="cycles" value="1-8"/>
+            <conditional name="known">
+                <param name="kind" value="library"/>
+                <param name="library" value="barcode_library.tsv"/>
+            </conditional>
             <output name="calls" ftype="h5">
                 <assert_contents>
                     <has_h5_keys keys="tiles/0/positions"/>
@@ -136,7 +173,8 @@ $advanced.independent
 **What it does**
 
 Fits a statistical model to the raw fluorescence of each tile, and gives every cluster, in every cycle, a probability
-for each of A, C, G and T. It needs no reference or control lane.
+for each of A, C, G and T. It needs no reference or control lane. Stalled cycles, heavy lag and junk spots are
+found and allowed for, and qualities fall where the model does not fit.
 
 **Inputs**
 

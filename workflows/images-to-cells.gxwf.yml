@@ -108,7 +108,8 @@ steps:
       reads: null
       model: full
       spots: {channels: null, measure: null, pattern: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
+      known: {kind: none}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 560, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes

@@ -51,7 +51,8 @@ steps:
       source: {kind: one, positions: null}
       model: full
       spots: {channels: null, dyes: null, measure: null, pattern: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
+      known: {kind: none}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 280, top: 0}
   FASTQ:
     tool_id: seqodds_fastq

@@ -60,7 +60,8 @@ steps:
       source: {kind: archive}
       model: full
       spots: {channels: null, dyes: null, measure: null, pattern: null}
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
+      known: {kind: none}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     out:
       calls: {rename: Calls}
     position: {left: 560, top: 0}

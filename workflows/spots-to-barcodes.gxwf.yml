@@ -89,7 +89,8 @@ steps:
       source: {kind: one, positions: null}
       reads: null
       model: full
-      advanced: {frequencies: {base_frequencies: uniform}, pool: false, independent: false}
+      known: {kind: none}
+      advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 280, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes

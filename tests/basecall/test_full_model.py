@@ -164,7 +164,7 @@ def test_pooled_tiles_share_one_fit():
 @pytest.mark.parametrize("dyes", [None, "A=red+green,C=red,G=dark,T=green", "A=red,C=green,G=dark,T=blue"])
 def test_spots_with_any_dyes_are_called_without_overconfidence(dyes):
     tile, truth = simulate_spots(Settings(clusters=3000, reads="11", noise=0.12, dyes=dyes), 1)
-    alone, together = (call_tile(tile, CallOptions(uses_copies=flag)).reads[0] for flag in (False, True))
-    wrong = np.mean(together.bases != truth)
-    assert wrong < np.mean(alone.bases != truth) < 0.06
-    assert 0.5 < wrong / error_probabilities(together.bases, together.odds).mean() < 1.25
+    read = call_tile(tile).reads[0]
+    wrong = np.mean(read.bases != truth)
+    assert wrong < 0.06
+    assert 0.5 < wrong / error_probabilities(read.bases, read.odds).mean() < 1.25

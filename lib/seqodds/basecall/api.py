@@ -25,7 +25,10 @@ def call(
     positions: PathLike | None = None,
     base_frequencies: Sequence[float] | None = DEFAULTS.base_frequencies,
     pool: bool = False,
-    independent: bool = False,
+    cycles: str | None = None,
+    library: PathLike | None = None,
+    column: str | None = None,
+    reference: PathLike | None = None,
     threads: int | None = None,
     **table: str | None,
 ) -> CallsFile:
@@ -40,7 +43,10 @@ def call(
     (36, 4)
     """
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    options, layout = CallOptions(model, reads, base_frequencies, not independent), TableOptions(**table)
+    options, layout = (
+        CallOptions(model, reads, base_frequencies, cycles, library, column, reference),
+        TableOptions(**table),
+    )
     tiles, again = (read_tiles(paths, positions=positions, table=layout, threads=threads) for _ in range(2))
     calls = call_tiles(tiles, options, pool=again if pool else None, threads=threads)
     provenance = {"inputs": paths, "positions": positions, "pool": pool, **asdict(options), **asdict(layout)}

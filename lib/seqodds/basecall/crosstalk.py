@@ -15,17 +15,26 @@ _WORST_CONDITION = 50
 
 def estimate_crosstalk(intensities: np.ndarray, dyes: np.ndarray | None = None) -> np.ndarray:
     """(cycles, channels, clusters) -> M, whose columns are each dye's typical light: observed = M @ dye amounts."""
+    crosstalk = lower_edge_crosstalk(intensities, dyes)
+    return crosstalk if dyes is not None else _polish(crosstalk, _points(intensities))
+
+
+def _points(intensities: np.ndarray) -> np.ndarray:
     early = intensities[:_EARLY_CYCLES]
     early = early[:, :, :: max(1, early.shape[0] * early.shape[2] // _POINTS)].astype(np.float64)
-    points = early.transpose(1, 0, 2)[:, ~is_missing(early)]
+    return early.transpose(1, 0, 2)[:, ~is_missing(early)]
+
+
+def lower_edge_crosstalk(intensities: np.ndarray, dyes: np.ndarray | None = None) -> np.ndarray:
+    """The same before its polish, which cycles that mix two dyes would mislead."""
+    points = _points(intensities)
     if points.shape[1] < 2:
         return np.eye(len(points))
     if dyes is not None:
         # Dyes that light together look like crosstalk, so the model has to learn it from its calls.
         return np.diag(_dye_brightness(points))
     crosstalk = li_speed(points)
-    crosstalk = crosstalk * _dye_brightness(np.linalg.solve(crosstalk, points))
-    return _polish(crosstalk, points)
+    return crosstalk * _dye_brightness(np.linalg.solve(crosstalk, points))
 
 
 def li_speed(points: np.ndarray) -> np.ndarray:

@@ -32,7 +32,9 @@ def pooled_tile(tiles: Iterable[Tile]) -> Tile:
         positions = np.concatenate([xy + step * np.array(divmod(k, side)) for k, xy in enumerate(places)])
         positions = positions.astype(np.float32)
     intensities = np.concatenate([patch.intensities for patch in patches], axis=2)
-    return Tile(intensities, TileIdentity(source="the pooled tiles"), positions, dyes=patches[0].dyes)
+    return Tile(
+        intensities, TileIdentity(source="the pooled tiles"), positions, dyes=patches[0].dyes, reads=patches[0].reads
+    )
 
 
 def _patch(tile: Tile, size: int) -> Tile:

@@ -5,7 +5,7 @@ In memory a quad is (4, LANES) float32. A plain vector of LANES combines with a 
 
 import numpy as np
 
-from seqodds.basecall.full.tempering import TEMPERED_FROM_NATS
+from seqodds.basecall.tempering import TEMPERED_FROM_NATS
 from seqodds.calls.odds import STEPS_PER_NAT
 from seqodds.kernels.jit import kernel
 from seqodds.kernels.simd import (
@@ -13,6 +13,7 @@ from seqodds.kernels.simd import (
     absolute,
     convert,
     join,
+    load,
     maximum,
     minimum,
     reinterpret,
@@ -52,6 +53,12 @@ def store_quad(array: np.ndarray, t: int, first_row: int, at: int, x: Vec) -> No
     store(array, (t, first_row + 1, at), c)
     store(array, (t, first_row + 2, at), g)
     store(array, (t, first_row + 3, at), u)
+
+
+@kernel(inline=True)
+def load_quad(array: np.ndarray, t: int, first_row: int, at: int) -> Vec:
+    a, c = load(array, (t, first_row, at), LANES), load(array, (t, first_row + 1, at), LANES)
+    return quad(a, c, load(array, (t, first_row + 2, at), LANES), load(array, (t, first_row + 3, at), LANES))
 
 
 @kernel(inline=True)
@@ -110,6 +117,20 @@ def times(x: Vec, table: np.ndarray, index: int) -> Vec:
     a, c, g, t = parts(x)
     first = 4 * index
     return row(table, first) * a + row(table, first + 1) * c + row(table, first + 2) * g + row(table, first + 3) * t
+
+
+@kernel(inline=True)
+def power(x: Vec, exponent: int) -> Vec:
+    result = x
+    bit = 1
+    while 2 * bit <= exponent:
+        bit *= 2
+    while bit > 1:
+        bit //= 2
+        result = result * result
+        if exponent & bit:
+            result *= x
+    return result
 
 
 @kernel(inline=True)

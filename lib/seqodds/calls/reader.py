@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
@@ -167,17 +167,11 @@ def stored_tiles(paths: Iterable[PathLike]) -> Iterator[StoredTile]:
 
 
 def _faults(read: h5py.Group) -> list[Fault]:
-    known = {part.name for part in fields(Fault)}
-    return [
-        Fault(
-            **{
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in fault.items()
-                if name in known
-            }
-        )
-        for fault in (json.loads(_text(read, "faults")) if "faults" in read.attrs else [])
-    ]
+    faults = []
+    for stored in json.loads(_text(read, "faults")) if "faults" in read.attrs else []:
+        fault = Fault(**{part.name: stored[part.name] for part in fields(Fault)})
+        faults.append(replace(fault, region=stored["region"] and tuple(stored["region"])))
+    return faults
 
 
 @contextmanager

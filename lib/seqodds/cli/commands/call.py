@@ -41,21 +41,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool", action="store_true", help="fit one set of parameters to all tiles, for very small ones"
     )
+    parser.add_argument("--cycles", metavar="1-9", help="call only these cycles (default: all)")
     parser.add_argument(
-        "--independent",
-        action="store_true",
-        help="never let nearby spots that read the same template, as in one cell, vouch for each other",
+        "--library", type=input_path, metavar="FILE", help="barcodes; reads that match them help to learn the model"
     )
+    parser.add_argument("--column", metavar="NAME", help="the barcodes' column in that library (default: found)")
+    parser.add_argument(
+        "--reference", type=input_path, metavar="FASTA", help="a small genome, such as phiX, used in the same way"
+    )
+    parser.add_argument("--independent", action="store_true", help="has no effect: every spot is called by itself")
     add_table_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from seqodds.basecall.api import call
 
-    names = ("model", "reads", "positions", "base_frequencies", "pool", "independent", "threads")
-    call(
-        args.inputs, args.output, **{name: getattr(args, name) for name in names}, **asdict(table_options(args))
-    ).close()
+    names = ("model", "reads", "positions", "base_frequencies", "pool", "cycles", "library", "column", "reference")
+    options = {name: getattr(args, name) for name in names} | asdict(table_options(args))
+    call(args.inputs, args.output, threads=args.threads, **options).close()
 
 
 def _frequencies(text: str) -> tuple[float, ...] | None:

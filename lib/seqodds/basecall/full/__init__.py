@@ -1,1 +1,0 @@
-"""The full model: phasing, dye build-up, neighbours, local faults and heavy-tailed noise."""

@@ -1,0 +1,1 @@
+"""The linear model: phasing, dye build-up, neighbours, local faults and heavy-tailed noise."""

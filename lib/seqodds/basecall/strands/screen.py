@@ -1,0 +1,248 @@
+"""A quick look for slips, from the brightest dye of each cycle. What it finds are only suspects, to be tested.
+
+Strands out of step light the last base and the next one. That share of the light grows slowly along a read, so a step
+in it marks a slip; and where most strands stall, a cycle repeats the last one's call.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqodds.basecall.neighbours import Grid
+from seqodds.basecall.strands.model import StrandModel
+from seqodds.basecall.strands.spots import Spots
+from seqodds.kernels.jit import kernel
+
+_WINDOW = 6  # cycles to each side of a step
+_LEAST_STEP = 0.06  # share of the strands; the steady rates take up smaller ones
+_LEAST_STEP_ALIKE = 0.18  # with few templates, whose colours do not average out
+_SIGNIFICANT = 5.5  # standard errors, for thousands of comparisons
+_LEAST_REPEATS = 0.3  # above the usual share of calls that repeat the last
+_REGION_SIZES = (40, 400)  # clusters of the sample
+_MOTIF_LENGTHS = (2, 3, 4, 5)
+_MOST_JUMPS = 8
+_UNEVEN_SD = 0.04  # of the share of strands behind at the end of the read, between clusters
+_LEAST_RESTART = 0.03  # share of the strands that a new primer must put back in step
+_SHORTEST_READ = 4
+
+
+class SuspectJump(NamedTuple):
+    cycle: int
+    centres: np.ndarray | None  # (regions, 2), or None for the whole tile
+    side: float  # of those regions
+
+
+@dataclass
+class Screen:
+    """Each is (T, n). The shares are zero where their weights are."""
+
+    bases: np.ndarray
+    behind: np.ndarray  # share of the light that shows the last base
+    out_of_step: np.ndarray  # or the next one
+    weights: np.ndarray  # of those two, where the three bases allow them to be seen
+    clarity: np.ndarray  # 0 for a missing cycle, and toward 1 for a bright one
+
+    @classmethod
+    def of(cls, model: StrandModel, spots: Spots) -> "Screen":
+        """The model need not reach as far as the spots."""
+        optics, channels = model.optics, model.channels
+        unmix = np.linalg.inv(np.median(optics.mixing(), axis=0))[:channels, :channels] / optics.unit[:channels, None]
+        # Onto the bases: least squares, for two or three colours.
+        to_bases = unmix @ np.linalg.pinv(model.dyes)
+        floor = (optics.offsets()[:, :channels].mean(axis=0) @ to_bases).astype(np.float32)
+        amounts = to_bases.T.astype(np.float32) @ spots.intensities[:, :channels] - floor[:, None]
+        if model.is_dark.any():
+            lit = amounts.sum(axis=1)
+            amounts[:, model.is_dark] = (np.quantile(lit, 0.65, axis=0) - lit)[:, None]
+        bases, results = np.empty(spots.state.shape, np.int32), np.zeros((4, *spots.state.shape), np.float32)
+        noise = np.sqrt(np.median(model.noise_variance())) * model.typical
+        _measure(amounts, spots.measured, float(noise), bases, *results)
+        return cls(bases, *results)
+
+    def jumps(self, positions: np.ndarray | None, has_many_templates: bool) -> list[SuspectJump]:
+        """In the order of their cycles."""
+        cycles, count = self.bases.shape
+        if cycles < 3:
+            return []
+        is_repeat = np.vstack([np.zeros((1, count), bool), self.bases[1:] == self.bases[:-1]])
+        both = self.clarity * np.vstack([np.zeros((1, count), np.float32), self.clarity[:-1]])
+        shares = np.stack([((self.bases == base) * self.clarity).sum(axis=1) for base in range(4)]) + 1e-6
+        shares /= shares.sum(axis=0)
+        usual = np.r_[0, (shares[:, 1:] * shares[:, :-1]).sum(axis=0)].astype(np.float32)
+        excess = (is_repeat - usual[:, None]) * both * has_many_templates
+        grids = [] if positions is None else [Grid.over(positions, size) for size in _REGION_SIZES if count > 3 * size]
+        found = []
+        for grid in (None, *grids):
+            sums = _by_region(np.stack([self.out_of_step * self.weights, self.weights, excess, both]), grid)
+            step, error = _steps(sums[0], sums[1], self._variance())
+            step -= np.median(step, axis=0) * (cycles > 3 * _WINDOW)  # the steady rates' part
+            step_score = np.where(step > (_LEAST_STEP if has_many_templates else _LEAST_STEP_ALIKE), step / error, 0)
+            repeats = sums[2] / (sums[3] + 1)
+            # Spots of one cell or colony repeat together, which shows in the other cycles.
+            others = ((repeats**2).sum(axis=0) - repeats**2) / (cycles - 2)
+            repeat_score = np.where(
+                repeats > _LEAST_REPEATS, repeats / np.sqrt(np.maximum(others, 0.2 / (sums[3] + 1))), 0
+            )
+            found.append((grid, np.maximum(step_score, 2 * repeat_score * (repeat_score > _SIGNIFICANT))))
+        suspects: list[SuspectJump] = []
+        while len(suspects) < _MOST_JUMPS:
+            peaks = np.max([score.max(axis=1) for _, score in found], axis=0)
+            if peaks[cycle := int(peaks.argmax())] < _SIGNIFICANT:
+                break
+            suspects.append(_locate(cycle, found))
+            for _, score in found:
+                score[max(cycle - _WINDOW + 1, 0) : cycle + _WINDOW] = 0
+        return sorted(suspects, key=lambda suspect: suspect.cycle)
+
+    def motifs(self, known: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+        """The best of each length, leaving out the stretches around the known ones."""
+        step, error = _steps(self.out_of_step * self.weights, self.weights, self._variance())
+        precision = error**-2
+        for motif in known:
+            is_near = np.cumsum(self._words(len(motif)) == _word(motif), axis=0)
+            padded = np.pad(is_near, [(_WINDOW + 1, _WINDOW), (0, 0)], mode="edge")
+            precision *= padded[2 * _WINDOW + 1 :] == padded[: len(is_near)]
+        step -= ((step * precision).sum(axis=1) / (precision.sum(axis=1) + 1e-9))[:, None]
+        found = []
+        for length in _MOTIF_LENGTHS:
+            words = self._words(length).ravel()
+            mass, total = (np.bincount(words, x.ravel(), 4**length + 1)[:-1] for x in (precision, step * precision))
+            score = np.where(total > _LEAST_STEP * mass, total / np.sqrt(mass + 1e-9), 0)
+            if score[word := int(score.argmax())] > _SIGNIFICANT + 1:
+                found.append((score[word], tuple(word >> 2 * k & 3 for k in reversed(range(length)))))
+        return [motif for _, motif in sorted(found, reverse=True)]
+
+    def lag_by_cluster(self, cycles: slice = slice(None)) -> np.ndarray:
+        """(n,) the share of strands out of step by the end of the read, beyond the tile's usual share."""
+        usual = (self.out_of_step * self.weights).sum(axis=1) / (self.weights.sum(axis=1) + 1e-6)
+        age = (np.arange(1, len(usual) + 1, dtype=np.float32) / len(usual))[cycles]
+        excess = ((self.out_of_step - usual[:, None]) * self.weights)[cycles]
+        return age @ excess / (age**2 @ self.weights[cycles] + 0.5)
+
+    def is_lag_uneven(self) -> bool:
+        """Whether cycles that share no bases agree on which clusters lag."""
+        if len(self.bases) < 2 * _WINDOW:
+            return False
+        products = self.lag_by_cluster(slice(0, None, 4)) * self.lag_by_cluster(slice(2, None, 4))
+        return bool(products.mean() > max(_UNEVEN_SD**2, 4 * products.std() / np.sqrt(len(products))))
+
+    def restarts(self) -> list[int]:
+        """The cycles, from 0, at which the strands are plainly all in step again, as when a new read begins."""
+        mass = self.weights.sum(axis=1).astype(float)
+        behind, cycles = (self.behind * self.weights).sum(axis=1) / (mass + 1e-6), len(mass)
+        if cycles < 3 * _SHORTEST_READ or np.count_nonzero(mass) < cycles / 2:
+            return []
+
+        def fit(starts: list[int]) -> tuple[float, float, float]:
+            is_first = np.isin(np.arange(cycles), starts)
+            age = np.arange(cycles) - np.maximum.accumulate(np.arange(cycles) * is_first)
+            design = np.stack([np.ones(cycles), age, age**2 / cycles], axis=1) * ~is_first[:, None]
+            root = np.sqrt(mass)
+            weights = np.linalg.lstsq(design * root[:, None], behind * root)[0]
+            line = design @ weights
+            drop = max((line[start - 1] - line[start + 1] for start in starts), default=0)
+            return float(mass @ (behind - line) ** 2), float(drop), float(line.max() - line[1])
+
+        falls = [behind[t - 3 : t].mean() - behind[t + 1 : t + 4].mean() for t in range(_SHORTEST_READ, cycles - 3)]
+        if max(falls) < _LEAST_RESTART:
+            return []
+        starts: list[int] = []
+        while True:
+            places = [
+                t for t in range(cycles - _SHORTEST_READ + 1) if all(abs(t - s) >= _SHORTEST_READ for s in (0, *starts))
+            ]
+            if not places:
+                break
+            best = min(places, key=lambda t: fit([*starts, t])[0])
+            before, after = fit(starts)[0], fit([*starts, best])[0]
+            if before - after < _SIGNIFICANT**2 * max(after / (cycles - 4), self._variance()):
+                break
+            starts.append(best)
+        misfit, drop, rise = fit(starts)
+        return sorted(starts) if drop > max(_LEAST_RESTART, rise / 2) and misfit < fit([])[0] / 3 else []
+
+    def _variance(self) -> float:
+        some = slice(None, None, max(1, self.weights.shape[1] // 300))
+        weights, values = self.weights[:, some], self.out_of_step[:, some]
+        usual = (values * weights).sum(axis=1, keepdims=True) / (weights.sum(axis=1, keepdims=True) + 1e-6)
+        return float((weights * (values - usual) ** 2).sum() / max(np.count_nonzero(weights), 1)) + 1e-4
+
+    def _words(self, length: int) -> np.ndarray:
+        """(T, n): the bases before each cycle as a number, or 4^length where there are too few."""
+        words = np.full(self.bases.shape, 4**length)
+        if (count := len(words) - length) > 0:
+            words[length:] = sum(self.bases[k : k + count] << 2 * (length - 1 - k) for k in range(length))
+        return words
+
+
+def _word(motif: tuple[int, ...]) -> int:
+    return sum(base << 2 * k for k, base in enumerate(reversed(motif)))
+
+
+def _by_region(values: np.ndarray, grid: Grid | None) -> np.ndarray:
+    """(..., n) -> (..., regions)"""
+    if grid is None:
+        return values.sum(axis=-1, keepdims=True)
+    sums = np.zeros((*values.shape[:-1], grid.rows * grid.columns), np.float32)
+    _add_by_region(values.reshape(-1, values.shape[-1]), grid.cells, sums.reshape(-1, sums.shape[-1]))
+    return sums
+
+
+def _steps(totals: np.ndarray, weights: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean of the cycles from each on, less that of those before it; and its standard error."""
+    cycles = len(totals)
+    gap = np.arange(cycles) - np.arange(cycles)[:, None]
+    before, after = (((low <= gap) & (gap < low + _WINDOW)).astype(np.float32) for low in (-_WINDOW, 0))
+    early, late = before @ weights + 1e-6, after @ weights + 1e-6
+    return after @ totals / late - before @ totals / early, np.sqrt(variance * (1 / early + 1 / late))
+
+
+def _locate(cycle: int, found: list[tuple[Grid | None, np.ndarray]]) -> SuspectJump:
+    for grid, score in found:
+        is_struck = score[cycle] > (_SIGNIFICANT if grid is None else _SIGNIFICANT - 1.5)
+        if grid is None and is_struck.any():
+            return SuspectJump(cycle, None, 0)
+    grid, score = max(found[1:], key=lambda each: (each[1][cycle] > _SIGNIFICANT - 1.5).mean())
+    assert grid is not None
+    row, column = np.divmod(np.flatnonzero(score[cycle] > _SIGNIFICANT - 1.5), grid.columns)
+    return SuspectJump(cycle, grid.origin + (np.stack([column, row], axis=1) + 0.5) * grid.side, grid.side)
+
+
+@kernel
+def _add_by_region(values: np.ndarray, regions: np.ndarray, sums: np.ndarray) -> None:
+    for k in range(len(values)):
+        for i in range(len(regions)):
+            sums[k, regions[i]] += values[k, i]
+
+
+@kernel
+def _measure(
+    amounts: np.ndarray,
+    measured: np.ndarray,
+    noise: float,
+    bases: np.ndarray,
+    behind: np.ndarray,
+    out_of_step: np.ndarray,
+    weights: np.ndarray,
+    clarity: np.ndarray,
+) -> None:
+    cycles, _, count = amounts.shape
+    level = np.zeros(count, np.float32)
+    for t in range(cycles):
+        for i in range(count):
+            a, c, g, u = amounts[t, 0, i], amounts[t, 1, i], amounts[t, 2, i], amounts[t, 3, i]
+            bases[t, i] = int(c > a) if max(a, c) >= max(g, u) else 2 + int(u > g)
+            level[i] += (max(a, c, g, u) - min(a, c, g, u)) * measured[t, i] / cycles
+    for t in range(cycles):
+        for i in range(count):
+            clarity[t, i] = measured[t, i] * level[i] ** 4 / (level[i] ** 4 + (4 * noise) ** 4)
+            if not 0 < t < cycles - 1:
+                continue
+            last, now, following = bases[t - 1, i], bases[t, i], bases[t + 1, i]
+            if last != now and now != following and last != following and measured[t - 1, i] and measured[t + 1, i]:
+                unlit = amounts[t, 6 - last - now - following, i]
+                lag, lead = amounts[t, last, i] - unlit, amounts[t, following, i] - unlit
+                light = max(amounts[t, now, i] - unlit + lag + lead, level[i] / 2, noise)
+                behind[t, i], out_of_step[t, i] = min(max(lag / light, -1), 1), min(max((lag + lead) / light, -1), 1)
+                weights[t, i] = clarity[t, i]
