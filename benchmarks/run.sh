@@ -12,6 +12,8 @@ run basecall.py ../shared/bench "$@"
 run snps.py ../shared/bench --filters "$@"
 run qc.py ../shared/bench
 run in_situ.py
+run images.py ../shared
+run images.py ../shared --departures --seed 7
 run barcodes.py
 run cells.py
 run pvalue.py
