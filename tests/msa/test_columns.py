@@ -109,6 +109,12 @@ def test_a_fragment_and_a_long_insertion_are_not_held_against_a_row():
     assert columns([*rows, "-" * len(rows[0])]).rows[:-1].min() > 0.9
 
 
+def test_missing_data_is_not_held_against_other_rows():
+    rows = family("dna", rows=3, length=300, depth=0.1)
+    scores = columns([*rows, *["N" * len(rows[0])] * 3])
+    assert scores.rows[:3] == pytest.approx(columns(rows).rows, abs=0.02) and np.isnan(scores.rows[3:]).all()
+
+
 def test_codons_are_judged_as_amino_acids_and_kept_whole():
     rows = family(length=120)
     rows[0] = rows[0][:60] + "-" + rows[0][60:-1]
@@ -134,6 +140,14 @@ def test_codons_are_judged_as_amino_acids_and_kept_whole():
 def test_bad_rows_are_named(rows, alphabet, cause):
     with pytest.raises(InputError, match=cause):
         columns(rows, alphabet=alphabet)
+
+
+def test_an_interrupt_within_a_kernel_gets_one_line(seqodds, monkeypatch):
+    def interrupted(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt(15)
+
+    monkeypatch.setattr(sampling, "evidence", interrupted)
+    assert seqodds("columns", ROOT / "test-data/family.fasta", status=143).err == "seqodds: error: interrupted\n"
 
 
 def test_the_command_maps_trimmed_columns_to_the_old_ones(seqodds, tmp_path):

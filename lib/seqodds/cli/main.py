@@ -76,7 +76,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {cause}" if error.filename else f"{cause}; no file was changed", 1)
     except MemoryError:
         return _fail("out of memory", 1)
-    except KeyboardInterrupt as interrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        # numba wraps an interrupt that arrives while a kernel is returning an array.
+        interrupt: BaseException | None = error
+        while isinstance(interrupt, SystemError):
+            interrupt = interrupt.__cause__
+        if not isinstance(interrupt, KeyboardInterrupt):
+            raise
         return _fail("interrupted", 128 + next(iter(interrupt.args), signal.SIGINT))
     finally:
         log.removeHandler(handler)

@@ -8,6 +8,7 @@ from seqodds.boltzmann.models.msa.group import Group, ratio, window_means
 
 _NEAR, _FAR = 2, 8  # columns on each side that are averaged
 _GAP_REACH = 20  # columns, past which a gap says nothing of a pair
+_AMBIGUOUS_VOTE = 0.01  # a pair with an N or X says next to nothing about its other letter
 _SUREST = 1e-4  # probabilities are kept this far from 0 and 1 before their logit is taken
 
 
@@ -17,9 +18,10 @@ def evidence(group: Group) -> np.ndarray:
     letters = group.by_letters()
     profiles = group.by_profiles(letters)
     present, pair_weights = both.astype(np.float32), weights[first] * weights[second]
-    votes, occupancy = group.members * pair_weights, weights @ group.filled
+    votes, occupancy = group.members * pair_weights, weights @ group.plain
     support = np.sqrt(letters.consistent * profiles.consistent) * present
-    letter = ratio(votes @ support, votes @ present)
+    counted = np.where(group.plain[first] & group.plain[second], present, _AMBIGUOUS_VOTE * present)
+    letter = ratio(votes @ (support * counted), votes @ counted)
     worse = np.minimum(letter[first], letter[second])
 
     def around(values: np.ndarray, reach: int) -> np.ndarray:

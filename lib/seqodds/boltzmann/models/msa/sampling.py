@@ -10,7 +10,7 @@ import numpy as np
 from seqodds.boltzmann.models.msa.evidence import evidence, probabilities
 from seqodds.boltzmann.models.msa.fitted import NETWORKS
 from seqodds.boltzmann.models.msa.group import GAP, Group
-from seqodds.io.letters import Alphabet
+from seqodds.io.letters import Alphabet, encode
 from seqodds.threads import ordered_map
 
 GROUP_ROWS = 32  # all compared with each other
@@ -68,15 +68,16 @@ def rate_all(codes: np.ndarray, alphabet: Alphabet, seed: int, threads: int | No
 
 
 class LetterTally:
-    """The mean probability of each letter with the partners that it has met."""
+    """Each letter's mean probability with the partners that it has met. Missing data, N or X, is left out."""
 
-    def __init__(self, codes: np.ndarray) -> None:
-        self._filled = codes != GAP
+    def __init__(self, codes: np.ndarray, alphabet: Alphabet) -> None:
+        self._filled = (codes != GAP) & (codes != encode("N" if alphabet == "dna" else "X", alphabet)[0])
         self._sums, self._counts = np.zeros(codes.shape, np.float32), np.zeros(codes.shape, np.uint8)
 
     def add(self, pieces: Iterable[Rated]) -> None:
         """A letter keeps the partners of the first piece that gives it any, which are a fair sample."""
-        for rated in pieces:
+        for piece in pieces:
+            rated = piece.only(self._filled[piece.first, piece.site] & self._filled[piece.second, piece.site])
             cells = np.concatenate([rated.first, rated.second]) * len(self._sums[0]) + np.tile(rated.site, 2)
             new = self._counts.ravel()[cells] == 0
             np.add.at(self._sums.ravel(), cells[new], np.tile(rated.probability, 2)[new])

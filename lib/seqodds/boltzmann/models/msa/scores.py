@@ -126,9 +126,9 @@ def columns(
     """
     given = as_alignment(alignment)
     encoded = encode_alignment(given, alphabet)
-    if not _count_pairs(encoded.filled):
-        raise InputError(f"{given.source}: no column holds two letters, so nothing is aligned")
-    codes, tally = encoded.codes, LetterTally(encoded.codes)
+    if not encoded.codes.size:
+        raise InputError(f"{given.source}: its rows are empty")
+    codes, tally = encoded.codes, LetterTally(encoded.codes, encoded.alphabet)
     pieces = rate(codes, encoded.alphabet, tracked(tally.random_groups(seed), "comparing", unit="groups"), threads)
     rated: Callable[[], Iterator[Rated]] = partial(rate_all, codes, encoded.alphabet, seed, threads)
     if len(codes) <= GROUP_ROWS and _count_pairs(encoded.filled) <= _MOST_PAIRS_KEPT:
@@ -137,6 +137,8 @@ def columns(
     tally.add(pieces)
     tally.add(rate(codes, encoded.alphabet, tally.groups_for_unmet(seed), threads))
     letters = tally.means()
+    if np.isnan(letters).all():
+        raise InputError(f"{given.source}: no column holds two known letters, so nothing is aligned")
     if encoded.step > 1:
         letters = np.where(encoded.filled, np.repeat(letters, encoded.step, axis=1), np.float32("nan"))
     return ColumnScores(given, letters, encoded, rated)
