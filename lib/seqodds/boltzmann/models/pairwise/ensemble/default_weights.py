@@ -34,6 +34,7 @@ class RemoteRelatives:
     pair_bonus: float  # log odds: structures pair more letters than their substitutions alone would suggest
     prior_gaps: float  # the gap odds and length count for as many gaps as this, beside the optimal alignment's own
     gaps_per_seen: float  # with four letters, the optimal alignment hides many short gaps as mismatches
+    bias_margin: float  # a few biased letters tell so little each that a chance match runs on far before it is refuted
 
     def entropy(self, mode: str) -> float:
         return {"global": self.global_entropy, "local": self.local_entropy}.get(mode, self.semiglobal_entropy)
@@ -51,13 +52,14 @@ PROTEIN = RemoteRelatives(
     pair_bonus=0.05,
     prior_gaps=24,
     gaps_per_seen=1.0,
+    bias_margin=1.0,
 )
-# Set by simulation: about 60, 65 and 75% identity. Gaps are held loosely, since those of sequencing errors are far
+# Set by simulation: about 60, 65 and 78% identity. Gaps are held loosely, since those of sequencing errors are far
 # commoner and shorter than those of evolution, and those of transposons longer.
 DNA = RemoteRelatives(
     global_entropy=0.40,
     semiglobal_entropy=0.52,
-    local_entropy=0.80,
+    local_entropy=0.90,
     gap_odds=0.035,
     gap_length=4.0,
     end_gap_odds=0.05,
@@ -65,6 +67,7 @@ DNA = RemoteRelatives(
     pair_bonus=0.0,
     prior_gaps=2,
     gaps_per_seen=2.0,
+    bias_margin=1.25,
 )
 _FEW_LETTERS = 10  # a smaller alphabet tells as little for each letter as DNA does
 
@@ -120,7 +123,7 @@ def default_weights(
     bias = _composition_bias(
         *(unmasked or (query, target)), *_odds_and_background(scoring, temperature, remote.hydropathy)
     )
-    rounded_bias = round(max(bias, 0) / _BIAS_STEP) * _BIAS_STEP
+    rounded_bias = round(remote.bias_margin * max(bias, 0) / _BIAS_STEP) * _BIAS_STEP
     return pair_model(
         scoring,
         remote,
