@@ -75,8 +75,7 @@ def test_fitted_intervals_cover_runs_of_their_own():
 
 def test_an_untuned_run_agrees_with_a_tuned_one():
     null = even_null(PROTEIN, 150, 160)
-    parameters, log_count, _ = guess_tilt((null, 110))
-    quick = quick_tail(null.model(), 110, parameters, log_count, LARGE_RUN)
+    quick = quick_tail(null.model(), 110, guess_tilt((null, 110))[0], LARGE_RUN)
     assert quick.log_low < estimate_tail(null.model(), 110, Effort(threads=1)).log_p < quick.log_high
 
 

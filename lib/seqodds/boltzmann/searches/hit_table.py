@@ -35,6 +35,7 @@ _TARGET_NAMES = (
     *("saccver", "subject_acc_ver", "sacc", "subject_acc", "sid"),
 )
 _FIELDS = re.compile(r"""["']?#\s*Fields:(.*)""", re.IGNORECASE)
+_FEWEST_NUMBERS = 8  # of the ten that follow the two names, for a table without a header
 _PSIBLAST_REMARK = "Search has CONVERGED!"
 
 
@@ -131,7 +132,8 @@ def _delimited_table(path: PathLike, lines: list[tuple[int, str]], fields: list[
     lines = [(number, line) for number, line in lines if line not in headers]
     if not names:
         first = split(lines[0][1])
-        if len(first) < len(_BLAST) or any(math.isnan(parse_number(cell)) for cell in first[2 : len(_BLAST)]):
+        numbers = sum(not math.isnan(parse_number(cell)) for cell in first[2 : len(_BLAST)])
+        if len(first) < len(_BLAST) or numbers < _FEWEST_NUMBERS:
             remedy = "give BLAST's -outfmt 6 or 7, the same from DIAMOND or MMseqs2, or HMMER's --tblout or --domtblout"
             raise InputError(f"{path}: not a table of hits with the twelve standard columns or a header; {remedy}")
         names = [*_BLAST, *(f"column_{place + 1}" for place in range(len(_BLAST), len(first)))]

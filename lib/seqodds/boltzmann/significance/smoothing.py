@@ -7,6 +7,7 @@ there is found with a normal kernel, and the tail is the geometric series that f
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _DAMPING = 0.7  # of the steps that fit λ
 _NARROWEST = 1.5  # temperatures; a narrower kernel would gain little
 _REACH = 3.2  # kernel widths, beyond which samples are not weighed
 _CENTRING_PILOT, _CENTRED = 128, 0.4  # draws, and the standard deviations by which their median may miss the threshold
+_ROUGH_WIDTH = 0.45  # of the scores' spread: its correction for curvature, 0.09, leaves room in a rough interval
 _LONGEST_STEP = 0.15  # of θ, as a share of it
 _CLEAR_OF_BULK = 2.5  # kernel widths between the threshold and the score that chance reaches one time in three
 _PERIOD_Z = 3.5  # standard errors, above which a period in the scores is taken for real
@@ -87,11 +89,17 @@ def smooth_run(
     return _kernel_run(model, replace(tuned, seconds=ending - seconds), thresholds, width, _spread(model, tuned, rng))
 
 
-def centred_run(
-    model: Model, parameters: np.ndarray, threshold: float, log_p: float, rng: np.random.Generator
-) -> SmoothRun | None:
-    """A run with no tuning but of θ, from good guesses at the parameters and at ln p; or None if it cannot be had."""
-    parameters, seconds = parameters.copy(), 0.0
+class Guess(NamedTuple):
+    """What a formula says of a tail before any sample is drawn."""
+
+    log_p: float
+    parameters: np.ndarray  # of a tilt that suits it
+    direction: np.ndarray  # in which to move them to raise the scores, about as a unit of θ alone would
+
+
+def centred_run(model: Model, guess: Guess, threshold: float, rng: np.random.Generator) -> SmoothRun | None:
+    """A run whose only tuning is to centre its scores on the threshold; or None if that cannot be had."""
+    parameters, seconds = guess.parameters, 0.0
     for _ in range(_MOST_ROUNDS):
         proposal = model.tilt(parameters)
         if not math.isfinite(proposal.log_total):
@@ -101,11 +109,12 @@ def centred_run(
         seconds += _CENTRING_PILOT * proposal.cost / 2
         if abs(offset) <= _CENTRED * spread or not spread:
             break
-        parameters[0] += np.clip(offset / spread**2, -_LONGEST_STEP * parameters[0], _LONGEST_STEP * parameters[0])
+        longest = _LONGEST_STEP * parameters[0]
+        parameters = parameters + guess.direction * np.clip(offset / spread**2, -longest, longest)
     else:
         return None
     # The kernel must not reach back into the bulk of the null, where the law is far from exponential.
-    width = min(spread * math.sqrt(_LOOSEST_PRECISION), (-log_p - 1) / parameters[0] / _CLEAR_OF_BULK)
+    width = min(spread * _ROUGH_WIDTH, (-guess.log_p - 1) / parameters[0] / _CLEAR_OF_BULK)
     return _kernel_run(model, Tuned(parameters, proposal, None, 1.0, seconds), np.array([threshold]), width, spread)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from seqodds.boltzmann.significance.estimate import FEWEST_EFFECTIVE, Estimate, from_counts, with_unseen_weights
 from seqodds.boltzmann.significance.protocol import Model, OutOfRangeError
 from seqodds.boltzmann.significance.sampling import Measure, Run, Streams
-from seqodds.boltzmann.significance.smoothing import centred_run, has_period, smooth_run
+from seqodds.boltzmann.significance.smoothing import Guess, centred_run, has_period, smooth_run
 from seqodds.boltzmann.significance.tuning import log_bound, tune
 from seqodds.errors import UsageError
 
@@ -115,14 +115,14 @@ def estimate_tails(
     return [found[threshold] for threshold in wanted]
 
 
-def quick_tail(model: Model, threshold: float, parameters: np.ndarray, log_p: float, effort: Effort) -> Estimate | None:
+def quick_tail(model: Model, threshold: float, guess: Guess, effort: Effort) -> Estimate | None:
     """A rough estimate at a tenth of the usual cost, for a smooth score whose tilt and ln p are nearly known.
 
     It is None where that does not reach the precision or the tolerance.
     """
     streams = Streams(effort.seed)
     try:
-        run = centred_run(model.suited_to(threshold), parameters, threshold, log_p, streams.take(1)[0])
+        run = centred_run(model.suited_to(threshold), guess, threshold, streams.take(1)[0])
         if run is None:
             return None
         run.extend(min(3 * _FIRST_DRAWS, effort.budget / run.cost / 2), streams, effort.threads)

@@ -17,7 +17,7 @@ from seqodds.progress import progress
 _ROWS_AT_ONCE = 100_000  # bounds the memory
 _LOG_COUNTED = -6.2  # ln p above which counting is the cheapest way
 _FEWEST_GAPS = 1.0  # in an alignment, for its score's law to be smooth
-_BANDED_CELLS, _LOG_BANDED = 150_000, -10.0  # a band pays past so many cells, and needs no allowance below this ln p
+_BANDED_CELLS, _LOG_BANDED = 90_000, -10.0  # a band pays past so many cells, and needs no allowance below this ln p
 
 
 class PairFit:
@@ -62,10 +62,10 @@ class PairFit:
 
 def _sampled(null: PairNull, thresholds: list[Any], effort: Effort) -> list[Estimate]:
     """The formula's tilt spares the tuning, where it can be used."""
-    parameters, log_count, gaps = guess_tilt((null, thresholds[0]))
-    if len(thresholds) == 1 and log_count < _LOG_COUNTED and gaps >= _FEWEST_GAPS:
-        is_banded = null.query.length * null.target.length > _BANDED_CELLS and log_count < _LOG_BANDED
+    guess, gaps = guess_tilt((null, thresholds[0]))
+    if len(thresholds) == 1 and guess.log_p < _LOG_COUNTED and gaps >= _FEWEST_GAPS:
+        is_banded = null.query.length * null.target.length > _BANDED_CELLS and guess.log_p < _LOG_BANDED
         model = LongPairs(null.scoring, null.law) if is_banded else null.model()
-        if estimate := quick_tail(model, thresholds[0], parameters, log_count, effort):
+        if estimate := quick_tail(model, thresholds[0], guess, effort):
             return [estimate]
     return estimate_tails(null.model(), thresholds, effort)

@@ -9,6 +9,7 @@ from seqodds.boltzmann.models.pairwise.random_pairs.model import first_inverse_t
 from seqodds.boltzmann.models.pairwise.random_pairs.nulls import PairNull, PairTail, Side
 from seqodds.boltzmann.scoring import Scoring
 from seqodds.boltzmann.significance.shared_fit import Approximation
+from seqodds.boltzmann.significance.smoothing import Guess
 from seqodds.io.letters import reverse_complement
 
 FREE_ENDS = {"local": (True, True), "semiglobal": (False, True), "global": (False, False)}  # the modes that it covers
@@ -20,7 +21,9 @@ _FLOOR_TILTS = np.array([1.0, 1.4, 2.0])  # times the first guess at λ
 _LOG_LEAST_K = -3.3  # ln of Karlin and Altschul's K, with room to spare: it is about −2 for the usual matrices
 # The cost of sampling: null draws for each 1 / p, null draws that cost as much as a tilted run, and cells for the rest.
 _COUNTED, _TILTED, _OVERHEAD = 50, 8000, 1e8
-_GAP_TILT = 1.15  # times ln of the discount for sliding: near what tuning finds
+# These change only the variance of samples. The first two are near what tuning finds: times ln of the discount for
+# sliding, and for each letter of a gap. Local scores that overshoot come from too many gaps, so centring stiffens them.
+_GAP_TILT, _GAP_LETTER_TILT, _CENTRING = 1.2, -0.05, np.array([0.45, 0.04, 0.9, 1.1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +88,15 @@ def approximate(table: TailTable) -> Approximation:
     return Approximation(log_count, features, misfits, cells * draws + _OVERHEAD)
 
 
-def guess_tilt(tail: PairTail) -> tuple[np.ndarray, float, float]:
-    """Parameters for `RandomPairs.tilt`, and roughly ln of the number of clumps and the gaps in one. Any may be NaN."""
-    (solution,) = _solve(TailTable.of([tail]), tail[0].scoring.whole.matrix)
-    parameters = np.array([solution[kernels.THETA], 0.0, _GAP_TILT * np.log(solution[kernels.SLIDING]), -0.05])
-    return parameters, solution[kernels.LOG_COUNT], solution[kernels.GAPS]
+def guess_tilt(tail: PairTail) -> tuple[Guess, float]:
+    """For `RandomPairs.tilt`, with the number of gaps to expect. Any of it may be NaN."""
+    whole = tail[0].scoring.whole
+    (solution,) = _solve(TailTable.of([tail]), whole.matrix)
+    theta = solution[kernels.THETA]
+    parameters = np.array([theta, 0.0, _GAP_TILT * np.log(solution[kernels.SLIDING]), _GAP_LETTER_TILT])
+    direction = np.array([1, 1 / theta, whole.gap_open, whole.gap_extend])
+    direction *= _CENTRING if tail[0].scoring.mode == "local" else [1, 0, 0, 0]
+    return Guess(solution[kernels.LOG_COUNT], parameters, direction), solution[kernels.GAPS]
 
 
 def log_ungapped_floor(
