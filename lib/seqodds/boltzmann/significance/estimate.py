@@ -42,6 +42,11 @@ class Estimate:
         return self.log_low / LN10, self.log_high / LN10
 
     @property
+    def half_width(self) -> float:
+        """Of the interval at its longer end, in ln p."""
+        return max(self.log_high - self.log_p, self.log_p - self.log_low)
+
+    @property
     def p_value(self) -> str:
         return format_probability(self.log_p)
 

@@ -2,7 +2,8 @@
 
 The regression is on ln of the expected number of clumps, −ln(1 − p). It has three sources of error: the sampling of
 the anchors, its own coefficients, and a misfit whose size is learned from how well each anchor is predicted by the
-others. Rows are sampled, the most instructive first, until the rest are predicted within the tolerance.
+others. Rows are sampled, the most instructive first, until the rest are predicted within the tolerance. Then
+the rows that are least like those are sampled as an audit, again and again until none of a round is missed.
 """
 
 import itertools
@@ -17,12 +18,14 @@ from seqodds.boltzmann.significance.tails import Effort
 
 _Z = 1.7  # standard deviations within the tolerance: 91% for the least certain row that is vouched for
 _OUT_OF_QUESTION = 0.3  # in ln p: a row whose interval is this far short of a cut-off is not looked at again
-_FEWEST_ANCHORS = 24  # before the misfit is known well enough to vouch for anything
+_FAILED_AUDIT = 1.1  # tolerances by which a row that was vouched for, and then sampled, is missed
+_FEWEST_ANCHORS = 20  # before the misfit is known well enough to vouch for anything
 _MOST_ANCHORS = 400  # past this many the fit learns nothing new, and rows that it cannot vouch for are left
 _ROUND = 4  # anchors chosen at a time, at least
 _POOL = 256  # rows among which they are chosen
 _MISFITS = 0.03 * 2.5 ** np.arange(5)  # the standard deviations that each part of the misfit may have, in ln p
 _MISFIT_PRIOR = np.array([6, 4, 2, 1, 0.5])
+_PRIOR_GAIN = 3  # the coefficients' prior variance over the mean square of their estimates, which are shrunk
 _SURE = -1e-3  # ln p: an estimate above this says nothing of the number of clumps
 _TYPICAL_ERROR = 0.1  # of an anchor, when it is chosen
 
@@ -51,7 +54,7 @@ class SharedFit:
     """Keeps what it has learned from one call to the next."""
 
     def __init__(self, effort: Effort) -> None:
-        self.effort, self._sampled = effort, 0
+        self.effort, self._sampled, self._is_audited = effort, 0, False
         self._anchors: list[tuple[np.ndarray, np.ndarray, float, float]] = []  # features, misfits, error, its variance
         self._coefficients: np.ndarray
         self._covariance: np.ndarray
@@ -65,14 +68,27 @@ class SharedFit:
             self._refit(rows)
         places = np.flatnonzero(np.isfinite(rows.log_counts) & np.isfinite(rows.features).all(axis=1))
         active = rows[places]
-        while self._sampled < _MOST_ANCHORS:
+        while self._sampled < _MOST_ANCHORS and len(places):
             found = self.predict(active)
-            waiting = np.flatnonzero((found.shortfall > 1) & (found.log_p_low <= log_cutoff))
-            if not len(waiting):
+            matters = found.log_p_low <= log_cutoff
+            waiting = np.flatnonzero((found.shortfall > 1) & matters)
+            if not len(waiting) and (self._is_audited or not matters.any()):
                 break
-            chosen = self._most_instructive(active, found, waiting)
-            for row, estimate in zip(chosen, sample(places[chosen].tolist()), strict=True):
+            is_audit = not len(waiting)
+            chosen = (
+                self._least_known(active, found, np.flatnonzero(matters))
+                if is_audit
+                else self._most_instructive(active, found, waiting)
+            )
+            estimates = sample(places[chosen].tolist())
+            for row, estimate in zip(chosen, estimates, strict=True):
                 self._add(active, row, estimate)
+            if is_audit:
+                misses = (
+                    abs(e.log_p - p) / self.effort.allowed_error(p)
+                    for e, p in zip(estimates, found.log_p[chosen], strict=True)
+                )
+                self._is_audited = max(misses) <= _FAILED_AUDIT
             self._sampled += len(chosen)
             self._refit(rows)
             stays = found.log_p_low <= log_cutoff + _OUT_OF_QUESTION
@@ -115,6 +131,8 @@ class SharedFit:
             variances = noise + misfits**2 @ self._misfit_variances
             self._covariance = np.linalg.inv(prior + features.T / variances @ features)
             self._coefficients = self._covariance @ (features.T @ (errors / variances))
+            # Large coefficients show that the formula suits this scoring badly, so the unknown ones may be large too.
+            prior = np.eye(len(prior)) / max(_PRIOR_GAIN * np.mean(self._coefficients**2), 1)
             # Each anchor's error, and the coefficients' part in its variance, if it had been left out.
             leverage = np.einsum("ij,ij->i", features @ self._covariance, features) / variances
             left_out = (errors - features @ self._coefficients) / (1 - leverage)
@@ -139,6 +157,19 @@ class SharedFit:
             chosen.append(best := int(worth.argmax()))
             covariance = covariance - np.outer(covariance[best], covariance[best]) / variances[best]
         return [int(place) for place in places[chosen]]
+
+    def _least_known(self, rows: Approximation, found: Prediction, among: np.ndarray) -> list[int]:
+        """One by one, the row that rests most on uncertain coefficients, favouring the cheap and the significant."""
+        features, covariance, log_p = rows.features[among], self._covariance, found.log_p[among]
+        weights = -np.expm1(log_p / 3) / self.effort.allowed_error(log_p) ** 2 / np.sqrt(rows.costs[among])
+        chosen = []
+        for _ in range(min(_ROUND, len(among))):
+            best = int((weights * np.einsum("ij,ij->i", features @ covariance, features)).argmax())
+            shared = covariance @ features[best]
+            covariance = covariance - np.outer(shared, shared) / (shared @ features[best] + _TYPICAL_ERROR**2)
+            weights[best] = -1
+            chosen.append(int(among[best]))
+        return chosen
 
 
 def log_chance_of_any(log_counts: np.ndarray) -> np.ndarray:

@@ -19,6 +19,8 @@ from seqodds.errors import UsageError
 _RUN_BUDGET, _LEAST_BUDGET = 1000, 3  # nominal seconds: shared out by default, so that hard pairs cannot stall a run
 # With no precision given: a large run wants ±0.15 in log10 p, and in any run 1% of log10 p will do for a hard row.
 _MOST_PRECISE_ROWS, _ROUGH_PRECISION, _TOLERANCE, _PATIENCE = 100, 0.15, 0.0099, 1.5
+_APPROXIMATION_SHARE = 0.4
+_MOST_SURPLUS = 3  # times the samples that the precision needs, drawn to bring a skewed interval within the tolerance
 _HALF_WIDTH = 2.29  # of a 95% interval at its longer end, in relative standard errors
 _FIRST_DRAWS = 256  # enough to see whether counting can work
 _TUNING_SHARE = 5  # one part in this many of the budget may go to tuning
@@ -64,6 +66,11 @@ class Effort:
         if comparisons <= _MOST_PRECISE_ROWS:
             return cls(cls.precision, budget, seed, threads, _TOLERANCE, _PATIENCE)
         return cls(_ROUGH_PRECISION, budget, seed, threads, _TOLERANCE, shares_fit=True)
+
+    @property
+    def allowed_approximation(self) -> float:
+        """Of a model, in ln p. A large run's tolerance must hold both that and the error of sampling."""
+        return self.precision * (_APPROXIMATION_SHARE if self.shares_fit else 1)
 
     def allowed_error(self, log_p: Any) -> Any:
         """The half-width of an interval, in ln p, that is narrow enough."""
@@ -131,7 +138,7 @@ def quick_tail(model: Model, threshold: float, guess: Guess, effort: Effort) -> 
         _extend(run, np.array([threshold]), replace(effort, budget=effort.budget / 2), streams)
     except OutOfRangeError:
         return None
-    estimate = _finished(run, threshold, effort.precision)
+    estimate = _finished(run, threshold, effort)
     found = estimate if estimate.precise else _within_tolerance(run, threshold, effort)
     return found and replace(found, run=None)
 
@@ -208,7 +215,11 @@ def _extend(run: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) 
     while True:
         lacking = max(shortfall(run.tail(threshold), effort.precision) for threshold in watched)
         is_out_of_reach = run.drawn > most / 5 and lacking * run.drawn > 4 * most and len(run.scores) > 1000
-        if lacking <= _ENOUGH:
+        if lacking <= _ENOUGH and (
+            not effort.shares_fit
+            or lacking < 1 / _MOST_SURPLUS
+            or all(_finished(run, t, effort).precise for t in watched)
+        ):
             return lacking
         may_stop = is_out_of_reach or run.spent >= effort.patience
         if may_stop and all(_within_tolerance(run, threshold, effort) for threshold in watched):
@@ -222,30 +233,33 @@ def _extend(run: Run, thresholds: np.ndarray, effort: Effort, streams: Streams) 
         run.extend(min(run.drawn * growth, most - run.drawn), streams, effort.threads)
 
 
-def _finished(run: Run, threshold: float, precision: float) -> Estimate:
+def _finished(run: Run, threshold: float, effort: Effort) -> Estimate:
     """The run's estimate, with allowances for too few samples and for the model's approximations."""
     estimate, log_weights = replace(run.tail(threshold), run=run), run.log_terms(threshold)
     if not len(log_weights):
         return replace(estimate, precise=False)
-    is_enough = shortfall(estimate, precision) <= 1
+    is_enough = shortfall(estimate, effort.precision) <= 1
     estimate = run.model.finish(estimate if is_enough else with_unseen_weights(estimate, log_weights)).at_most(0.0)
-    return replace(estimate, precise=is_enough and estimate.approximation_error <= precision)
+    is_narrow = not effort.shares_fit or estimate.half_width <= effort.allowed_error(estimate.log_p)
+    is_exact_enough = estimate.approximation_error <= effort.allowed_approximation
+    return replace(estimate, precise=bool(is_enough and is_narrow and is_exact_enough))
 
 
 def _within_tolerance(run: Run, threshold: float, effort: Effort) -> Estimate | None:
     """The run's estimate, if its interval is a small enough share of ln p to do without the precision."""
     if not effort.tolerance:
         return None
-    estimate = _finished(run, threshold, precision=1.0)
-    half_width = max(estimate.log_high - estimate.log_p, estimate.log_p - estimate.log_low)
-    is_narrow = estimate.log_low > -math.inf and half_width <= -effort.tolerance * estimate.log_p
+    estimate = _finished(run, threshold, replace(effort, precision=1.0))
+    is_narrow = estimate.log_low > -math.inf and estimate.half_width <= -effort.tolerance * estimate.log_p
     return replace(estimate, precise=True) if is_narrow else None
 
 
 def _is_too_rough(run: Run, thresholds: np.ndarray, effort: Effort) -> bool:
     """Whether the model in full would do better within the budget than the cheaper form that was sampled."""
     estimates = (run.model.finish(replace(run.tail(threshold), run=run)) for threshold in thresholds)
-    reachable = max(effort.precision, math.sqrt(_NULL_DRAWS_PER_EFFECTIVE * run.model.null_cost / effort.budget))
+    reachable = max(
+        effort.allowed_approximation, math.sqrt(_NULL_DRAWS_PER_EFFECTIVE * run.model.null_cost / effort.budget)
+    )
     return any(e.approximation_error > reachable for e in estimates)
 
 
@@ -256,7 +270,7 @@ def shortfall(estimate: Estimate, precision: float) -> float:
 
 def _best_estimate(run: Run, plain: Run, threshold: float, effort: Effort, streams: Streams) -> Estimate:
     """The run's estimate if it is precise; otherwise the best that can honestly be said."""
-    model, estimate, log_weights = run.model, _finished(run, threshold, effort.precision), run.log_terms(threshold)
+    model, estimate, log_weights = run.model, _finished(run, threshold, effort), run.log_terms(threshold)
     if estimate.precise:
         return estimate
     if tolerable := _within_tolerance(run, threshold, effort):

@@ -19,6 +19,7 @@ _PRIOR_OF_ENDS, _PRIOR_OF_GAP = 0.5, 0.12
 _MISFIT_OF_GAP = 0.05  # a gap's part in what the terms leave unexplained, against 1 for an alignment as a whole
 _FLOOR_TILTS = np.array([1.0, 1.4, 2.0])  # times the first guess at λ
 _LOG_LEAST_K = -3.3  # ln of Karlin and Altschul's K, with room to spare: it is about −2 for the usual matrices
+_RARE = 5.0  # −ln of the number of clumps at which a score turns from common to rare
 # The cost of sampling: null draws for each 1 / p, null draws that cost as much as a tilted run, and cells for the rest.
 _COUNTED, _TILTED, _OVERHEAD = 50, 8000, 1e8
 # These change only the variance of samples. The first two are near what tuning finds: times ln of the discount for
@@ -82,7 +83,10 @@ def approximate(table: TailTable) -> Approximation:
     # Without gaps to fill them in, scores near the highest fall on a lattice as coarse as the best pair's lead.
     values = np.unique(matrix)
     lattice = theta * np.ptp(values[-2:]) * np.exp(-gaps) / 2 + 10 / pairs
-    misfits = np.column_stack([np.ones(len(table)), _MISFIT_OF_GAP * gaps, lattice, 2 * divergence * np.sqrt(gaps)])
+    # Common scores are many and cheap to sample, so their misfit must not stand for that of rare ones.
+    is_rare = depth**2 / (depth**2 + _RARE**2)
+    of_gaps = _MISFIT_OF_GAP * gaps * np.sqrt([is_rare, 1 - is_rare])
+    misfits = np.column_stack([np.ones(len(table)), *of_gaps, lattice, 2 * divergence * np.sqrt(gaps)])
     cells = table.lengths[table.sides].prod(axis=1)
     draws = np.minimum(_COUNTED * np.exp(-np.clip(log_count, -20, 0)), _TILTED * (1 + gaps / 5))
     return Approximation(log_count, features, misfits, cells * draws + _OVERHEAD)

@@ -41,6 +41,8 @@ def pair_tails(tails: Sequence[PairTail], effort: Effort, fit: PairFit | None = 
 
 
 def _settled(method: _Method, groups: list[list[PairTail]], effort: Effort) -> dict[PairTail, Estimate]:
+    # These methods add allowances to the error of sampling, and are cheap enough to leave room for them.
+    effort = replace(effort, precision=effort.allowed_approximation, tolerance=0.0, shares_fit=False)
     results = map_groups(lambda group, own: method(group, seeded_for(group[0][0], own)), groups, effort)
     return {
         tail: estimate
