@@ -38,7 +38,7 @@ class CellEvidence(NamedTuple):
     if_other: np.ndarray  # (spots, ORIGINS) summed over all other sequences, with their priors
     if_origin: np.ndarray  # (spots, ORIGINS) the same over all sequences
     if_stray: np.ndarray  # (spots,) under the sequences of the neighbours
-    unseen: np.ndarray  # (spots,) the chance that the cell from which it strayed shows no other spot
+    unseen: np.ndarray  # (spots,) the chance that the cell from which it strayed shows no other copy
     if_background: np.ndarray  # (spots,)
     background_odds: np.ndarray  # (spots,) as learned from reads, in cells or not
     if_empty: np.ndarray  # (spots,) with its weight, which is not learned
@@ -66,6 +66,7 @@ class _Neighbours(NamedTuple):
     sequences: np.ndarray  # (cells, entries) that the cells nearby show
     weights: np.ndarray  # (spots, entries), summing to 1 for each spot
     likelihoods: np.ndarray  # (spots, entries)
+    unseen: float  # the share of spots that are the only copy of their sequence in their cell
 
 
 def gather_evidence(
@@ -119,7 +120,7 @@ def gather_evidence(
         priors[:, SISTER, OTHER] = of_others.sum(axis=1)
         if_other[:, SISTER] = np.einsum("ij,ij->i", of_others[cell], near.likelihoods)
         if_stray = np.einsum("ij,ij->i", near.weights, near.likelihoods)
-        unseen = np.full(len(cell), max(copies[copies < 1 + _HALF_A_SPOT].sum() / copies.sum(), _LEAST_UNSEEN))
+        unseen = np.full(len(cell), near.unseen)
     else:
         priors[:, SISTER], if_other[:, SISTER] = priors[:, UNIFORM], if_other[:, UNIFORM]
         if_stray, unseen = np.zeros(len(cell)), np.ones(len(cell))
@@ -188,7 +189,8 @@ def _neighbours(spots: _Spots, reads: ReadEvidence, sequences: np.ndarray) -> _N
     by_distance = _shares(amounts[spots.cell] / distances[:, :, None] ** _DISTANCE_POWER)
     weights = (1 - _ANY_NEIGHBOUR) * by_distance + _ANY_NEIGHBOUR * _shares(amounts)[spots.cell]
     nearby = np.where(amounts > 0, shown[near], -1).reshape(len(cells), -1)
-    return _Neighbours(nearby, weights, sequence_likelihoods(spots.odds, sequences, nearby[spots.cell]))
+    unseen = max(copies[copies < 1 + _HALF_A_SPOT].sum() / copies.sum(), _LEAST_UNSEEN)
+    return _Neighbours(nearby, weights, sequence_likelihoods(spots.odds, sequences, nearby[spots.cell]), unseen)
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:
