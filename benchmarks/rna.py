@@ -5,6 +5,7 @@ rna.py speed|tails|limits SHARED [--fftbor PROGRAM]
 
 import argparse
 import csv
+import logging
 import math
 import random
 import runpy
@@ -143,5 +144,6 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["speed", "tails", "limits"])
     parser.add_argument("shared", type=Path)
     parser.add_argument("--fftbor", type=lambda text: Path(text).resolve(), help="with its parameter file beside it")
+    logging.disable()  # some runs are meant to fall short of their precision
     arguments = parser.parse_args()
     globals()[arguments.part](arguments)

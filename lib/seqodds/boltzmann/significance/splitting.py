@@ -22,11 +22,12 @@ _COUNTABLE = 0.005  # a p-value above which counting is the cheaper way
 _FEWEST_SCORINGS = 2500  # in a budget; with fewer, splitting gets no deeper than counting
 _FEWEST, _MOST = 40, 200_000  # inputs in a population
 _DRAWN_PER_MOVED = 4  # the first population is larger, since a draw is cheaper than a move
-_VARIANCE_PER_NAT = 3.5  # of ln p, times the population: the ideal is 1.4, and moves mix only in part
+_VARIANCE_PER_NAT = 2.8  # of ln p, times the population: the ideal is 1.4, and moves mix only in part
 _MOST_KINSHIP = 0.25  # past this, few families are left to show the variance, so each input founds a new one
-_STANDARD_ERRORS = 2.2  # for a 95% interval, allowing for the error of the variance
+_STANDARD_ERRORS = 2.1  # for a 95% interval, allowing for the error of the variance
+_LEVELS_IN_RESERVE = 4  # near the highest possible score, the last steps are far harder than those before
 _PIECE_SECONDS = 0.02
-_SPENT = 0.92  # the share of the budget that is planned for, since the depth is a forecast
+_SPENT = 0.97  # the share of the budget that is planned for, since the depth is a forecast
 
 
 class Chain(Protocol):
@@ -62,9 +63,10 @@ class _Tail:
     is_reached: bool = True  # if not, it is the tail of a lower threshold
 
     def estimate(self, precision: float) -> Estimate:
-        # The estimate of p is unbiased, so its logarithm is low by half of its variance.
+        # The estimate of p is unbiased, so its logarithm is low by half of its variance. A run that misses a rare way
+        # up also understates that variance, so the upper end allows for twice as much.
         error, variance = math.sqrt(self.variance), max(self.variance, 1e-12)
-        low, high = self.log_p - _STANDARD_ERRORS * error, self.log_p + _STANDARD_ERRORS * error + variance / 2
+        low, high = self.log_p - _STANDARD_ERRORS * error, self.log_p + _STANDARD_ERRORS * error + variance
         if not self.is_reached:
             return Estimate(high, -math.inf, high, math.inf, 0.0, self.scorings, "splitting", False).at_most(0.0)
         precise = error <= precision
@@ -174,7 +176,7 @@ def _climb(sampler: _Sampler, pilot: np.ndarray, thresholds: list[float], varian
 
     def population(scores: np.ndarray) -> int:
         remaining = _nats_to(thresholds[-1], scores, -log_p)
-        affordable = sampler.left / (move_cost * (remaining / math.log(2) + 1))
+        affordable = sampler.left / (move_cost * (remaining / math.log(2) + _LEVELS_IN_RESERVE))
         return int(np.clip(min(_VARIANCE_PER_NAT * (remaining - log_p) / variance_wanted, affordable), _FEWEST, _MOST))
 
     def tail(is_kept: np.ndarray) -> _Tail:

@@ -12,7 +12,7 @@ from seqodds.boltzmann.models.rna.shuffle_kernels import shuffle_each, walk_each
 from seqodds.boltzmann.significance.batch import fingerprint
 from seqodds.kernels.random_numbers import new_seeds
 
-_TRIES = 26  # in one move. About a fifth of them give a new sequence, and a quarter of those are kept
+_TRIES = 18  # in one move. About a fifth of them give a new sequence, and a quarter of those are kept
 
 
 @dataclass(frozen=True)
