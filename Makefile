@@ -9,6 +9,10 @@ LOWEST := .venv/lowest
 
 demo: $(READY)
 	mkdir -p demo
+	$(SEQODDS) spots test-data/images -o demo/spots.tsv --pdf demo/fields.pdf \
+		--pattern 'tile{tile}_cycle{cycle}.tif' --cell-pattern 'tile{tile}_cells.tif'
+	$(SEQODDS) call demo/spots.tsv -o demo/spots.h5
+	$(SEQODDS) barcodes demo/spots.h5 --library test-data/image_library.tsv -o demo/barcodes.tsv --cells demo/cells.tsv
 	$(SEQODDS) simulate -o demo/tile.cif --clusters 20000 --reads 50 --bad-cycles 21 --variants 5 \
 		--genome demo/genome.fasta --truth demo/truth.fasta --variant-table demo/variants.tsv
 	$(SEQODDS) call demo/tile.cif -o demo/calls.h5
@@ -20,7 +24,12 @@ demo: $(READY)
 	$(SEQODDS) credibility test-data/protein_pair.fasta --significance demo/pvalue.tsv \
 		-o demo/credibility.tsv --pdf demo/credibility.pdf
 	@cut -f 1,2,9-11 demo/credibility.tsv | expand -t 14
-	@echo "All simulated. See demo/qc.pdf, demo/reads.fastq and demo/credibility.pdf."
+	$(SEQODDS) pvalue test-data/proteins.fasta test-data/proteins.fasta --hits test-data/protein_hits.tsv -o demo/hits.tsv
+	$(SEQODDS) columns test-data/family.fasta -o demo/columns.tsv --masked demo/masked.fasta --pdf demo/columns.pdf
+	$(SEQODDS) pvalue --rna test-data/rna.fasta --budget 1 -o demo/rna_pvalues.tsv
+	$(SEQODDS) credibility --rna test-data/rna.fasta -o demo/rna_limits.tsv --pdf demo/rna.pdf
+	$(SEQODDS) credibility --hmm test-data/fair_and_loaded.toml test-data/tosses.fasta -o demo/labels.tsv --pdf demo/labels.pdf
+	@echo "All simulated. See the tables and PDFs in demo/."
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ doc: >-
   Takes the hits of BLAST, DIAMOND or MMseqs2, keeps those that are significant given the whole search, and says how
   much of each alignment to trust.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -40,7 +40,7 @@ outputs:
 steps:
   P-value:
     tool_id: seqodds_pvalue
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Align each hit in full, and keep the significant ones.
     in:
       compare|hits: Hits
@@ -70,7 +70,7 @@ steps:
     position: {left: 560, top: 0}
   Credibility:
     tool_id: seqodds_credibility
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Judge the alignments that were kept. Change the scoring here and under P-value alike.
     in:
       compare|query: Queries

@@ -4,7 +4,7 @@ doc: >-
   Measures the spots in the microscope images of each field, calls their bases, gives each spot and cell its library
   barcode with a probability, and reports on the quality.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -82,7 +82,7 @@ outputs:
 steps:
   Spots:
     tool_id: seqodds_spots
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Register each field's images, and measure its spots.
     in:
       source|images: Images
@@ -98,7 +98,7 @@ steps:
     position: {left: 280, top: 0}
   Call:
     tool_id: seqodds_call
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit the model to each well and tile, without the library.
     in:
       source|inputs: Spots/spots
@@ -113,7 +113,7 @@ steps:
     position: {left: 560, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Match the calls to the library.
     in:
       calls: Call/calls
@@ -135,7 +135,7 @@ steps:
     position: {left: 840, top: 0}
   QC:
     tool_id: seqodds_qc
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Report on the calls, against the library.
     in:
       calls: Call/calls

@@ -4,7 +4,7 @@ doc: >-
   Calls reads from raw intensities, aligns them to a small reference on both strands, and gives each significant
   alignment a p-value and a credibility limit.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -42,7 +42,7 @@ outputs:
 steps:
   Call:
     tool_id: seqodds_call
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit the model to each tile.
     in:
       source|input: Intensities
@@ -56,7 +56,7 @@ steps:
     position: {left: 280, top: 0}
   FASTQ:
     tool_id: seqodds_fastq
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Filter and trim the reads.
     in:
       calls: Call/calls
@@ -78,7 +78,7 @@ steps:
     position: {left: 560, top: 0}
   P-value:
     tool_id: seqodds_pvalue
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Align each read to the reference, and keep the significant alignments.
     in:
       compare|query: FASTQ/reads
@@ -100,7 +100,7 @@ steps:
     position: {left: 840, top: 0}
   Credibility:
     tool_id: seqodds_credibility
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Judge the alignments that were kept, each on its own strand.
     in:
       compare|query: FASTQ/reads

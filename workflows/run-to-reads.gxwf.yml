@@ -4,7 +4,7 @@ doc: >-
   Calls the bases of an Illumina run from its raw intensities, a job for each tile, and gives one quality report and
   FASTQ that is ready for SNP calling.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -39,7 +39,7 @@ outputs:
 steps:
   Split:
     tool_id: seqodds_split
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Make a dataset of each tile, with its positions.
     in:
       source|input: Run archive
@@ -51,7 +51,7 @@ steps:
     position: {left: 280, top: 0}
   Call:
     tool_id: seqodds_call
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit the model to each tile.
     in:
       source|input: Split/tiles
@@ -67,7 +67,7 @@ steps:
     position: {left: 560, top: 0}
   QC:
     tool_id: seqodds_qc
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Report on all tiles together.
     in:
       calls: Call/calls
@@ -82,7 +82,7 @@ steps:
     position: {left: 840, top: 0}
   FASTQ:
     tool_id: seqodds_fastq
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Filter and trim the reads. Mates are interleaved.
     in:
       calls: Call/calls

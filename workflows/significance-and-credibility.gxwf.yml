@@ -4,7 +4,7 @@ doc: >-
   Aligns each two sequences, keeps the significant pairs, and says how much of each alignment to trust, with a plot of
   credibility against significance.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -30,7 +30,7 @@ outputs:
 steps:
   P-value:
     tool_id: seqodds_pvalue
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Align each two sequences, and keep the significant pairs.
     in:
       compare|query: Sequences
@@ -60,7 +60,7 @@ steps:
     position: {left: 560, top: 0}
   Credibility:
     tool_id: seqodds_credibility
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Judge the alignments that were kept. Change the scoring here and under P-value alike.
     in:
       compare|query: Sequences

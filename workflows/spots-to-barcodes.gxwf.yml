@@ -4,7 +4,7 @@ doc: >-
   Calls the bases of in-situ sequencing spots, gives each spot and cell its library barcode with a probability, and
   reports on the quality.
 license: MIT
-release: "0.1.0"
+release: "0.2.0"
 creator:
 - class: Organization
   name: The SeqOdds developers
@@ -77,7 +77,7 @@ outputs:
 steps:
   Call:
     tool_id: seqodds_call
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit the model to each well and tile, without the library.
     in:
       source|input: Spot table
@@ -94,7 +94,7 @@ steps:
     position: {left: 280, top: 0}
   Barcodes:
     tool_id: seqodds_barcodes
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Match the calls to the library.
     in:
       calls: Call/calls
@@ -116,7 +116,7 @@ steps:
     position: {left: 560, top: 0}
   QC:
     tool_id: seqodds_qc
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Report on the calls, against the library.
     in:
       calls: Call/calls

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from seqodds.images.api import spots as spots
     from seqodds.qc.report import assess as assess
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "barcodes": "seqodds.calls.barcodes.export",

@@ -190,7 +190,7 @@ def test_version_1_still_opens(seqodds):
     assert (first.parameters["phasing"], first.parameters["crosstalk"].shape) == (0.01, (4, 4))
     assert list(first.cluster_values) == ["snr", "entropy", "expected_errors"]
     assert (index.is_index, tile.dyes.shape, tile.sample_intensities.shape) == (True, (4, 4), (6, 4, 2))
-    assert seqodds("fastq", VERSION_1, "--keep-all", "--no-index-reads").out.splitlines() == [
+    assert seqodds("fastq", VERSION_1, "--keep-all", "--no-index-reads", "--max-quality=60").out.splitlines() == [
         *("@SeqOdds:1:A1:0:7:1015:1020 1:N:0:GT spot=11 cell=a", "ACGT", "+", "+5?]"),
         *("@SeqOdds:1:A1:0:7:1030:1040 1:N:0:CA spot=12 cell=%C3%A9", "TNCA", "+", '+"?]'),
     ]
