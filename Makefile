@@ -62,7 +62,7 @@ test-data: $(READY)
 
 # PEERS names the base-calling peers, as benchmarks/run.sh describes.
 benchmarks: $(READY)
-	$(BIN)/uv pip install --quiet --python .venv parasail pyopal
+	$(BIN)/uv pip install --quiet --python .venv parasail pyopal scikit-image
 	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/run.sh $(PEERS)
 
 $(READY): setup.cfg
