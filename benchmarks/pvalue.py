@@ -141,7 +141,7 @@ def workloads() -> None:
         **{path.stem: read_comparisons(path) for path in sorted((SHARED / "data/alignment/dna").glob("human_*.fa"))},
     }.items():
         effort = Effort.for_run(len(comparisons), threads=1)
-        judge = Significance(comparisons.scoring, both_strands="read" in name, effort=effort)
+        judge = Significance(comparisons.scoring, effort=effort)
         start = time.process_time()
         hits = judge.align(comparisons)
         aligned = time.process_time()
