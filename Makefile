@@ -41,7 +41,7 @@ test: $(READY)
 # The oldest release of each dependency that setup.cfg allows: the compiler's tests, and one run of the main commands.
 test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable . 'pytest>=8'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct --editable . 'pytest>=8'
 	$(LOWEST)/bin/pytest -q --noconftest tests/kernels
 	$(MAKE) demo SEQODDS=$(LOWEST)/bin/seqodds
 
@@ -68,5 +68,5 @@ benchmarks: $(READY)
 $(READY): setup.cfg
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
-	$(BIN)/uv pip install --quiet --python .venv --editable '.[test]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable '.[test]'
 	touch $@

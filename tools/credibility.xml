@@ -8,6 +8,13 @@
         <xml name="alignment" tokens="optional,label">
             <param argument="--alignment" type="data" format="fasta,clustal,stockholm,phylip,nex,txt" optional="@OPTIONAL@" label="@LABEL@" help="Aligned FASTA, A2M, A3M, Clustal, Stockholm, PHYLIP, NEXUS or EMBOSS pairs."/>
         </xml>
+        <xml name="temperature" token_help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often.">
+            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="@HELP@"/>
+        </xml>
+        <xml name="solutions" token_things="alignments" token_form="FASTA">
+            <param argument="--fasta" type="boolean" label="Also write the @THINGS@, as @FORM@"/>
+            <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible @THINGS@ to draw at random, for that file"/>
+        </xml>
     </macros>
     <expand macro="edam" topic="topic_0080" operation="operation_0447"/>
     <expand macro="requirements"/>
@@ -24,8 +31,8 @@
     --$role '$path($role, $compare[$role])'
 #end for
 --level '$level'
-#if str($advanced.temperature)
-    --temperature '$advanced.temperature'
+#if 'temperature' in $compare and str($compare.temperature)
+    --temperature '$compare.temperature'
 #end if
 #if 'pdf' in $extras
     --pdf report.pdf --pdf-pairs '$advanced.pdf_pairs'
@@ -41,12 +48,12 @@
 #if 'distribution' in $extras
     --distribution distribution.tsv
 #end if
-#if 'fasta' in $extras and $compare.kind == 'hmm'
+#if 'viterbi_bed' in $compare and $compare.viterbi_bed
     --viterbi-bed viterbi.bed
-#elif 'fasta' in $extras and $compare.kind == 'rna'
-    --fasta structures.dbn --samples '$advanced.samples'
-#elif 'fasta' in $extras
-    --fasta alignments.fasta --samples '$advanced.samples'
+#elif 'fasta' in $compare and $compare.fasta and $compare.kind == 'rna'
+    --fasta structures.dbn --samples '$compare.samples'
+#elif 'fasta' in $compare and $compare.fasta
+    --fasta alignments.fasta --samples '$compare.samples'
 #end if
 --seed '$advanced.seed'
 @THREADS@
@@ -67,6 +74,8 @@
                 <expand macro="significance"/>
                 <expand macro="alignment" optional="true" label="Also judge this alignment of them"/>
                 <expand macro="scoring"/>
+                <expand macro="temperature"/>
+                <expand macro="solutions"/>
             </when>
             <when value="profile">
                 <expand macro="profile_and_targets"/>
@@ -75,10 +84,14 @@
             <when value="hmm">
                 <expand macro="hmm_and_sequences"/>
                 <expand macro="significance"/>
+                <expand macro="temperature" help="Leave empty for the model's own probabilities."/>
+                <param argument="--viterbi-bed" type="boolean" label="Also write the segments of the Viterbi labelling, as BED"/>
             </when>
             <when value="rna">
                 <expand macro="rna"/>
                 <param argument="--structure" type="data" format="dbn,ct,txt" optional="true" label="Also judge these structures" help="Dot-bracket or CT, with one structure for each sequence."/>
+                <expand macro="temperature" help="In kcal/mol; 0.61632 gives RNAfold's probabilities. Leave empty for weights whose limits hold more often."/>
+                <expand macro="solutions" things="structures" form="dot-bracket"/>
             </when>
             <when value="aligned">
                 <expand macro="alignment" optional="false" label="Alignment"/>
@@ -87,6 +100,8 @@
                     <option value="zip">Two by two, in order</option>
                 </param>
                 <expand macro="scoring"/>
+                <expand macro="temperature"/>
+                <expand macro="solutions"/>
             </when>
         </conditional>
         <param argument="--level" type="text" value="0.95" optional="false" label="Probability that the limit holds" help="Further levels, as in 0.95,0.5, get further columns.">
@@ -96,12 +111,9 @@
             <option value="pdf" selected="true">A PDF of plots, and of alignments shaded by confidence (--pdf)</option>
             <option value="pairs">Each aligned pair of letters, base pair or labelled position, with its probability (--pairs)</option>
             <option value="distribution">The probability of each number of differences (--distribution)</option>
-            <option value="fasta">The alignments as FASTA, RNA structures as dot-bracket, or an HMM's Viterbi segments as BED; not for profiles (--fasta)</option>
         </param>
         <section name="advanced" title="Advanced options">
-            <param argument="--temperature" type="float" min="0" optional="true" label="Temperature" help="Weighs each alignment by exactly exp(score / temperature). Leave empty for a model of real relatives, whose limits hold more often. For RNA it is in kcal/mol, and 0.61632 gives RNAfold's probabilities."/>
             <param argument="--pdf-pairs" type="integer" value="10" min="0" max="1000" label="Pairs of sequences, or RNAs, to draw in full in the PDF"/>
-            <param argument="--samples" type="integer" value="0" min="0" max="1000000" label="Plausible alignments or structures to draw at random, for their file"/>
             <expand macro="seed"/>
         </section>
     </inputs>
@@ -117,16 +129,16 @@
             <filter>extras and 'distribution' in extras</filter>
         </expand>
         <data name="alignments" format="fasta" from_work_dir="alignments.fasta" label="${tool.name} on ${on_string}: alignments">
-            <filter>extras and 'fasta' in extras and compare['kind'] not in ('hmm', 'rna')</filter>
+            <filter>compare['kind'] in ('sequences', 'aligned') and compare['fasta']</filter>
         </data>
         <data name="structures" format="dbn" from_work_dir="structures.dbn" label="${tool.name} on ${on_string}: structures">
-            <filter>extras and 'fasta' in extras and compare['kind'] == 'rna'</filter>
+            <filter>compare['kind'] == 'rna' and compare['fasta']</filter>
         </data>
         <data name="segments" format="bed" from_work_dir="segments.bed" label="${tool.name} on ${on_string}: centroid segments">
             <filter>compare['kind'] == 'hmm'</filter>
         </data>
         <data name="viterbi" format="bed" from_work_dir="viterbi.bed" label="${tool.name} on ${on_string}: Viterbi segments">
-            <filter>extras and 'fasta' in extras and compare['kind'] == 'hmm'</filter>
+            <filter>compare['kind'] == 'hmm' and compare['viterbi_bed']</filter>
         </data>
     </outputs>
     <tests>
@@ -136,13 +148,12 @@
                 <param name="query" value="protein_pair.fasta"/>
                 <param name="alignment" value="protein_pair_aligned.fasta"/>
                 <param name="mode" value="global"/>
+                <param name="temperature" value="2.5"/>
+                <param name="fasta" value="true"/>
+                <param name="samples" value="3"/>
             </conditional>
             <param name="level" value="0.9,0.5"/>
-            <param name="extras" value="pdf,pairs,distribution,fasta"/>
-            <section name="advanced">
-                <param name="temperature" value="2.5"/>
-                <param name="samples" value="3"/>
-            </section>
+            <param name="extras" value="pdf,pairs,distribution"/>
             <output name="limits" ftype="tabular">
                 <assert_contents>
                     <has_text text="given_limit_0.5"/>
@@ -200,8 +211,9 @@
                 <param name="kind" value="rna"/>
                 <param name="query" value="rna.fasta"/>
                 <param name="structure" value="rna_structures.dbn" ftype="dbn"/>
+                <param name="fasta" value="true"/>
             </conditional>
-            <param name="extras" value="pdf,fasta"/>
+            <param name="extras" value="pdf"/>
             <output name="limits" ftype="tabular">
                 <assert_contents>
                     <has_text text="given_limit"/>
@@ -235,8 +247,9 @@
                     <param name="hmm" value="fair_and_loaded.toml" ftype="txt"/>
                 </conditional>
                 <param name="query" value="tosses.fasta" ftype="fasta"/>
+                <param name="viterbi_bed" value="true"/>
             </conditional>
-            <param name="extras" value="pdf,pairs,fasta"/>
+            <param name="extras" value="pdf,pairs"/>
             <output name="limits" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="\nfair_and_loaded\ttosses\t60\t"/>

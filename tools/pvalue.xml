@@ -12,6 +12,26 @@
             <param argument="--max-e-value" type="float" min="1e-300" optional="true" label="Keep only rows with an E-value up to" help="For each query, as in BLAST, where 10 is usual. It makes large comparisons much faster. Leave empty to keep all."/>
             <param argument="--database-size" type="integer" min="1" optional="true" label="Number of records that were searched" help="Only if the targets here are a part of the database. Leave empty to have them counted."/>
         </xml>
+        <xml name="chance">
+            <conditional name="chance">
+                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. (--null)">
+                    <option value="composition" selected="true">Each sequence's own composition, or standard frequencies for a score alone</option>
+                    <option value="background">Standard frequencies</option>
+                    <option value="typed">Frequencies typed here</option>
+                    <option value="file">Frequencies from the history</option>
+                </param>
+                <when value="composition"/>
+                <when value="background"/>
+                <when value="typed">
+                    <param argument="--frequencies" type="text" value="uniform" optional="false" label="Frequencies" help="uniform, or each letter and its share, as in A=0.3,C=0.2,G=0.2,T=0.3.">
+                        <validator type="regex" message="Give uniform, or letters and shares: A=0.3,C=0.2,G=0.2,T=0.3">^(uniform|( *[A-Za-z] *= *[0-9.]+ *,?)+)$</validator>
+                    </param>
+                </when>
+                <when value="file">
+                    <param name="frequency_file" type="data" format="txt" label="Frequencies" help="A letter and its share on each line."/>
+                </when>
+            </conditional>
+        </xml>
     </macros>
     <expand macro="edam" topic="topic_0080" operation="operation_0292"/>
     <expand macro="requirements"/>
@@ -42,12 +62,13 @@
 #if str($max_q_value)
     --max-q-value '$max_q_value'
 #end if
-#if $advanced.chance.kind == 'background'
+#set $null = $compare.chance.kind if 'chance' in $compare else 'composition'
+#if $null == 'background'
     --null background
-#elif $advanced.chance.kind == 'typed'
-    --frequencies '$advanced.chance.frequencies'
-#elif $advanced.chance.kind == 'file'
-    --frequencies '$advanced.chance.frequency_file'
+#elif $null == 'typed'
+    --frequencies '$compare.chance.frequencies'
+#elif $null == 'file'
+    --frequencies '$compare.chance.frequency_file'
 #end if
 #if str($advanced.precision)
     --precision '$advanced.precision'
@@ -82,10 +103,12 @@
                 <expand macro="sequences"/>
                 <expand macro="search"/>
                 <expand macro="scoring"/>
+                <expand macro="chance"/>
             </when>
             <when value="profile">
                 <expand macro="profile_and_targets"/>
                 <expand macro="search"/>
+                <expand macro="chance"/>
             </when>
             <when value="hits">
                 <expand macro="hits" help="With the twelve standard columns or more. Tables from phmmer are also read."/>
@@ -94,6 +117,7 @@
                 <expand macro="search"/>
                 <expand macro="reading"/>
                 <expand macro="scoring"/>
+                <expand macro="chance"/>
             </when>
             <when value="profile_hits">
                 <expand macro="hits" help="HMMER's table of sequences (tblout) or of domains (domtblout)."/>
@@ -102,10 +126,12 @@
                 <expand macro="search"/>
                 <expand macro="statistic"/>
                 <expand macro="reading"/>
+                <expand macro="chance"/>
             </when>
             <when value="hmm">
                 <expand macro="hmm_and_sequences"/>
                 <expand macro="statistic"/>
+                <expand macro="chance"/>
             </when>
             <when value="rna">
                 <expand macro="rna"/>
@@ -115,12 +141,14 @@
                 <param name="query_length" type="integer" value="100" min="1" max="2000000000" label="Length of the query"/>
                 <expand macro="target_length"/>
                 <expand macro="scoring"/>
+                <expand macro="chance"/>
             </when>
             <when value="profile_length">
                 <expand macro="profile"/>
                 <param argument="--score" type="float" value="20" min="-1e12" max="1e12" label="Score, in bits"/>
                 <expand macro="target_length"/>
                 <expand macro="statistic"/>
+                <expand macro="chance"/>
             </when>
         </conditional>
         <param argument="--max-q-value" type="float" min="0" max="1" optional="true" label="False discovery rate" help="Keeps only the rows with a q-value up to this, such as 0.01. Leave empty to keep all."/>
@@ -129,24 +157,6 @@
             <option value="curve">As a table (--curve)</option>
         </param>
         <section name="advanced" title="Advanced options">
-            <conditional name="chance">
-                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. Leave it as it is for RNA. (--null)">
-                    <option value="composition" selected="true">Each sequence's own composition, or standard frequencies for a score alone</option>
-                    <option value="background">Standard frequencies</option>
-                    <option value="typed">Frequencies typed here</option>
-                    <option value="file">Frequencies from the history</option>
-                </param>
-                <when value="composition"/>
-                <when value="background"/>
-                <when value="typed">
-                    <param argument="--frequencies" type="text" value="uniform" optional="false" label="Frequencies" help="uniform, or each letter and its share, as in A=0.3,C=0.2,G=0.2,T=0.3.">
-                        <validator type="regex" message="Give uniform, or letters and shares: A=0.3,C=0.2,G=0.2,T=0.3">^(uniform|( *[A-Za-z] *= *[0-9.]+ *,?)+)$</validator>
-                    </param>
-                </when>
-                <when value="file">
-                    <param name="frequency_file" type="data" format="txt" label="Frequencies" help="A letter and its share on each line."/>
-                </when>
-            </conditional>
             <param argument="--precision" type="float" min="0.001" max="1" optional="true" label="Relative standard error to reach" help="Leave empty for 0.05 (0.1 for RNA), or 0.15 in a job of over 100 pairs. With a value here every row is sampled, which is far slower."/>
             <param argument="--budget" type="float" min="0.001" max="1000000" optional="true" label="Most work for one p-value, in CPU seconds" help="Leave empty for 10, falling to 3 in large jobs. A row that runs out says so, and has a wider interval."/>
             <expand macro="seed"/>
@@ -175,12 +185,12 @@
                     <param name="gap_extend" value="2"/>
                     <param name="alphabet" value="protein"/>
                 </section>
-            </conditional>
-            <param name="extras" value="plot,curve"/>
-            <section name="advanced">
                 <conditional name="chance">
                     <param name="kind" value="background"/>
                 </conditional>
+            </conditional>
+            <param name="extras" value="plot,curve"/>
+            <section name="advanced">
                 <param name="precision" value="0.3"/>
                 <param name="budget" value="0.5"/>
             </section>
@@ -251,13 +261,11 @@
                         <param name="matrix_file" value="dna_matrix.txt"/>
                     </conditional>
                 </section>
-            </conditional>
-            <section name="advanced">
                 <conditional name="chance">
                     <param name="kind" value="file"/>
                     <param name="frequency_file" value="dna_frequencies.tsv"/>
                 </conditional>
-            </section>
+            </conditional>
             <output name="pvalues" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="\t300\t\S+\t-46\.[6-9]"/>
@@ -316,13 +324,11 @@
             <conditional name="compare">
                 <param name="kind" value="sequences"/>
                 <param name="query" value="protein_pair.fasta"/>
-            </conditional>
-            <section name="advanced">
                 <conditional name="chance">
                     <param name="kind" value="typed"/>
                     <param name="frequencies" value="A=0.3,C=0.2,G=0.2,T=0.3"/>
                 </conditional>
-            </section>
+            </conditional>
             <assert_stderr>
                 <has_text_matching expression="A=0\.3,C=0\.2"/>
             </assert_stderr>

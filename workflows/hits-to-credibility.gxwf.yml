@@ -55,8 +55,9 @@ steps:
         database_size: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+        chance: {kind: composition}
       extras: null
-      advanced: {chance: {kind: composition}, precision: null, budget: null, seed: 1}
+      advanced: {precision: null, budget: null, seed: 1}
     position: {left: 280, top: 0}
   Sort:
     tool_id: sort1
@@ -84,9 +85,12 @@ steps:
         alignment: null
         mode: local
         scoring: {letters: {kind: standard}, gap_open: null, gap_extend: null, alphabet: auto}
+        temperature: null
+        fasta: false
+        samples: 0
       level: "0.95"
       extras: [pdf]
-      advanced: {temperature: null, pdf_pairs: 10, samples: 0, seed: 1}
+      advanced: {pdf_pairs: 10, seed: 1}
     out:
       limits: {rename: Credibility limits}
       report: {rename: Credibility plots}
