@@ -41,7 +41,7 @@ $advanced.pool
     ]]></command>
     <inputs>
         <expand macro="intensities" help="To call the tiles from SeqOdds split, switch this field to Dataset collection: each gets a job of its own."/>
-        <expand macro="reads" help="Leave empty for a single read."/>
+        <expand macro="reads" help="Leave empty for a single read, or if the run has its RunInfo.xml."/>
         <param argument="--model" type="select" label="Model">
             <option value="full" selected="true">Full, with phasing and neighbours</option>
             <option value="seraphim">Seraphim, the published model of Corrada Bravo and Irizarry</option>

@@ -14,8 +14,8 @@
         </xml>
         <xml name="chance">
             <conditional name="chance">
-                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. (--null)">
-                    <option value="composition" selected="true">Each sequence's own composition, or standard frequencies for a score alone</option>
+                <param name="kind" type="select" label="Letters of the random sequences that stand for chance" help="Keeping the composition stops unrelated but biased sequences from looking significant. A score alone gets the standard frequencies. (--null)">
+                    <option value="composition" selected="true">Each sequence's own composition</option>
                     <option value="background">Standard frequencies</option>
                     <option value="typed">Frequencies typed here</option>
                     <option value="file">Frequencies from the history</option>

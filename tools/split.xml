@@ -15,7 +15,7 @@
 ls tiles | sed 's/[.]tar$//' > tile_names.txt
     ]]></command>
     <inputs>
-        <expand macro="intensities" help="A tar or zip of an Illumina run folder, or a spot table with several wells or tiles."/>
+        <expand macro="intensities" help="Usually a tar or zip of an Illumina run folder."/>
         <expand macro="spot_tables"/>
     </inputs>
     <outputs>
