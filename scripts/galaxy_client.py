@@ -30,14 +30,16 @@ def connect() -> GalaxyInstance:
 
 def import_workflows(galaxy: GalaxyInstance) -> dict[str, str]:
     """Import all of ours, and return their ids by name."""
-    ids = {}
+    ids, stale = {}, {}
     for path in (ROOT / "workflows").glob("*.gxwf.yml"):
         workflow = galaxy.workflows.import_workflow_dict(yaml.safe_load(path.read_text()))["id"]
         # planemo fills in the settings that a step leaves out, but the browser refuses to run such a workflow.
         edited = galaxy.make_get_request(f"{galaxy.url}/workflows/{workflow}/download?style=editor").json()
         if edited["upgrade_messages"]:
-            sys.exit(f"{path.name} is out of step with its tools: {edited['upgrade_messages']}")
+            stale[path.name] = edited["upgrade_messages"]
         ids[path.name.removesuffix(".gxwf.yml")] = workflow
+    if stale:
+        sys.exit(f"out of step with their tools: {stale}")
     return ids
 
 

@@ -107,6 +107,7 @@ steps:
       source: {kind: several}
       reads: null
       model: full
+      cycles: null
       spots: {channels: null, measure: null, pattern: null}
       known: {kind: none}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false}

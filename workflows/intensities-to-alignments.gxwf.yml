@@ -12,7 +12,7 @@ tags: [base-calling, sequence-alignment]
 inputs:
   Intensities:
     type: data
-    format: [binary, txt]
+    format: [binary]
     doc: A tar or zip of a run, or one tile.
     position: {left: 0, top: 0}
   Reference:
@@ -50,6 +50,7 @@ steps:
     state:
       source: {kind: one, positions: null}
       model: full
+      cycles: null
       spots: {channels: null, dyes: null, measure: null, pattern: null}
       known: {kind: none}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false}

@@ -59,6 +59,7 @@ steps:
     state:
       source: {kind: archive}
       model: full
+      cycles: null
       spots: {channels: null, dyes: null, measure: null, pattern: null}
       known: {kind: none}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false}

@@ -12,6 +12,7 @@ tags: [in-situ-sequencing, base-calling]
 inputs:
   Spot table:
     type: data
+    format: [csv, tsv, tabular, parquet]
     doc: The intensity of each spot in each cycle and channel, such as brieflow's bases table.
     position: {left: 0, top: 0}
   Barcode library:
@@ -89,6 +90,7 @@ steps:
       source: {kind: one, positions: null}
       reads: null
       model: full
+      cycles: null
       known: {kind: none}
       advanced: {frequencies: {base_frequencies: uniform}, pool: false}
     position: {left: 280, top: 0}
