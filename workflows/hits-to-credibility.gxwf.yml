@@ -12,7 +12,7 @@ tags: [sequence-alignment, statistics]
 inputs:
   Hits:
     type: data
-    format: [txt]
+    format: [tabular]
     doc: The search tool's table, with the twelve standard columns or more.
     position: {left: 0, top: 0}
   Queries:

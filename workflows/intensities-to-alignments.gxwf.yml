@@ -23,7 +23,7 @@ inputs:
   Cycles in each read:
     type: string
     optional: true
-    doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read.
+    doc: Such as 37,I8,37 for two reads around an index read. Leave empty for a single read, or if the run has its RunInfo.xml.
     position: {left: 0, top: 260}
   False discovery rate:
     type: float
