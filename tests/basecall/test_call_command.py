@@ -22,12 +22,22 @@ def test_reads_are_fitted_apart_and_provenance_is_kept(seqodds, run_folder, tmp_
     assert calls.provenance["reads"] == "12,I4,12"
 
 
+def test_cycles_are_counted_across_the_reads(seqodds, run_folder, tmp_path):
+    seqodds("call", run_folder, "-o", tmp_path / "calls.h5", "--reads", "12,I4,12", "--cycles", "3-15", "--independent")
+    tile = open_calls(tmp_path / "calls.h5")[0]
+    assert [(read.cycles, read.is_index) for read in tile.reads] == [(10, False), (3, True)]
+    assert len(tile.sample_intensities) == 13
+
+
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
         (["--reads", "12,12"], 1, "has 28 cycles"),
         (["--reads", "12;12"], 2, "reads must look like"),
         (["--base-frequencies", "1,2,3"], 2, "four positive numbers"),
+        (["--cycles", "9-3"], 2, "a first and a last cycle"),
+        (["--cycles", "1-29"], 1, "has only 28 cycles"),
+        (["--column", "barcode"], 2, "--library"),
     ],
 )
 def test_bad_options_get_one_line_and_no_file(seqodds, run_folder, tmp_path, options, status, cause):

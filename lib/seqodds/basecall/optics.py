@@ -1,7 +1,7 @@
 """The tile's linear map from clean signal to intensities: phasing, left-over dye, gain, crosstalk and offset."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -155,6 +155,12 @@ class Optics:
         longer.values[:known], longer.values[known:] = self.values, np.median(self.values[recent], axis=0)
         longer.values[known:, LOG_EXPOSURE] += exposure[known:] - np.median(exposure[recent])
         return longer
+
+    def forget_phasing(self) -> None:
+        """Start the rates and the left-over dye again from none."""
+        columns = slice(LAG, LOG_EXPOSURE)
+        self.values[:, columns] = self.series.centre[columns] = 0
+        self.series = replace(self.series)  # and the sizes that it had learned for their departures
 
     def restore(self, early: "Optics") -> None:
         """Put back these first cycles, and carry on their dyes and rates."""

@@ -29,7 +29,6 @@ from seqodds.threads import spans
 _MOST_JITTER, _MOST_JUNK = 0.085, 0.4
 _MOST_SLIPS = 1.5  # per strand, by the steady rates; from there on its inverse of P is mostly noise
 _CROWDED = 0.3  # neighbours' light, over a cluster's own
-_NOTABLE = 0.02  # share of the clusters
 _SPLICED_BASES = 2_000_000  # at a time
 _LEAD_IN = 2  # cycles before a slip, whose calls lean on those after it
 _CHECKED = 200  # clusters on which the two models are compared
@@ -47,7 +46,8 @@ class JoinedReadsError(Exception):
         super().__init__()
         self.cycle = starts[0] + 1
         self.reads = ",".join(
-            "I" * (k > 0 and length <= _LONGEST_INDEX) + str(length) for k, length in enumerate(lengths)
+            "I" * (k > 0 and length <= min(_LONGEST_INDEX, lengths[0] / 2)) + str(length)
+            for k, length in enumerate(lengths)
         )
 
 
@@ -96,7 +96,7 @@ def fit_pooled(job: Job) -> PooledFit:
 def call_read(job: Job, pooled: PooledFit | None = None, may_be_joined: bool = False) -> ReadCalls:
     if pooled is None:
         fitting = Fitting(job.rows, job.positions, job.dyes, job.teacher)
-        if may_be_joined and (starts := fitting.screen.restarts()):
+        if may_be_joined and fitting.fit.model.has_many_templates and (starts := fitting.screen.restarts()):
             raise JoinedReadsError(starts, job.rows.shape[1])
         read, camera = _fit_and_call(job, fitting), fitting.fit.camera
     elif pooled.linear:
@@ -121,8 +121,6 @@ def _fit_and_call(job: Job, fitting: Fitting) -> ReadCalls:
         read = None
     if read:
         handover = _handover(read, calling, cycles)
-        if (handover < cycles).mean() < _NOTABLE:
-            faults = [fault for fault in faults if fault.kind != "uneven_lag"]
         if handover.min() == cycles:
             read.faults = faults
             return read

@@ -29,6 +29,8 @@ LEAST_DROPOUTS = 0.002
 UNSEEN_DROPOUTS = 0.1  # and this many more for each cycle that is seen to dim
 
 
+# Four dyes fitted to a cycle of pure noise reach a signal over noise near 1. Odds are flattened within this range.
+NOISE_ALONE = (0.8, 1.5)
 # Under heavy phasing, a few templates cannot show which part of a cycle's colour is chemistry and which is sequence.
 # Purity is the chance that two strands stand at one position.
 _LEAST_PURITY, _TRUSTED_PURITY = 0.36, 0.45

@@ -13,7 +13,7 @@ from seqodds.basecall.lanes import spread_sample
 from seqodds.basecall.strands.calling import Calling
 from seqodds.basecall.strands.learning import brighter_spots, learn
 from seqodds.basecall.strands.model import TEMPLATE, Decoder, StrandModel
-from seqodds.basecall.strands.screen import Screen
+from seqodds.basecall.strands.screen import Screen, SuspectJump
 from seqodds.basecall.strands.slips import Jump, Motif, Slip, UnevenLag
 from seqodds.basecall.strands.spots import Camera, Spots
 from seqodds.basecall.strands.starts import FIRST_CYCLES, best_start
@@ -78,7 +78,10 @@ class Fitting:
         for suspect in self._jumps:
             self._grow(suspect.cycle - 2)
             self._extend(min(suspect.cycle + _AFTER_JUMP, self.cycles))
-            self._settle(partial(Jump.test, self._screened, suspect))
+            if suspect.cycle <= FIRST_CYCLES and self.fit.model.has_many_templates:
+                self._settle_early(suspect)
+            else:
+                self._settle(partial(Jump.test, self._screened, suspect))
         self._grow(self.cycles)
         known: list[tuple[int, ...]] = []
         while self._motifs and len(known) < _MOST_MOTIFS:
@@ -136,6 +139,20 @@ class Fitting:
         found.apply(self._screened)
         self.fit.slips.append(found)
         return found
+
+    def _settle_early(self, suspect: SuspectJump) -> None:
+        """The start has taken such a jump into its rates. Try again without them, and keep the better fit."""
+        without = self._learn(_GROWING_STEPS + 1)
+        model, counts = self.fit.model, (len(self.fit.slips), len(self._learned.strikes), len(self._screened.strikes))
+        self._use(deepcopy(model))
+        self.fit.model.optics.forget_phasing()
+        found = self._settle(partial(Jump.test, self._screened, suspect))
+        if not found or self._learn(1) < without:
+            self._use(model)
+            del self.fit.slips[counts[0] :], self._learned.strikes[counts[1] :], self._screened.strikes[counts[2] :]
+
+    def _use(self, model: StrandModel) -> None:
+        self.fit.model = self._all.model = self._learned.model = self._screened.model = model
 
     def _converge(self) -> None:
         """Junk and dropouts give back slowly what a poor start left to them."""

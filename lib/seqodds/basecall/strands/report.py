@@ -9,7 +9,14 @@ from seqodds.basecall.strands.calling import EVERY_CYCLE, Calling
 from seqodds.basecall.strands.layout import BRIGHTNESS, DIM, NOISE_SCALE, STEADY, VARIANCE, WEIGHT, WORST_SCALE
 from seqodds.basecall.strands.model import StrandModel
 from seqodds.basecall.strands.phasing import choose_window
-from seqodds.basecall.tempering import LEAST_DROPOUTS, UNSEEN_DROPOUTS, confounded_powers, temper, tile_tempering
+from seqodds.basecall.tempering import (
+    LEAST_DROPOUTS,
+    NOISE_ALONE,
+    UNSEEN_DROPOUTS,
+    confounded_powers,
+    temper,
+    tile_tempering,
+)
 from seqodds.calls.odds import encode
 from seqodds.calls.records import Fault, ReadCalls
 from seqodds.io.letters import BASES
@@ -53,7 +60,11 @@ def _tempered(model: StrandModel, posterior: np.ndarray, learned_from: int) -> n
     powers = model.powers
     if powers is None and model.is_confounded:
         powers = confounded_powers(choose_window(model.optics.rates()[..., None], np.ones(model.cycles), 0).purity)
-    if powers is not None:
+    contrasts = model.dyes - model.dyes.mean(axis=0)
+    precision = np.linalg.inv(model.sigma / model.typical**2 + model.gamma)
+    clarity = np.sqrt(np.einsum("bc,tcd,bd->t", contrasts, precision, contrasts) / 3)
+    powers = np.interp(clarity, NOISE_ALONE, [0, 1]) * (1 if powers is None else powers)
+    if powers.min() < 1:
         posterior = posterior ** powers[:, None].astype(np.float32)
     odds = temper(posterior, tile_tempering(model.freedom, model.cycles, learned_from))
     if model.is_dark.any():  # any base that fails to light looks just like the dark one

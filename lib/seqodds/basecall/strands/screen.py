@@ -22,9 +22,10 @@ _LEAST_REPEATS = 0.3  # above the usual share of calls that repeat the last
 _REGION_SIZES = (40, 400)  # clusters of the sample
 _MOTIF_LENGTHS = (2, 3, 4, 5)
 _MOST_JUMPS = 8
-_UNEVEN_SD = 0.04  # of the share of strands behind at the end of the read, between clusters
+_UNEVEN_SD = 0.03  # of the share of strands behind at the end of the read, between clusters
 _LEAST_RESTART = 0.03  # share of the strands that a new primer must put back in step
-_SHORTEST_READ = 4
+_SHORTEST_READ, _MOST_RESTARTS = 4, 3
+_ANOTHER_READ = 25  # the F statistic that a further restart needs
 
 
 class SuspectJump(NamedTuple):
@@ -39,8 +40,9 @@ class Screen:
 
     bases: np.ndarray
     behind: np.ndarray  # share of the light that shows the last base
-    out_of_step: np.ndarray  # or the next one
-    weights: np.ndarray  # of those two, where the three bases allow them to be seen
+    behind_weights: np.ndarray  # where that differs from this one
+    out_of_step: np.ndarray  # share that shows the last base or the next
+    weights: np.ndarray  # where all three differ
     clarity: np.ndarray  # 0 for a missing cycle, and toward 1 for a bright one
 
     @classmethod
@@ -55,7 +57,7 @@ class Screen:
         if model.is_dark.any():
             lit = amounts.sum(axis=1)
             amounts[:, model.is_dark] = (np.quantile(lit, 0.65, axis=0) - lit)[:, None]
-        bases, results = np.empty(spots.state.shape, np.int32), np.zeros((4, *spots.state.shape), np.float32)
+        bases, results = np.empty(spots.state.shape, np.int32), np.zeros((5, *spots.state.shape), np.float32)
         noise = np.sqrt(np.median(model.noise_variance())) * model.typical
         _measure(amounts, spots.measured, float(noise), bases, *results)
         return cls(bases, *results)
@@ -113,54 +115,58 @@ class Screen:
                 found.append((score[word], tuple(word >> 2 * k & 3 for k in reversed(range(length)))))
         return [motif for _, motif in sorted(found, reverse=True)]
 
-    def lag_by_cluster(self, cycles: slice = slice(None)) -> np.ndarray:
-        """(n,) the share of strands out of step by the end of the read, beyond the tile's usual share."""
-        usual = (self.out_of_step * self.weights).sum(axis=1) / (self.weights.sum(axis=1) + 1e-6)
+    def lag_by_cluster(self, cycles: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """(n,) the share of strands behind by the end of the read, beyond the tile's usual share."""
+        usual, weights = self._behind_by_cycle()[0].astype(np.float32), self.behind_weights[cycles]
         age = (np.arange(1, len(usual) + 1, dtype=np.float32) / len(usual))[cycles]
-        excess = ((self.out_of_step - usual[:, None]) * self.weights)[cycles]
-        return age @ excess / (age**2 @ self.weights[cycles] + 0.5)
+        return age @ ((self.behind[cycles] - usual[cycles, None]) * weights) / (age**2 @ weights + 0.5)
 
     def is_lag_uneven(self) -> bool:
-        """Whether cycles that share no bases agree on which clusters lag."""
+        """Whether two sets of cycles, which share no bases, agree on which clusters lag."""
         if len(self.bases) < 2 * _WINDOW:
             return False
-        products = self.lag_by_cluster(slice(0, None, 4)) * self.lag_by_cluster(slice(2, None, 4))
+        place = np.arange(len(self.bases)) % 8
+        products = self.lag_by_cluster(place < 3) * self.lag_by_cluster((place > 3) & (place < 7))
         return bool(products.mean() > max(_UNEVEN_SD**2, 4 * products.std() / np.sqrt(len(products))))
 
     def restarts(self) -> list[int]:
         """The cycles, from 0, at which the strands are plainly all in step again, as when a new read begins."""
-        mass = self.weights.sum(axis=1).astype(float)
-        behind, cycles = (self.behind * self.weights).sum(axis=1) / (mass + 1e-6), len(mass)
-        if cycles < 3 * _SHORTEST_READ or np.count_nonzero(mass) < cycles / 2:
+        behind, mass = self._behind_by_cycle()
+        cycles, noise = len(mass), self._variance() / 3  # that of `behind`, which has fewer terms
+        places = np.arange(_SHORTEST_READ, cycles - _SHORTEST_READ + 1)
+        if len(places) < _SHORTEST_READ or np.count_nonzero(mass) < cycles / 2:
+            return []
+        step, error = _steps(behind * mass, mass, noise)
+        if not (-step > np.maximum(_LEAST_RESTART, _SIGNIFICANT * error))[places].any():
             return []
 
-        def fit(starts: list[int]) -> tuple[float, float, float]:
-            is_first = np.isin(np.arange(cycles), starts)
-            age = np.arange(cycles) - np.maximum.accumulate(np.arange(cycles) * is_first)
-            design = np.stack([np.ones(cycles), age, age**2 / cycles], axis=1) * ~is_first[:, None]
-            root = np.sqrt(mass)
-            weights = np.linalg.lstsq(design * root[:, None], behind * root)[0]
-            line = design @ weights
-            drop = max((line[start - 1] - line[start + 1] for start in starts), default=0)
-            return float(mass @ (behind - line) ** 2), float(drop), float(line.max() - line[1])
+        def sawtooth(starts: list[int]) -> tuple[float, np.ndarray]:
+            age = np.arange(cycles) - np.maximum.accumulate(np.arange(cycles) * np.isin(np.arange(cycles), starts))
+            design, root = np.c_[np.vander(age / cycles, 3), np.linspace(0, 1, cycles)], np.sqrt(mass)
+            line = design @ np.linalg.lstsq(design * root[:, None], behind * root)[0]
+            return float(mass @ (behind - line) ** 2), line
 
-        falls = [behind[t - 3 : t].mean() - behind[t + 1 : t + 4].mean() for t in range(_SHORTEST_READ, cycles - 3)]
-        if max(falls) < _LEAST_RESTART:
-            return []
-        starts: list[int] = []
-        while True:
-            places = [
-                t for t in range(cycles - _SHORTEST_READ + 1) if all(abs(t - s) >= _SHORTEST_READ for s in (0, *starts))
-            ]
-            if not places:
+        def with_one_more(starts: list[int]) -> list[int]:
+            free = [t for t in places.tolist() if all(abs(t - start) >= _SHORTEST_READ for start in starts)]
+            return min(([*starts, t] for t in free), key=lambda trial: sawtooth(trial)[0], default=starts)
+
+        starts = [int(places[step[places].argmin()])]
+        for _ in range(_MOST_RESTARTS - 1):
+            trial = with_one_more(starts)
+            trial = with_one_more(trial[1:])  # the oldest is placed again, given the others
+            if sawtooth(starts)[0] - (after := sawtooth(trial)[0]) < _ANOTHER_READ * max(after / cycles, noise):
                 break
-            best = min(places, key=lambda t: fit([*starts, t])[0])
-            before, after = fit(starts)[0], fit([*starts, best])[0]
-            if before - after < _SIGNIFICANT**2 * max(after / (cycles - 4), self._variance()):
-                break
-            starts.append(best)
-        misfit, drop, rise = fit(starts)
-        return sorted(starts) if drop > max(_LEAST_RESTART, rise / 2) and misfit < fit([])[0] / 3 else []
+            starts = trial
+        starts = with_one_more(starts[1:])
+        misfit, line = sawtooth(starts)
+        drop = max(line[start - 1] - line[start] for start in starts)
+        is_plain = drop > max(_LEAST_RESTART, np.ptp(line) / 2) and misfit < sawtooth([])[0] / 3
+        return sorted(starts) if is_plain else []
+
+    def _behind_by_cycle(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean share, and its weight."""
+        mass = self.behind_weights.sum(axis=1).astype(float)
+        return np.einsum("tn,tn->t", self.behind, self.behind_weights) / (mass + 1e-6), mass
 
     def _variance(self) -> float:
         some = slice(None, None, max(1, self.weights.shape[1] // 300))
@@ -223,6 +229,7 @@ def _measure(
     noise: float,
     bases: np.ndarray,
     behind: np.ndarray,
+    behind_weights: np.ndarray,
     out_of_step: np.ndarray,
     weights: np.ndarray,
     clarity: np.ndarray,
@@ -240,9 +247,15 @@ def _measure(
             if not 0 < t < cycles - 1:
                 continue
             last, now, following = bases[t - 1, i], bases[t, i], bases[t + 1, i]
-            if last != now and now != following and last != following and measured[t - 1, i] and measured[t + 1, i]:
-                unlit = amounts[t, 6 - last - now - following, i]
-                lag, lead = amounts[t, last, i] - unlit, amounts[t, following, i] - unlit
-                light = max(amounts[t, now, i] - unlit + lag + lead, level[i] / 2, noise)
-                behind[t, i], out_of_step[t, i] = min(max(lag / light, -1), 1), min(max((lag + lead) / light, -1), 1)
-                weights[t, i] = clarity[t, i]
+            if last == now or not (measured[t - 1, i] and measured[t + 1, i]):
+                continue
+            own, lag, lead = amounts[t, now, i], amounts[t, last, i], amounts[t, following, i]
+            unlit = amounts[t, 0, i] + amounts[t, 1, i] + amounts[t, 2, i] + amounts[t, 3, i] - own - lag
+            all_differ = following not in (last, now)
+            unlit = unlit - lead if all_differ else unlit / 2
+            lag, lead = lag - unlit, (lead - unlit) * all_differ
+            light = max(level[i], noise)
+            behind[t, i], behind_weights[t, i] = min(max(lag / light, -1), 1), clarity[t, i] * (1 - all_differ / 4)
+            if all_differ:
+                light = max(own - unlit + lag + lead, light / 2)
+                out_of_step[t, i], weights[t, i] = min(max((lag + lead) / light, -1), 1), clarity[t, i]

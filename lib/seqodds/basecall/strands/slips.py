@@ -30,6 +30,8 @@ _LEAST_PRIOR = 0.003
 _POSSIBLE_MOTIF = 0.02  # chance that the letters are there, below which they are not tried
 _MOST_MOTIFS = 5  # in one read; after so many slips it is illegible
 _EXTRA_LAGS = np.array([-0.2, 0, 0.15, 0.3, 0.5, 0.75, 1.05, 1.5, 2.2])  # slips per strand by the end of the read
+_NOTABLE_LAG, _NOTABLE_SHARE = 0.25, 0.03  # of those slips, and of the clusters; less is allowed for, but not listed
+_ALL_TRIED = 400_000  # bases
 _SUSPECT_LAG = 0.06  # as `Screen.lag_by_cluster` has it
 
 
@@ -147,14 +149,18 @@ class UnevenLag:
         usual = max(calling.model.optics.rates()[:, LAG].mean(), 0)
         sizes = np.maximum(_EXTRA_LAGS / calling.model.cycles, -usual)[[1, 0, *range(2, len(_EXTRA_LAGS))]]
         shares, gain = _mixture(calling.evidence(members, LAG, EVERY_CYCLE, sizes))
-        return cls(sizes, shares + _LEAST_PRIOR) if gain > max(_CONVINCING, _CONVINCING_EACH * len(members)) else None
+        return (
+            cls(sizes, shares + _LEAST_PRIOR) if gain > max(_CONVINCING, _CONVINCING_EACH * len(members) / 2) else None
+        )
 
     def apply(self, calling: Calling) -> Fault:
         members = _lagging(calling)
         evidence = calling.evidence(members, LAG, EVERY_CYCLE, self.sizes)
         chances = _normalised(np.exp(evidence - evidence.max(axis=0)) * self.shares[:, None])
         calling.strikes.append(Strike.of(calling.count, LAG, members, EVERY_CYCLE, self.sizes, chances))
-        return _fault("uneven_lag", calling.strikes[-1].size)
+        sizes = calling.strikes[-1].size
+        sizes = sizes * (sizes * calling.model.cycles > _NOTABLE_LAG)
+        return _fault("uneven_lag", sizes * (np.mean(sizes > 0) > _NOTABLE_SHARE))
 
 
 Slip = Jump | Motif | UnevenLag
@@ -184,6 +190,9 @@ def _near(calling: Calling, suspect: SuspectJump, sides: float) -> np.ndarray:
 
 
 def _lagging(calling: Calling) -> np.ndarray:
+    """The clusters worth trying. The screen misses a few, so it is used only where time asks for it."""
+    if calling.count * calling.model.cycles <= _ALL_TRIED:
+        return np.arange(calling.count)
     pieces = np.array_split(np.arange(calling.count), max(1, calling.count // 4096))
     lags = [Screen.of(calling.model, calling.spots(piece)).lag_by_cluster() for piece in pieces]
     return np.flatnonzero(np.abs(np.concatenate(lags)) > _SUSPECT_LAG)
