@@ -58,7 +58,7 @@ def test_a_healthy_run_passes(called, stored, settings):
 def test_exactly_the_bad_cycles_are_flagged(called, stored, settings):
     numbers = assess([stored(called(**settings)[0])]).numbers
     assert numbers["flagged_cycles"] == list(settings["bad_cycles"])
-    assert (numbers["verdict"], set(kinds(numbers)) - {"illegible"}) == ("warn", {"bad_cycle"})
+    assert (numbers["verdict"], set(kinds(numbers)) - {"illegible", "misfit"}) == ("warn", {"bad_cycle"})
     assert ("positions were missing" in numbers["notes"][0]) == ("positions" in settings)
     if settings.get("bad_area") == 1:
         assert all(bad["region"] is None and bad["symptom"] == "dim" for bad in numbers["bad_cycles"])

@@ -81,7 +81,8 @@ def _lower_edge_slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     x, y = (np.take_along_axis(values, lowest, 2)[..., 0] for values in (x, y))
     weights = np.ones_like(x)
     for _ in range(8):
-        dx, dy = (values - np.average(values, 1, weights, keepdims=True) for values in (x, y))
+        weights /= weights.sum(axis=1, keepdims=True)
+        dx, dy = (values - (weights * values).sum(axis=1, keepdims=True) for values in (x, y))
         slopes = (weights * dx * dy).sum(axis=1) / ((weights * dx * dx).sum(axis=1) + 1e-30)
         weights = 1 / (np.abs(dy - slopes[:, None] * dx) + 1e-3)
     return slopes

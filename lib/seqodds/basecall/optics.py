@@ -86,7 +86,7 @@ class Optics:
 
     def crosstalk(self) -> np.ndarray:
         """(T, dye, channel), with a unit diagonal."""
-        matrices = np.tile(np.eye(4), (len(self.values), 1, 1))
+        matrices = np.ones((len(self.values), 4, 4))
         matrices[:, _DYE, _CHANNEL] = self.values[:, CROSSTALK]
         return matrices
 

@@ -31,14 +31,11 @@ UNSEEN_DROPOUTS = 0.1  # and this many more for each cycle that is seen to dim
 
 # Four dyes fitted to a cycle of pure noise reach a signal over noise near 1. Odds are flattened within this range.
 NOISE_ALONE = (0.8, 1.5)
-# Under heavy phasing, a few templates cannot show which part of a cycle's colour is chemistry and which is sequence.
-# Purity is the chance that two strands stand at one position.
-_LEAST_PURITY, _TRUSTED_PURITY = 0.36, 0.45
-
-
-def confounded_powers(purity: np.ndarray) -> np.ndarray:
-    """To which each cycle's probabilities are then raised."""
-    return np.interp(purity, [_LEAST_PURITY, _TRUSTED_PURITY], [0, 1])
+# Probabilities are raised to a power that falls with purity, the chance that two strands stand at one position. Each
+# is (purities, powers). Widely spread strands reach beyond the bases that the trellis names:
+SPREAD_POWERS = ((0.2, 0.45), (0.45, 1))
+# And a few templates cannot show which part of a cycle's colour is chemistry and which is sequence:
+CONFOUNDED_POWERS = ((0.36, 0.45), (0, 1))
 
 
 def temper(probabilities: np.ndarray, tempering: float) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from seqodds.basecall.strands.layout import LAG, LEAD
 from seqodds.basecall.strands.model import TEMPLATE, Decoded, Decoder, StrandModel
 from seqodds.basecall.strands.spots import Camera, Spots
 from seqodds.threads import ordered_map, spans
@@ -15,35 +16,57 @@ Result = TypeVar("Result")
 EVERY_CYCLE = -1
 _CHUNK_BASES = 40_000
 _LEAST_SLIP = 0.099  # share of a cluster's strands; with less, the linear model still calls it better
+_POSSIBLE = 0.01  # chance of a slip from which the strand model calls a cluster
 _UNLIKELY = 1e-4  # an alternative with less chance is not called
 
 
-@dataclass
-class Strike:
-    """One slip as it struck each cluster: its likeliest size, and the next likeliest. Arrays are (clusters,)."""
+class Case(NamedTuple):
+    """A slip, for each of some clusters."""
 
-    direction: int  # LAG or LEAD
+    direction: np.ndarray  # LAG or LEAD
     cycle: np.ndarray  # or EVERY_CYCLE
-    size: np.ndarray
-    other_size: np.ndarray
+    size: np.ndarray  # share of the strands
+
+    def take(self, members: np.ndarray | slice) -> "Case":
+        return Case(*(values[..., members] for values in self))
+
+    def by_cycle(self, cycles: int) -> np.ndarray:
+        """(T, 2, clusters)"""
+        size = ((np.arange(cycles)[:, None] == self.cycle) | (self.cycle == EVERY_CYCLE)) * self.size
+        return size[:, None] * (self.direction == np.array([[LAG], [LEAD]]))
+
+    def total(self, cycles: int) -> np.ndarray:
+        """Slips per strand by the end of the read."""
+        return self.size * np.where(self.cycle == EVERY_CYCLE, cycles, 1)
+
+
+def cases(count: int, direction: np.ndarray | int, cycle: np.ndarray | int, sizes: np.ndarray) -> Case:
+    """A row for each size, and a column for each of `count` clusters."""
+    shape = (len(sizes), count)
+    return Case(*(np.broadcast_to(values, shape) for values in (direction, cycle, sizes[:, None].astype(np.float32))))
+
+
+class Strike(NamedTuple):
+    """One slip as it struck each cluster of a tile: the likeliest case, and the next likeliest."""
+
+    likeliest: Case
+    other: Case
     other_chance: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        count: int,
-        direction: int,
-        members: np.ndarray,
-        cycle: np.ndarray | int,
-        sizes: np.ndarray,
-        chances: np.ndarray,
-    ) -> "Strike":
-        """From the (sizes, members) chance of each size. Other clusters were not struck."""
-        strike = cls(direction, np.zeros(count, np.int16), *np.zeros((3, count), np.float32))
-        second, first = np.argsort(chances, axis=0)[-2:]
-        strike.cycle[members], strike.size[members], strike.other_size[members] = cycle, sizes[first], sizes[second]
-        strike.other_chance[members] = 1 - chances.max(axis=0)
-        return strike
+    def of(cls, count: int, members: np.ndarray, tried: Case, chances: np.ndarray) -> "Strike":
+        """From the (cases, members) chance of each. Other clusters were not struck."""
+
+        def for_all(values: np.ndarray) -> np.ndarray:
+            everyone = np.zeros(count, values.dtype)
+            everyone[members] = values
+            return everyone
+
+        second, first = (
+            Case(*(for_all(values[rows, np.arange(len(members))]) for values in tried))
+            for rows in np.argsort(chances, axis=0)[-2:]
+        )
+        return cls(first, second, for_all(1 - chances.max(axis=0)))
 
 
 @dataclass
@@ -63,14 +86,7 @@ class Calling:
 
     def subset(self, members: np.ndarray) -> "Calling":
         strikes = [
-            Strike(
-                each.direction,
-                each.cycle[members],
-                each.size[members],
-                each.other_size[members],
-                each.other_chance[members],
-            )
-            for each in self.strikes
+            Strike(first.take(members), other.take(members), chance[members]) for first, other, chance in self.strikes
         ]
         positions = None if self.positions is None else self.positions[members]
         return Calling(self.model, self.camera, self.rows[members], positions, self.threads, strikes)
@@ -85,19 +101,17 @@ class Calling:
         slips = np.zeros((self.model.cycles, 2, len(members)), np.float32)
         doubtful = np.argmax([strike.other_chance[members] for strike in self.strikes], axis=0)
         for number, strike in enumerate(self.strikes):
-            size = np.where(takes_other & (doubtful == number), strike.other_size[members], strike.size[members])
-            slips[:, strike.direction] += self._struck(strike.cycle[members]) * size
+            first, other = (case.take(members).by_cycle(self.model.cycles) for case in (strike.likeliest, strike.other))
+            slips += np.where(takes_other & (doubtful == number), other, first)
         return slips.clip(max=1)
 
-    def evidence(self, members: np.ndarray, direction: int, cycle: np.ndarray | int, sizes: np.ndarray) -> np.ndarray:
-        """(sizes, members): the log likelihood of each cluster if a further slip struck it in its `cycle`."""
-        cycles = np.broadcast_to(cycle, members.shape)
+    def evidence(self, members: np.ndarray, tried: Case) -> np.ndarray:
+        """(cases, members): the log likelihood of each cluster if a further slip struck it."""
 
         def work(span: slice, decoder: Decoder) -> np.ndarray:
             known = self.slips(members[span])
-            slip = np.zeros((self.model.cycles, 2, decoder.count), np.float32)
-            slip[:, direction] = self._struck(cycles[span])
-            trials = [(slip * size + (0 if known is None else known)).clip(max=1) for size in sizes]
+            trials = [Case(*row).by_cycle(self.model.cycles) for row in zip(*tried.take(span), strict=True)]
+            trials = trials if known is None else [(trial + known).clip(max=1) for trial in trials]
             # One window for all, since a wider one would raise the evidence by itself.
             window = decoder.window(
                 np.concatenate([trial[..., :: max(1, decoder.count // 4)] for trial in trials], axis=2)
@@ -105,7 +119,7 @@ class Calling:
             found = np.array([decoder.templates(slips=trial, window=window).evidence for trial in trials])
             return decoder.classes(found)[1]
 
-        return np.concatenate([np.zeros((len(sizes), 0)), *self._map(members, work)], axis=1)
+        return np.concatenate([np.zeros((len(tried.size), 0)), *self._map(members, work)], axis=1)
 
     def calls(self, members: np.ndarray, prior: np.ndarray) -> Iterator[tuple[np.ndarray, Decoded, np.ndarray]]:
         """Runs of the members: their calls as templates under the (4,) prior, and their chance of being none."""
@@ -138,13 +152,10 @@ class Calling:
         """Each cluster's first cycle that a slip may have touched, or the read's `cycles`."""
         first = np.full(self.count, cycles)
         for strike in self.strikes:
-            size = np.maximum(np.abs(strike.size), np.abs(strike.other_size) * (strike.other_chance > 0.01))
-            is_struck = size * np.where(strike.cycle == EVERY_CYCLE, cycles * (not only_sudden), 1) >= _LEAST_SLIP
-            first[is_struck] = np.minimum(first, strike.cycle.clip(0))[is_struck]
+            for case, is_possible in ((strike.likeliest, True), (strike.other, strike.other_chance > _POSSIBLE)):
+                is_struck = is_possible & (np.abs(case.total(0 if only_sudden else cycles)) >= _LEAST_SLIP)
+                first[is_struck] = np.minimum(first, case.cycle.clip(0))[is_struck]
         return first
-
-    def _struck(self, cycle: np.ndarray) -> np.ndarray:
-        return (np.arange(self.model.cycles)[:, None] == cycle) | (cycle == EVERY_CYCLE)
 
     def _map(self, members: np.ndarray, work: Callable[[slice, Decoder], Result]) -> Iterator[Result]:
         pieces = spans(len(members), max(64, _CHUNK_BASES // self.model.cycles // 16 * 16))

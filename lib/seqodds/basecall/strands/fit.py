@@ -22,12 +22,12 @@ Found = TypeVar("Found", Jump, Motif, UnevenLag)
 
 _START_SPOTS = 320
 _SURVEYED = 4000  # spots among which the brighter ones are sought
-_LEARNED = (500, 14_000)  # least templates, and bases, to learn from
+_LEARNED = (800, 8000)  # least templates, and bases, to learn from
 _SCREENED = (2000, 200_000)
 _AFTER_JUMP = 8  # cycles on which a jump is tested
 _MOST_MOTIFS = 3
 _GROWING_STEPS, _MOST_STEPS, _TAUGHT_STEPS = 2, 12, 4
-_CONVERGED = 0.02  # nats gained in a step, for each cycle of a spot
+_CONVERGED = 0.03  # nats gained in a step, for each cycle of a spot
 _CONFOUNDED_CYCLES = 4  # all that a fit trusts, where phasing is heavy and templates are few
 
 

@@ -3,6 +3,8 @@
 Light is in dye amounts, a typical cluster's being 1. Stacks of 4 × 4 matrices are flattened to (rows, 4).
 """
 
+import math
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -84,24 +86,24 @@ def steps_of(tables: Tables) -> int:
 def new_scratch(tables: Tables) -> Scratch:
     cycles, states, steps = len(tables.newest), 4**tables.memory, steps_of(tables)
 
-    def lanes(*shape: int) -> np.ndarray:
-        space = aligned((*shape, LANES), np.float32)
-        space.fill(0)
-        return space
-
-    return Scratch(
-        taps=lanes(cycles + 1, tables.behind + tables.ahead + 3),
-        expected=lanes(cycles + tables.ahead, 4),
-        sites=lanes(cycles, EFFECTS + 1, 2),
-        totals=lanes(EFFECTS + 1, 2),
-        cavity=lanes(EFFECTS + 1, 2),
-        later_noise=lanes(cycles, 2),
-        covariance=lanes(4, 4),
-        whiten=lanes(4, 4),
-        signals=lanes(4 * states, 4),
-        emission=lanes(4 * states),
-        weights=lanes(steps, 4 * states),
-        alpha=lanes(steps + 1, states),
-        beta=lanes(2, states),
-        by_base=lanes(4),
-    )
+    shapes = {
+        "taps": (cycles + 1, tables.behind + tables.ahead + 3),
+        "expected": (cycles + tables.ahead, 4),
+        "sites": (cycles, EFFECTS + 1, 2),
+        "totals": (EFFECTS + 1, 2),
+        "cavity": (EFFECTS + 1, 2),
+        "later_noise": (cycles, 2),
+        "covariance": (4, 4),
+        "whiten": (4, 4),
+        "signals": (4 * states, 4),
+        "emission": (4 * states,),
+        "weights": (steps, 4 * states),
+        "alpha": (steps + 1, states),
+        "beta": (2, states),
+        "by_base": (4,),
+    }
+    ends = list(accumulate(map(math.prod, shapes.values()), initial=0))
+    space = aligned((ends[-1], LANES), np.float32)
+    space.fill(0)
+    pieces = zip(shapes.items(), pairwise(ends), strict=True)
+    return Scratch(**{name: space[start:stop].reshape(*shape, LANES) for (name, shape), (start, stop) in pieces})

@@ -184,7 +184,8 @@ class Decoder:
         self.axes, self._axis_variances = model.background_axes()
         self.rates = model.optics.rates().astype(np.float32)[..., None]
         self._noise = model.noise_variance().mean(axis=1)
-        self.purity = choose_window(self.rates, self._noise, 0).purity
+        self._steady_window = choose_window(self.rates, self._noise, FITTING_MEMORY)
+        self.purity = self._steady_window.purity
         self.trusted = model.trusted or model.cycles
         self.guess = self._rough_brightness(self.purity, spots.measured)
         channels, freedom, mixing = model.channels, model.freedom, model.optics.mixing()
@@ -238,6 +239,8 @@ class Decoder:
         return found
 
     def window(self, slips: np.ndarray | None, longest_memory: int = FITTING_MEMORY) -> Window:
+        if slips is None and longest_memory == FITTING_MEMORY:
+            return self._steady_window
         return choose_window(self._rates_with(slips), self._noise, longest_memory)
 
     def _rates_with(self, slips: np.ndarray | None) -> np.ndarray:
@@ -330,7 +333,13 @@ class Decoder:
             trace=np.empty((0 if seed is None else cycles, layout.TRACE_ROWS, lanes), np.float32),
         )
         decode(tables, chunk, layout.new_scratch(tables), 2 if calls else 1, float(presence))
-        results = (chunk.summary, chunk.posterior, chunk.drawn_bases[:cycles], chunk.trace, chunk.state >= 0)
+        results = (
+            chunk.summary,
+            chunk.posterior,
+            chunk.drawn_bases[:cycles],
+            chunk.trace,
+            chunk.state >= 0,
+        )
         found = Decoded(*(array[..., :count] for array in results))
         found.evidence[:] += self._constant[members]
         return found

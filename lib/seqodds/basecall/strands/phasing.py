@@ -24,9 +24,9 @@ class Window(NamedTuple):
 def choose_window(rates: np.ndarray, noise: np.ndarray, longest_memory: int) -> Window:
     """From the clusters' (T, 2, n) rates, and each cycle's noise variance."""
     cycles, half = len(rates), _SPAN // 2
-    totals = rates.sum(axis=0)
-    chosen = np.unique([*spread_sample(rates.shape[2], _SAMPLE), *totals.argmax(axis=1)])
-    lag, lead = rates[:, :, chosen, None].astype(float).transpose(1, 0, 2, 3)
+    if rates.shape[2] > _SAMPLE:
+        rates = rates[:, :, [*spread_sample(rates.shape[2], _SAMPLE), *rates.sum(axis=0).argmax(axis=1)]]
+    lag, lead = rates[..., None].astype(float).transpose(1, 0, 2, 3)
     turn = np.exp(-2j * np.pi * np.arange(half + 1) / _SPAN)
     shares = np.roll(np.fft.irfft(np.cumprod(1 - lag - lead + lag / turn + lead * turn, axis=0), _SPAN), half, axis=2)
     offset = np.arange(_SPAN) - half
@@ -35,8 +35,9 @@ def choose_window(rates: np.ndarray, noise: np.ndarray, longest_memory: int) -> 
     behind, ahead = max(1, -reached.min(initial=0)), max(1, reached.max(initial=0))
     up_to = np.cumsum((shares**2).mean(axis=1), axis=1)
     for memory in range(longest_memory + 1):
-        older = np.pad(up_to, [(0, 0), (memory + 1, 0)])[:, :_SPAN]
-        cost = (up_to[:, -1:] - up_to + _PAST_COST * older)[:, half - behind : half + ahead + 1]
+        cost = up_to[:, -1:] - up_to
+        cost[:, memory + 1 :] += _PAST_COST * up_to[:, : -memory - 1]
+        cost = cost[:, half - behind : half + ahead + 1]
         if np.mean(np.minimum(cost.min(axis=1) / noise, 1)) < _TOLERANCE:
             break
     newest = np.maximum.accumulate((np.arange(cycles) - behind + cost.argmin(axis=1)).clip(0))

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from seqodds.basecall.bases import called_bases
-from seqodds.basecall.strands.calling import EVERY_CYCLE, Calling
+from seqodds.basecall.strands.calling import Calling
 from seqodds.basecall.strands.layout import BRIGHTNESS, DIM, NOISE_SCALE, STEADY, VARIANCE, WEIGHT, WORST_SCALE
 from seqodds.basecall.strands.model import StrandModel
 from seqodds.basecall.strands.phasing import choose_window
 from seqodds.basecall.tempering import (
+    CONFOUNDED_POWERS,
     LEAST_DROPOUTS,
     NOISE_ALONE,
+    SPREAD_POWERS,
     UNSEEN_DROPOUTS,
-    confounded_powers,
     temper,
     tile_tempering,
 )
@@ -58,12 +59,13 @@ def stored_calls(
 
 def _tempered(model: StrandModel, posterior: np.ndarray, learned_from: int) -> np.ndarray:
     powers = model.powers
-    if powers is None and model.is_confounded:
-        powers = confounded_powers(choose_window(model.optics.rates()[..., None], np.ones(model.cycles), 0).purity)
+    if powers is None:
+        purity = choose_window(model.optics.rates()[..., None], np.ones(model.cycles), 0).purity
+        powers = np.interp(purity, *(CONFOUNDED_POWERS if model.is_confounded else SPREAD_POWERS))
     contrasts = model.dyes - model.dyes.mean(axis=0)
     precision = np.linalg.inv(model.sigma / model.typical**2 + model.gamma)
     clarity = np.sqrt(np.einsum("bc,tcd,bd->t", contrasts, precision, contrasts) / 3)
-    powers = np.interp(clarity, NOISE_ALONE, [0, 1]) * (1 if powers is None else powers)
+    powers = np.interp(clarity, NOISE_ALONE, [0, 1]) * powers
     if powers.min() < 1:
         posterior = posterior ** powers[:, None].astype(np.float32)
     odds = temper(posterior, tile_tempering(model.freedom, model.cycles, learned_from))
@@ -77,7 +79,7 @@ def slipped_share(calling: Calling) -> np.ndarray:
     """Each cluster's slips per strand beyond the steady rates, by the end of the read."""
     total = np.zeros(calling.count, np.float32)
     for strike in calling.strikes:
-        total += strike.size * np.where(strike.cycle == EVERY_CYCLE, calling.model.cycles, 1)
+        total += strike.likeliest.total(calling.model.cycles)
     return total
 
 

@@ -250,12 +250,12 @@ def _measure(
             if last == now or not (measured[t - 1, i] and measured[t + 1, i]):
                 continue
             own, lag, lead = amounts[t, now, i], amounts[t, last, i], amounts[t, following, i]
-            unlit = amounts[t, 0, i] + amounts[t, 1, i] + amounts[t, 2, i] + amounts[t, 3, i] - own - lag
             all_differ = following not in (last, now)
-            unlit = unlit - lead if all_differ else unlit / 2
-            lag, lead = lag - unlit, (lead - unlit) * all_differ
-            light = max(level[i], noise)
-            behind[t, i], behind_weights[t, i] = min(max(lag / light, -1), 1), clarity[t, i] * (1 - all_differ / 4)
+            unlit = amounts[t, 0, i] + amounts[t, 1, i] + amounts[t, 2, i] + amounts[t, 3, i] - own
+            unlit = unlit - lag - lead if all_differ else (unlit - lag) / 2
+            lag, lead, light = lag - unlit, lead - unlit, max(level[i], noise)
+            weight = clarity[t, i] * (1 - all_differ / 4)
+            behind[t, i], behind_weights[t, i] = min(max(lag / light, -1), 1), weight
             if all_differ:
                 light = max(own - unlit + lag + lead, light / 2)
                 out_of_step[t, i], weights[t, i] = min(max((lag + lead) / light, -1), 1), clarity[t, i]

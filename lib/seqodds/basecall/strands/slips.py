@@ -10,7 +10,7 @@ import numpy as np
 
 from seqodds.basecall.lanes import spread_sample
 from seqodds.basecall.neighbours import nearest_neighbours
-from seqodds.basecall.strands.calling import EVERY_CYCLE, Calling, Strike
+from seqodds.basecall.strands.calling import EVERY_CYCLE, Calling, Strike, cases
 from seqodds.basecall.strands.layout import LAG, LEAD
 from seqodds.basecall.strands.screen import Screen, SuspectJump
 from seqodds.calls.records import Fault
@@ -27,6 +27,7 @@ _LEAST_SHARE = 0.1  # of the struck clusters, for a size to be kept
 _EDGE_NEIGHBOURS = 10
 _COHESION = 3  # a slip strikes a region, so a cluster's prior is its neighbours' shares to this power
 _LEAST_PRIOR = 0.003
+_CLEARLY_STRUCK = 0.05  # chance of having been spared
 _POSSIBLE_MOTIF = 0.02  # chance that the letters are there, below which they are not tried
 _MOST_MOTIFS = 5  # in one read; after so many slips it is illegible
 _EXTRA_LAGS = np.array([-0.2, 0, 0.15, 0.3, 0.5, 0.75, 1.05, 1.5, 2.2])  # slips per strand by the end of the read
@@ -55,35 +56,51 @@ class Jump:
         direction, cycle = max(
             trials,
             key=lambda trial: _mixture(
-                calling.evidence(members, trial[0], trial[1], _possible(calling, coarse, *trial))
+                calling.evidence(members, cases(len(members), trial[0], trial[1], _possible(calling, coarse, *trial)))
             )[1],
         )
         sizes = _possible(calling, _SIZES, direction, cycle)
-        evidence = calling.evidence(members, direction, cycle, sizes)
+        evidence = calling.evidence(members, cases(len(members), direction, cycle, sizes))
         if not calling.model.has_many_templates and _mixture(evidence)[1] < _CONVINCING_ALIKE * len(members):
             return None
         found = _sizes_that_struck(evidence, sizes)
         return found and cls(suspect._replace(cycle=cycle), direction, *found)
 
     def apply(self, calling: Calling) -> Fault:
-        members, cycle = _near(calling, self.suspect, 1.6), self.suspect.cycle
-        evidence = calling.evidence(members, self.direction, cycle, self.sizes)
-        likelihood = np.exp(evidence - evidence.max(axis=0)) + 1e-30
+        """The screen sees only part of a region, so the search spreads from every cluster that was clearly struck."""
+        suspect, cycle = self.suspect, self.suspect.cycle
+        members, likelihood = np.zeros(0, int), np.zeros((len(self.sizes), 0))
+        chances = likelihood
+        while len(new := np.setdiff1d(_near(calling, suspect, 1.6), members)):
+            evidence = calling.evidence(new, cases(len(new), self.direction, cycle, self.sizes))
+            members, likelihood = (
+                np.r_[members, new],
+                np.c_[likelihood, np.exp(evidence - evidence.max(axis=0)) + 1e-30],
+            )
+            chances = self._chances(calling, members, likelihood)
+            if suspect.centres is not None and calling.positions is not None:
+                places = calling.positions[members[chances[0] < _CLEARLY_STRUCK]] / suspect.side
+                suspect = suspect._replace(centres=np.unique(np.rint(places), axis=0) * suspect.side)
+        strike = Strike.of(calling.count, members, cases(len(members), self.direction, cycle, self.sizes), chances)
+        calling.strikes.append(strike)
+        is_struck, region = strike.likeliest.size > 0, None
+        if calling.positions is not None and 0 < is_struck.mean() < 1 - _LEAST_SHARE:
+            left, top, right, bottom = np.quantile(calling.positions[is_struck], [0.01, 0.99], axis=0).ravel().tolist()
+            region = (left, top, right, bottom)
+        return replace(
+            _fault("lag_jump" if self.direction == LAG else "lead_jump", strike.likeliest.size),
+            cycle=cycle + 1,
+            region=region,
+        )
+
+    def _chances(self, calling: Calling, members: np.ndarray, likelihood: np.ndarray) -> np.ndarray:
         chances = _normalised(likelihood * self.shares[:, None])
         if calling.positions is not None and len(members) > _EDGE_NEIGHBOURS:
             near, _ = nearest_neighbours(calling.positions[members], _EDGE_NEIGHBOURS, calling.threads)
             for _ in range(8):
                 prior = _normalised(chances[:, near].mean(axis=1) ** _COHESION)
                 chances = _normalised(likelihood * (prior + _LEAST_PRIOR * (self.shares[:, None] > _LEAST_PRIOR)))
-        strike = Strike.of(calling.count, self.direction, members, cycle, self.sizes, chances)
-        calling.strikes.append(strike)
-        is_struck, region = strike.size > 0, None
-        if calling.positions is not None and 0 < is_struck.mean() < 1 - _LEAST_SHARE:
-            left, top, right, bottom = np.quantile(calling.positions[is_struck], [0.01, 0.99], axis=0).ravel().tolist()
-            region = (left, top, right, bottom)
-        return replace(
-            _fault("lag_jump" if self.direction == LAG else "lead_jump", strike.size), cycle=cycle + 1, region=region
-        )
+        return chances
 
 
 @dataclass(frozen=True)
@@ -104,7 +121,7 @@ class Motif:
             members = everyone[is_there.any(axis=0)]
             tested = members[spread_sample(len(members), _TESTED)]
             sizes = _SIZES[:-1]
-            evidence = calling.evidence(tested, LAG, is_there.argmax(axis=0)[tested], sizes)
+            evidence = calling.evidence(tested, cases(len(tested), LAG, is_there.argmax(axis=0)[tested], sizes))
             # Each size is for all, or letters that only hold the motif would do as well as the motif itself.
             gain = (evidence - evidence[0]).clip(-20, 20).sum(axis=1).max() * len(members) / max(len(tested), 1)
             if gain > most and (found := _sizes_that_struck(evidence, sizes)):
@@ -128,10 +145,12 @@ class Motif:
                 break
             prior = self.shares[:, None] * chance
             prior[0] += 1 - chance
-            evidence = calling.evidence(members, LAG, cycle, self.sizes)
+            evidence = calling.evidence(members, cases(len(members), LAG, cycle, self.sizes))
             chances = _normalised(np.exp(evidence - evidence.max(axis=0)) * prior)
-            calling.strikes.append(Strike.of(calling.count, LAG, members, cycle, self.sizes, chances))
-            after[members], largest = cycle, np.maximum(largest, calling.strikes[-1].size)
+            calling.strikes.append(
+                Strike.of(calling.count, members, cases(len(members), LAG, cycle, self.sizes), chances)
+            )
+            after[members], largest = cycle, np.maximum(largest, calling.strikes[-1].likeliest.size)
         return replace(_fault("motif_lag", largest), bases="".join(BASES[base] for base in self.letters))
 
 
@@ -148,17 +167,19 @@ class UnevenLag:
         members = members[spread_sample(len(members), 2 * _TESTED)]
         usual = max(calling.model.optics.rates()[:, LAG].mean(), 0)
         sizes = np.maximum(_EXTRA_LAGS / calling.model.cycles, -usual)[[1, 0, *range(2, len(_EXTRA_LAGS))]]
-        shares, gain = _mixture(calling.evidence(members, LAG, EVERY_CYCLE, sizes))
+        shares, gain = _mixture(calling.evidence(members, cases(len(members), LAG, EVERY_CYCLE, sizes)))
         return (
             cls(sizes, shares + _LEAST_PRIOR) if gain > max(_CONVINCING, _CONVINCING_EACH * len(members) / 2) else None
         )
 
     def apply(self, calling: Calling) -> Fault:
         members = _lagging(calling)
-        evidence = calling.evidence(members, LAG, EVERY_CYCLE, self.sizes)
+        evidence = calling.evidence(members, cases(len(members), LAG, EVERY_CYCLE, self.sizes))
         chances = _normalised(np.exp(evidence - evidence.max(axis=0)) * self.shares[:, None])
-        calling.strikes.append(Strike.of(calling.count, LAG, members, EVERY_CYCLE, self.sizes, chances))
-        sizes = calling.strikes[-1].size
+        calling.strikes.append(
+            Strike.of(calling.count, members, cases(len(members), LAG, EVERY_CYCLE, self.sizes), chances)
+        )
+        sizes = calling.strikes[-1].likeliest.size
         sizes = sizes * (sizes * calling.model.cycles > _NOTABLE_LAG)
         return _fault("uneven_lag", sizes * (np.mean(sizes > 0) > _NOTABLE_SHARE))
 
@@ -194,8 +215,8 @@ def _lagging(calling: Calling) -> np.ndarray:
     if calling.count * calling.model.cycles <= _ALL_TRIED:
         return np.arange(calling.count)
     pieces = np.array_split(np.arange(calling.count), max(1, calling.count // 4096))
-    lags = [Screen.of(calling.model, calling.spots(piece)).lag_by_cluster() for piece in pieces]
-    return np.flatnonzero(np.abs(np.concatenate(lags)) > _SUSPECT_LAG)
+    lags = np.concatenate([Screen.of(calling.model, calling.spots(piece)).lag_by_cluster() for piece in pieces])
+    return np.flatnonzero(np.abs(lags) > _SUSPECT_LAG)
 
 
 def _chance_after(posterior: np.ndarray, letters: tuple[int, ...]) -> np.ndarray:
