@@ -1,10 +1,11 @@
 """Accuracy, calibration and speed of base-calling, mostly on simulated tiles, beside the peers.
 
-python benchmarks/basecall.py ../shared/bench [--only peers faults scale real] [--seed 1]
+python benchmarks/basecall.py ../shared/bench [--only peers faults departures scale real tables] [--seed 1]
                               [--ayb PROGRAM] [--3dec PROGRAM --3dec-model FILE]
 """
 
 import argparse
+import csv
 import importlib
 import os
 import sys
@@ -19,11 +20,14 @@ from Bio import SeqIO
 from peers import add_peer_options, run_peers
 from processes import seqodds
 
-from seqodds import open_calls
+from seqodds import call, open_calls
+from seqodds.basecall.caller import call_tile
 from seqodds.basecall.lanes import by_cluster
 from seqodds.basecall.seraphim import model as seraphim
+from seqodds.calls.barcodes.library import read_library
 from seqodds.calls.quality import error_probabilities
 from seqodds.intensities.read import read_tiles
+from seqodds.intensities.spots.channels import TableOptions
 
 OTHER_CROSSTALK = np.array([[1, 0.3, 0.05, 0], [0.4, 0.8, 0, 0.05], [0, 0.1, 0.7, 0.2], [0.1, 0, 0.5, 1.2]])
 CROWDED = {
@@ -42,6 +46,18 @@ FAULTS = {
     "4 cycles": "--reads 4 --clusters 100000 --noise 0.2",
     "300 cycles": "--reads 300 --clusters 4000 --lag 0.002 --lead 0.001 --decay 0.003 --noise 0.08",
     "bleed 0.8, clusters overlapping": "--bleed 0.8 --density 0.05",
+}
+# Each real table's library, the cycles that are compared with it if not all, and how the table is read.
+TABLES = {
+    "two_barcodes/filtered.csv": ("barcodes.txt", None, {}),
+    "two_barcodes/raw_pixels.csv": ("barcodes.txt", None, {}),
+    "heavy_lag/ROItable.csv": (
+        "templates.txt",
+        2,
+        {"pattern": "{channel}_C{cycle}.tif", "channels": "645=T,590=A,525=C,445=G"},
+    ),
+    "pooled_screen/bases.csv": ("barcode_library.tsv", None, {}),
+    "mouse_brain/intensities.tsv": ("taglist.csv", None, {}),
 }
 COLUMNS = "Perfect reads, % | Error, % | Error in the best 80%, % | Worst Phred miss"
 
@@ -122,8 +138,39 @@ def real(scratch: Path, args: argparse.Namespace) -> None:
         print(f"| SeqOdds {model} | {np.sum(~wrong.any(axis=1))} | {mapped.sum()} |", *halves)
 
 
+def departures(scratch: Path, args: argparse.Namespace) -> None:
+    yardstick = importlib.import_module("departures")
+    os.environ["SEQODDS"] = str(Path(sys.executable).with_name("seqodds"))
+    for name, make in yardstick.CASES.items():
+        print(yardstick.judge(name, make, scratch, args.seed)[1], flush=True)
+
+
+def tables(scratch: Path, args: argparse.Namespace) -> None:
+    print(
+        "\n| Table | Brightest channel, % | Called, % | With the library, % | Assigned, % | With the library, % | CPU, s |"
+    )
+    print("| --- |" + " --: |" * 6)
+    for name, (library, cycles, options) in TABLES.items():
+        table = Path(args.bench).resolve().parent / "data/in_situ" / name
+        library = table.with_name(library)
+        tile = next(read_tiles([table], table=TableOptions(**options)))
+        known = {bytes(row) for row in read_library(library).codes(cycles or tile.cycles)}
+        called, assigned = [tile.intensities.argmax(axis=1).T.astype(np.uint8)], []
+        for teacher in (None, library):
+            with call(table, scratch / "calls.h5", library=teacher, threads=1, **options) as calls:
+                called.append(calls[0].reads[0].bases)
+            seqodds("barcodes", "calls.h5", "--library", library, "-o", "reads.tsv", folder=scratch)
+            with (scratch / "reads.tsv").open() as rows:
+                assigned.append(np.mean([bool(row["barcode"]) for row in csv.DictReader(rows, delimiter="\t")]))
+        start = time.process_time()
+        call_tile(tile, threads=1)
+        seconds = time.process_time() - start
+        exact = [np.mean([bytes(row[:cycles]) in known for row in bases]) for bases in called]
+        print(f"| {name} |", *(f"{100 * share:.1f} |" for share in (*exact, *assigned)), f"{seconds:.2f} |", flush=True)
+
+
 def main() -> None:
-    parts = {"peers": peers, "faults": faults, "scale": scale, "real": real}
+    parts = {"peers": peers, "faults": faults, "departures": departures, "scale": scale, "real": real, "tables": tables}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("bench", help="the folder of make_tile.py and score_calls.py")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

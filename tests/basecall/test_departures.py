@@ -54,7 +54,7 @@ SCENES = {
 def test_the_fit_does_not_collapse(name):
     tile, truth, is_template = SCENES[name].photograph()
     read = called(tile)
-    brightest = np.count_nonzero((tile.intensities.argmax(axis=1).T != truth)[is_template])
+    brightest = np.count_nonzero((truth != tile.intensities.argmax(axis=1).T)[is_template])
     assert np.count_nonzero((read.bases != truth)[is_template]) <= brightest + np.sqrt(brightest + 1)
     assert_honest(read, truth, is_template)
     if not is_template.all():
