@@ -146,9 +146,7 @@ def departures(scratch: Path, args: argparse.Namespace) -> None:
 
 
 def tables(scratch: Path, args: argparse.Namespace) -> None:
-    print(
-        "\n| Table | Brightest channel, % | Called, % | With the library, % | Assigned, % | With the library, % | CPU, s |"
-    )
+    print("\n| Table | Brightest channel, % | Called, % | Taught, % | Assigned, % | Taught, % | CPU, s |")
     print("| --- |" + " --: |" * 6)
     for name, (library, cycles, options) in TABLES.items():
         table = Path(args.bench).resolve().parent / "data/in_situ" / name

@@ -12,9 +12,12 @@ LOG_GAIN, CROSSTALK, OFFSET, LAG, LEAD = slice(0, 4), slice(4, 16), slice(16, 20
 BUILD_UP, CARRY_OVER, LOG_EXPOSURE = slice(22, 26), slice(26, 30), 30  # exposure is gain that all dyes share
 _SIZES = [4, 12, 4, 1, 1, 4, 4, 1]
 # For each kind of parameter, the prior SD of its level, of its trend along the read, and of one cycle's departure.
-_LEVEL_SD = np.repeat([0.7, 0.15, 0.08, 0.02, 0.01, 0.01, 0.03, 1e-3], _SIZES)
-_TREND_SD = np.repeat([0.1, 0.01, 0.02, 0.001, 0.001, 0.002, 0.01, 0.3], _SIZES)
+_LEVEL_SD = np.repeat([3.0, 0.5, 0.3, 0.02, 0.01, 0.01, 0.03, 1e-3], _SIZES)
+_TREND_SD = np.repeat([0.1, 0.02, 0.03, 0.001, 0.001, 0.002, 0.01, 1.0], _SIZES)
 _DEPARTURE_SD = np.repeat([0.02, 0.01, 0.01, 0.002, 0.002, 0.002, 0.003, 0.03], _SIZES)
+# Tighter ones for a fit that must survive any input, where few templates may leave much of this unknown.
+_FIRM_LEVEL_SD = np.repeat([0.7, 0.15, 0.08, 0.02, 0.01, 0.01, 0.03, 1e-3], _SIZES)
+_FIRM_TREND_SD = np.repeat([0.1, 0.01, 0.02, 0.001, 0.001, 0.002, 0.01, 0.3], _SIZES)
 _HELD = np.repeat([0.003, 0.01, 0.01, 0.003, 0.003, 0.003, 0.003, 0], _SIZES)
 _DYE, _CHANNEL = np.nonzero(~np.eye(4, dtype=bool))
 # Features that the light in a cycle is regressed on, four dyes each but the last.
@@ -61,7 +64,12 @@ class Optics:
 
     @classmethod
     def start(
-        cls, crosstalk: np.ndarray, offset: np.ndarray, brightness_by_cycle: np.ndarray, lag: float = 0
+        cls,
+        crosstalk: np.ndarray,
+        offset: np.ndarray,
+        brightness_by_cycle: np.ndarray,
+        lag: float = 0,
+        is_firm: bool = False,
     ) -> "Optics":
         channels, cycles = len(crosstalk), len(brightness_by_cycle)
         unit, full = np.ones(4), np.eye(4)
@@ -78,7 +86,8 @@ class Optics:
         centre = np.where(np.arange(values.shape[1]) < OFFSET.stop, values.mean(axis=0), 0)
         values[:, LAG] = centre[LAG] = lag
         groups = np.repeat(np.arange(len(_SIZES)), _SIZES)
-        return cls(unit, channels, CycleSeries(values, centre, _LEVEL_SD, _TREND_SD, departure, groups))
+        level, trend = (_FIRM_LEVEL_SD, _FIRM_TREND_SD) if is_firm else (_LEVEL_SD, _TREND_SD)
+        return cls(unit, channels, CycleSeries(values, centre, level, trend, departure, groups))
 
     @property
     def values(self) -> np.ndarray:
@@ -149,7 +158,7 @@ class Optics:
     def extended(self, brightness_by_cycle: np.ndarray) -> "Optics":
         """For a longer read. The new cycles are like the last known ones, but for their brightness."""
         known = len(self.values)
-        longer = Optics.start(np.eye(self.channels), np.zeros(self.channels), brightness_by_cycle)
+        longer = Optics.start(np.eye(self.channels), np.zeros(self.channels), brightness_by_cycle, is_firm=True)
         longer.unit, longer.series.centre = self.unit, self.series.centre
         exposure, recent = np.log(brightness_by_cycle), slice(known // 2, known)
         longer.values[:known], longer.values[known:] = self.values, np.median(self.values[recent], axis=0)

@@ -33,7 +33,7 @@ _SPLICED_BASES = 2_000_000  # at a time
 _LEAD_IN = 2  # cycles before a slip, whose calls lean on those after it
 _CHECKED = 200  # clusters on which the two models are compared
 _CROSS_FITTED = 4000  # clusters; among more, no read has any say in the parameters that call it
-_LONGEST_INDEX = 12
+_LONGEST_INDEX, _LONGEST_IN_SITU = 12, 30  # cycles
 
 Neighbours = tuple[np.ndarray, np.ndarray] | None  # as `linear.neighbour_shares` gives them
 
@@ -81,7 +81,7 @@ def fit_pooled(job: Job) -> PooledFit:
     fitting = Fitting(job.rows, job.positions, job.dyes, job.teacher)
     fit, everyone = fitting.finish(), np.ones(len(job.rows), bool)
     parameters = None
-    if _suits_linear(fit.model) and not fit.slips:
+    if _suits_linear(job, fit.model) and not fit.slips:
         fitted = linear.fit_tile(job.rows, job.positions, job.threads)
         if job.teacher:
             linear.teach(fitted, job.teacher, everyone)
@@ -110,10 +110,10 @@ def call_read(job: Job, pooled: PooledFit | None = None, may_be_joined: bool = F
 
 def _fit_and_call(job: Job, fitting: Fitting) -> ReadCalls:
     count, cycles, _ = job.rows.shape
-    is_finished = fitting.has_suspects or not _suits_linear(fitting.fit.model)
+    is_finished = fitting.has_suspects or not _suits_linear(job, fitting.fit.model)
     calling, faults = _with_slips(job, fitting.finish() if is_finished else fitting.fit)
     read = neighbours = None
-    if _suits_linear(calling.model):
+    if _suits_linear(job, calling.model):
         rows = _before_slips(job.rows, calling.first_struck(cycles, only_sudden=True)) if faults else job.rows
         if rows.shape[1] == cycles or rows.shape[1] > _LEAD_IN:
             read, neighbours = _linear_calls(job, rows)
@@ -142,11 +142,13 @@ def _handover(read: ReadCalls, calling: Calling, cycles: int) -> np.ndarray:
     return np.where(struck < cycles, struck - _LEAD_IN, cycles).clip(0)
 
 
-def _suits_linear(model: StrandModel) -> bool:
+def _suits_linear(job: Job, model: StrandModel) -> bool:
+    # On a flow cell, neighbours matter more than dropouts do, however unsteady the light. Only CIF files hold int16.
+    is_flow_cell = job.rows.dtype == np.int16 or job.rows.shape[1] > _LONGEST_IN_SITU
     return bool(
         np.array_equal(model.dyes, np.eye(4))
         and not model.is_unused.any()
-        and model.amplitudes[0, STEADY, VARIANCE] < _MOST_JITTER**2
+        and (is_flow_cell or model.amplitudes[0, STEADY, VARIANCE] < _MOST_JITTER**2)
         and model.is_in_step
         and model.shares[TEMPLATE] > 1 - _MOST_JUNK
     )

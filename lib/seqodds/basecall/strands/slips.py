@@ -33,6 +33,7 @@ _MOST_MOTIFS = 5  # in one read; after so many slips it is illegible
 _EXTRA_LAGS = np.array([-0.2, 0, 0.15, 0.3, 0.5, 0.75, 1.05, 1.5, 2.2])  # slips per strand by the end of the read
 _NOTABLE_LAG, _NOTABLE_SHARE = 0.25, 0.03  # of those slips, and of the clusters; less is allowed for, but not listed
 _ALL_TRIED = 400_000  # bases
+_PLAIN, _PLAINLY_LAGGING = 3.0, 0.02  # nats that show a notable lag, and the share of clusters that must show one
 _SUSPECT_LAG = 0.06  # as `Screen.lag_by_cluster` has it
 
 
@@ -167,10 +168,16 @@ class UnevenLag:
         members = members[spread_sample(len(members), 2 * _TESTED)]
         usual = max(calling.model.optics.rates()[:, LAG].mean(), 0)
         sizes = np.maximum(_EXTRA_LAGS / calling.model.cycles, -usual)[[1, 0, *range(2, len(_EXTRA_LAGS))]]
-        shares, gain = _mixture(calling.evidence(members, cases(len(members), LAG, EVERY_CYCLE, sizes)))
-        return (
-            cls(sizes, shares + _LEAST_PRIOR) if gain > max(_CONVINCING, _CONVINCING_EACH * len(members) / 2) else None
-        )
+        evidence = calling.evidence(members, cases(len(members), LAG, EVERY_CYCLE, sizes))
+        shares, gain = _mixture(evidence)
+        # A slight spread is better left to the linear model, and any misfit gives it a little support.
+        is_plain = (
+            evidence[sizes * calling.model.cycles > _NOTABLE_LAG].max(axis=0)
+            - evidence[sizes * calling.model.cycles <= _NOTABLE_LAG].max(axis=0)
+        ) > _PLAIN
+        if gain < _CONVINCING or np.count_nonzero(is_plain) <= _PLAINLY_LAGGING * len(members):
+            return None
+        return cls(sizes, shares + _LEAST_PRIOR)
 
     def apply(self, calling: Calling) -> Fault:
         members = _lagging(calling)
