@@ -61,6 +61,11 @@ class Job:
     teacher: Teacher | None = None
 
     @property
+    def is_flow_cell(self) -> bool:
+        """Only CIF files hold int16, and only flow cells give long reads."""
+        return self.rows.dtype == np.int16 or self.rows.shape[1] > _LONGEST_IN_SITU
+
+    @property
     def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Masks of the clusters that are called by one fit, and of those that may teach it."""
         everyone = np.ones(len(self.rows), bool)
@@ -96,6 +101,7 @@ def fit_pooled(job: Job) -> PooledFit:
 def call_read(job: Job, pooled: PooledFit | None = None, may_be_joined: bool = False) -> ReadCalls:
     if pooled is None:
         fitting = Fitting(job.rows, job.positions, job.dyes, job.teacher)
+        may_be_joined &= job.is_flow_cell  # under a microscope, a change of exposure looks too much like a restart
         if may_be_joined and fitting.fit.model.has_many_templates and (starts := fitting.screen.restarts()):
             raise JoinedReadsError(starts, job.rows.shape[1])
         read, camera = _fit_and_call(job, fitting), fitting.fit.camera
@@ -143,12 +149,11 @@ def _handover(read: ReadCalls, calling: Calling, cycles: int) -> np.ndarray:
 
 
 def _suits_linear(job: Job, model: StrandModel) -> bool:
-    # On a flow cell, neighbours matter more than dropouts do, however unsteady the light. Only CIF files hold int16.
-    is_flow_cell = job.rows.dtype == np.int16 or job.rows.shape[1] > _LONGEST_IN_SITU
+    """On a flow cell, neighbours matter more than dropouts do, however unsteady the light."""
     return bool(
         np.array_equal(model.dyes, np.eye(4))
         and not model.is_unused.any()
-        and (is_flow_cell or model.amplitudes[0, STEADY, VARIANCE] < _MOST_JITTER**2)
+        and (job.is_flow_cell or model.amplitudes[0, STEADY, VARIANCE] < _MOST_JITTER**2)
         and model.is_in_step
         and model.shares[TEMPLATE] > 1 - _MOST_JUNK
     )
