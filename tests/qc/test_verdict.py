@@ -211,6 +211,7 @@ def test_the_real_runs(shared, seqodds, tmp_path):
     seqodds("call", screen / "bases.csv", "-o", calls)
     report = assess(calls, library=screen / "barcode_library.tsv")
     assert [(x.cycles, x.bases) for x in report.verdict.problems if x.kind == "channel_step"] == [([5], ["A"])]
+    assert not {1, 2} & set(report.run.flagged_cycles)  # they only lie on the dim side of that step
     assert not [x for x in report.verdict.problems if "no one part" in x.detail and "part of" in (x.cause or "")]
     assert report.run.control.accuracy.mapped == barcodes(calls, screen / "barcode_library.tsv").assigned_reads
     assert "GTTTCAGAGCT" in report.verdict.notes[-1] and "scaffold" in report.verdict.notes[-1]

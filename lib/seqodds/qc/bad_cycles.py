@@ -9,9 +9,11 @@ Sureness is the entropy of the calibrated probabilities, which is the same which
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from seqodds.qc.faults import channel_steps
 from seqodds.qc.light import signal_trend
 from seqodds.qc.records import Symptom
 from seqodds.qc.tally import has_low_diversity, model_curve
@@ -29,13 +31,19 @@ class Suspect:
 
 
 def find_bad_cycles(read: Totals) -> list[Suspect]:
-    cycles = range(len(read["reads"]))
+    """Cycles on the two sides of a step in one channel were imaged differently, so they are not compared."""
+    steps = [(step.cycle or 1) - 1 for step in channel_steps(read)]
+    evidence = _Evidence(read)
+    bounds = pairwise(sorted({0, *steps, len(read["reads"])}))
+    return [suspect for start, stop in bounds for suspect in _among(range(start, stop), read, evidence)]
+
+
+def _among(cycles: range, read: Totals, evidence: "_Evidence") -> list[Suspect]:
     missing = 1 - ratio(read["called"], read["reads"])
     usual = np.quantile(missing, 0.25)
     margin = np.maximum(_MISSING_EXCESS, 5 * np.sqrt((missing + usual) / 2 / read["reads"]))
     is_missing = (missing > usual + margin) | (missing >= 0.5)
     found: dict[int, Symptom] = {t: "missing" for t in cycles if is_missing[t]}
-    evidence = _Evidence(read)
 
     def sweep(order: Iterable[int], fewest: int, most: int, needs_symptom: bool) -> None:
         sound: list[int] = []
@@ -58,7 +66,7 @@ def find_bad_cycles(read: Totals) -> list[Suspect]:
     sweep(cycles, fewest=2, most=2, needs_symptom=True)
     for t in [t for t in found if not is_missing[t]]:
         # Where quality falls fast, any cycle is worse than those before it. The very last is no measure of that.
-        later = next((later for later in cycles[t:-1] if later not in found), None)
+        later = next((later for later in range(t, cycles.stop - 1) if later not in found), None)
         if later is not None and not evidence.is_worse(t, [later], times=1, by=0, z=0):
             del found[t]
     sweep(reversed(cycles), fewest=1, most=5, needs_symptom=False)

@@ -123,7 +123,8 @@ def _words(fault: TileFault, unit: str) -> _Words | None:
                 "a dead channel, unless the library has no such base.",
             )
         case "dropouts":
-            return _Words(f"{unit.capitalize()}s often fail to light", f"{size} of the bases give no light.")
+            finding = f"{size} of the bases are far dimmer than the rest of their read. {_ALLOWED_FOR}"
+            return _Words(f"{unit.capitalize()}s are often dim in single cycles", finding)
         case "saturation":
             finding = f"{size} of the bases stand at the camera's limit. {_ALLOWED_FOR}"
             return _Words("The images are saturated", finding, "too long an exposure.")

@@ -24,7 +24,7 @@ _STEP_CYCLES = 3  # on each side
 def read_faults(read: ReadCalls, light: Light, totals: Totals) -> list[Fault]:
     stalled = {fault.cycle for fault in read.faults if fault.kind == "lag_jump"}
     found = [fault for fault in _repeated_cycles(light) if fault.cycle not in stalled]
-    return [*read.faults, *found, *([] if has_low_diversity(totals) else _channel_steps(totals))]
+    return [*read.faults, *found, *channel_steps(totals)]
 
 
 def _repeated_cycles(light: Light) -> Iterator[Fault]:
@@ -49,8 +49,10 @@ def _repeated_cycles(light: Light) -> Iterator[Fault]:
             yield Fault("repeated_cycle", float(same[t]), cycle=int(t) + 2)
 
 
-def _channel_steps(totals: Totals) -> Iterator[Fault]:
+def channel_steps(totals: Totals) -> Iterator[Fault]:
     """A lasting change in one channel's signal beside the others', as when its exposure is changed."""
+    if has_low_diversity(totals):
+        return
     signal = ratio(totals["signal"], totals["lit"]) - ratio(totals["background"], totals["unlit"])
     is_known = (totals["lit"] >= _FEWEST_CLUSTERS / 2) & (signal > 0)
     logs = np.log(np.where(is_known, signal, np.nan))
