@@ -56,13 +56,12 @@ def channel_steps(totals: Totals) -> Iterator[Fault]:
     signal = ratio(totals["signal"], totals["lit"]) - ratio(totals["background"], totals["unlit"])
     is_known = (totals["lit"] >= _FEWEST_CLUSTERS / 2) & (signal > 0)
     logs = np.log(np.where(is_known, signal, np.nan))
-    cycles, channels = logs.shape
-    for channel, name in enumerate(channel_names(channels)):
+    for channel, name in enumerate(channel_names(logs.shape[1])):
         relative = logs[:, channel] - median(np.delete(logs, channel, axis=1))
-        for t in range(2, cycles - 1):
+        jumps = np.diff(relative, prepend=np.nan)
+        for t in (2 + np.flatnonzero(np.abs(jumps[2:-1]) >= np.log(_STEP))).tolist():
             before, after = relative[max(t - _STEP_CYCLES, 0) : t], relative[t : t + _STEP_CYCLES]
-            jump = relative[t] - relative[t - 1]
             # Every cycle after the step must lie beyond every cycle before it: one dim cycle is no step.
-            lasting = np.min(np.sign(jump) * np.subtract.outer(after, before))
-            if abs(jump) >= np.log(_STEP) and lasting >= np.log(_STEP) / 2:
-                yield Fault("channel_step", float(np.exp(jump)), cycle=t + 1, bases=name)
+            lasting = np.min(np.sign(jumps[t]) * np.subtract.outer(after, before))
+            if lasting >= np.log(_STEP) / 2:
+                yield Fault("channel_step", float(np.exp(jumps[t])), cycle=t + 1, bases=name)
