@@ -90,7 +90,8 @@ def _call_tile(
         except JoinedReadsError as joined:
             raise InputError(
                 f"{tile.identity}: phasing starts afresh at cycle {joined.cycle}, as if a new read began there"
-                f"; give {option('reads', joined.reads)}, or {option('reads', tile.cycles)} if it is one read"
+                f"; give the run's layout in {option('reads')}, or {tile.cycles} if it is one read"
+                f". It looks like {joined.reads}, but a short index read can pass for part of the next read"
             ) from None
         calls[-1].is_index = is_index
         if any(fault.kind == "published_model" for fault in calls[-1].faults) and _FAILING not in notes:
