@@ -12,6 +12,7 @@ from seqodds.calls.quality import error_probabilities
 from seqodds.errors import InputError
 from seqodds.intensities.read import read_tiles
 from seqodds.intensities.tile import Tile
+from seqodds.io.letters import NO_CALL
 from strand_by_strand import Scene, after, flow_cell
 
 
@@ -90,9 +91,23 @@ def test_clusters_that_lag_more_than_the_rest():
     extra = np.random.default_rng(1).exponential(0.012, 2000) * (np.arange(2000) % 4 == 0)
     tile, truth, _ = flow_cell(stall=lambda *_: extra).photograph()
     read = called(tile)
-    assert faults_of(read, "uneven_lag")
+    assert faults_of(read, "uneven_lag") and not faults_of(read, "scattered_slips")
     assert np.corrcoef(read.cluster_values["slip"], extra)[0, 1] > 0.8
     assert_honest(read, truth, extra > 0)
+
+
+@pytest.mark.parametrize(("slip", "size"), [("stall", 0.6), ("rush", 0.4)])
+def test_single_clusters_that_slip_each_in_its_own_cycle(slip, size):
+    when = np.where(np.arange(1200) % 12 == 0, np.random.default_rng(1).integers(2, 40, 1200), -1)
+    tile, truth, _ = flow_cell(spots=1200, **{slip: lambda cycle, *_: size * (when == cycle)}).photograph()
+    tile.intensities[30, :, ::7] = 0
+    read = called(tile)
+    (fault,) = faults_of(read, "scattered_slips")
+    assert fault.size == pytest.approx(size, abs=0.1) and fault.share == pytest.approx(1 / 12, abs=0.025)
+    assert np.mean((read.cluster_values["slip"] > size / 2) == (when > 0)) > 0.96
+    is_measured = tile.intensities.any(axis=1).T
+    assert np.array_equal(read.bases != NO_CALL, is_measured)
+    assert_honest(read, truth, is_measured)
 
 
 def test_a_sound_tile_has_no_faults():
@@ -118,7 +133,7 @@ def test_late_cycles_of_noise_do_not_spoil_early_ones():
 
 def test_a_second_read_taken_for_the_first_is_refused():
     tile, truth, _ = flow_cell(cycles=58, restart=(25, 33)).photograph()
-    with pytest.raises(InputError, match="25,I8,25"):
+    with pytest.raises(InputError, match="looks like 25,I8,25, but a short index read"):
         call_tile(tile)
     reads = call_tile(replace(tile, reads="25,I8,25")).reads
     assert np.mean(np.hstack([read.bases for read in reads]) != truth) < 0.03
@@ -165,6 +180,17 @@ def test_real_spots_without_t(shared, table, brightest):
     read = seqodds.call(shared / "data/in_situ/two_barcodes" / table)[0].reads[0]
     assert sum(text in ("AAGC", "AGGC") for text in letters(read.bases)) >= brightest
     assert [fault.bases for fault in faults_of(read, "unused_dye")] == ["T"]
+
+
+@pytest.mark.parametrize("is_taught", [False, True])
+def test_spots_that_light_in_one_cycle_cast_no_doubt_on_the_others(shared, is_taught):
+    """About 30% of these spots light in the second cycle alone."""
+    folder = shared / "data/in_situ/two_barcodes"
+    tile = next(read_tiles([folder / "raw_pixels.csv"]))
+    read = called(tile, library=folder / "barcodes.txt" if is_taught else None)
+    second = tile.intensities[1]
+    is_plainly_a = (second[0] > 1.7 * second[1:].max(axis=0)) & (second[0] < tile.intensities[0, 0])
+    assert np.median(read.probabilities()[is_plainly_a, 1, 0]) > 0.97
 
 
 def test_real_spots_with_heavy_lag(shared):

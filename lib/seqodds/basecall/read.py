@@ -15,6 +15,7 @@ from seqodds.basecall.bases import called_bases
 from seqodds.basecall.known import Teacher
 from seqodds.basecall.lanes import spread_sample
 from seqodds.basecall.linear import model as linear
+from seqodds.basecall.linear import scattered
 from seqodds.basecall.linear.parameters import Parameters
 from seqodds.basecall.strands import report
 from seqodds.basecall.strands.calling import Calling
@@ -106,7 +107,8 @@ def call_read(job: Job, pooled: PooledFit | None = None, may_be_joined: bool = F
             raise JoinedReadsError(starts, job.rows.shape[1])
         read, camera = _fit_and_call(job, fitting), fitting.fit.camera
     elif pooled.linear:
-        read, camera = _linear_calls(job, job.rows, pooled.linear)[0], pooled.strands.camera
+        read, _, slips = _linear_calls(job, job.rows, pooled.linear)
+        read, camera = slips.apply(read) if slips else read, pooled.strands.camera
     else:
         calling, faults = _with_slips(job, pooled.strands)
         read, camera = _strand_calls(job, calling, [calling.model], faults, pooled.clusters), pooled.strands.camera
@@ -118,23 +120,24 @@ def _fit_and_call(job: Job, fitting: Fitting) -> ReadCalls:
     count, cycles, _ = job.rows.shape
     is_finished = fitting.has_suspects or not _suits_linear(job, fitting.fit.model)
     calling, faults = _with_slips(job, fitting.finish() if is_finished else fitting.fit)
-    read = neighbours = None
+    read = neighbours = slips = None
     if _suits_linear(job, calling.model):
         rows = _before_slips(job.rows, calling.first_struck(cycles, only_sudden=True)) if faults else job.rows
         if rows.shape[1] == cycles or rows.shape[1] > _LEAD_IN:
-            read, neighbours = _linear_calls(job, rows)
+            read, neighbours, slips = _linear_calls(job, rows)
     if read and not _agrees(read, calling):
         read = None
     if read:
         handover = _handover(read, calling, cycles)
         if handover.min() == cycles:
             read.faults = faults
-            return read
+            return slips.apply(read) if slips else read
     if not is_finished:
         calling, faults = _with_slips(job, fitting.finish())
     models = [fitting.taught(teaches).model if job.teacher else calling.model for _, teaches in job.folds]
     if read:
-        return _spliced(job, read, neighbours, calling, models, faults, handover)
+        read = _spliced(job, read, neighbours, calling, models, faults, handover)
+        return slips.apply(read) if slips else read
     return _strand_calls(job, calling, models, faults, count)
 
 
@@ -179,13 +182,16 @@ def _agrees(read: ReadCalls, calling: Calling) -> bool:
     return checks.contradicted(read.bases[sample, :cycles][is_called], probabilities[is_called]) < checks.CONTRADICTED
 
 
-def _linear_calls(job: Job, rows: np.ndarray, pooled: Parameters | None = None) -> tuple[ReadCalls, Neighbours]:
+def _linear_calls(
+    job: Job, rows: np.ndarray, pooled: Parameters | None = None
+) -> tuple[ReadCalls, Neighbours, scattered.ScatteredSlips | None]:
     fit = linear.fit_tile(rows, job.positions, job.threads, pooled)
     if job.teacher and not pooled:
         odds, values, parameters = linear.call_taught(fit, job.prior, job.teacher, job.folds)
     else:
         odds, values, parameters = linear.call(fit, job.prior)
-    return ReadCalls(called_bases(odds, rows, job.threads), odds, values, parameters), linear.neighbour_shares(fit)
+    read = ReadCalls(called_bases(odds, rows, job.threads), odds, values, parameters)
+    return read, linear.neighbour_shares(fit), scattered.find(fit)
 
 
 def _strand_calls(

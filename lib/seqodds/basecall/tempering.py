@@ -24,6 +24,9 @@ LOCAL_FADING = 0.8  # a cycle further off counts this much less
 LOCAL_STRENGTH = 10.0  # observations that the rest of the read is worth
 LOCAL_SHARE = 0.8  # of the local estimate, which chance alone lifts about that far
 
+# After a slip in a single cluster, probabilities are raised to this power, since a simpler noise model calls it.
+SLIPPED_POWER = 0.85
+
 # A spot that fails to light cannot be told from a dark base, so this share of cycles is always allowed to.
 LEAST_DROPOUTS = 0.002
 UNSEEN_DROPOUTS = 0.1  # and this many more for each cycle that is seen to dim

@@ -11,7 +11,7 @@ from seqodds.qc.wording import percent
 
 # Every run has a little of these, so they are a problem only from this size on.
 _LEAST_SIZE = {"junk": 0.1, "dropouts": 0.02, "saturation": 0.02}
-_LEAST_SHARE = {"misfit_clusters": 0.1, "uneven_lag": 0.02}
+_LEAST_SHARE = {"misfit_clusters": 0.1, "uneven_lag": 0.02, "scattered_slips": 0.02}
 _ALLOWED_FOR = "The calls and their qualities allow for it."
 _NOT_BY_CYCLE = ("illegible",)  # tiles differ in where it starts
 
@@ -95,6 +95,12 @@ def _words(fault: TileFault, unit: str) -> _Words | None:
         case "uneven_lag":
             finding = f"{share} of the {unit}s lose a further {size} of their strands in each cycle. {_ALLOWED_FOR}"
             return _Words(f"Some {unit}s fall out of step far faster than the rest", finding)
+        case "scattered_slips":
+            return _Words(
+                f"Single {unit}s slip suddenly",
+                f"in {share} of the {unit}s, about {size} of the strands slip by a base at once, each {unit} in a cycle"
+                " of its own. The qualities allow for it, unless nearly all strands slip.",
+            )
         case "channel_step":
             change = f"{fault.size:.1f} times brighter" if fault.size > 1 else f"{1 / fault.size:.1f} times dimmer"
             return _Words(

@@ -22,6 +22,8 @@ _TELLING_RATIO = 0.3  # the largest variance at which a cycle's amplitude says a
 _SUREST_TEMPLATES = 0.03  # share of the spots, the brightest, that are never learned as junk
 _BRIGHT_CENTILE, _BRIGHT_SHARE = 0.97, 0.35  # spots with this share of that centile's light are likely templates
 _STRAY = 0.4  # the Student-t weight below which a point is no part of an empty spot's noise
+_FLASH = 3.0  # times the light of the next brightest cycle
+_MANY_FLASHES = 0.1  # share of the spots; the tails of the noise take care of fewer
 _SATURATED_WEIGHT = 0.01  # a saturated cycle teaches only where there is little else
 _KNOWN = 0.9  # the prior from which a base counts as given by known sequence
 _FEW_TEMPLATES = 24
@@ -62,7 +64,7 @@ def learn(
     draw, evidence = _draw(decoder, seed, slips, prior, only_bright)
     is_template, trace, level = draw.is_template, draw.trace, draw.level
     robust, scale = trace[:, layout.ROBUST_WEIGHT], draw.summary[layout.NOISE_SCALE]
-    is_clean = (spots.state == 0) & draw.is_used & (is_template | (robust > _STRAY))
+    is_clean = (spots.state == 0) & draw.is_used & (is_template | (robust > _STRAY)) & ~_flashes(decoder.light)
 
     logs = np.log(level[is_template])
     model.log_brightness = (
@@ -100,6 +102,16 @@ def learn(
 def brighter_spots(brightness: np.ndarray) -> np.ndarray:
     """A mask of those that are likely templates, however much of the rest is junk."""
     return brightness >= min(_BRIGHT_SHARE * np.quantile(brightness, _BRIGHT_CENTILE), brightness.max())
+
+
+def _flashes(light: np.ndarray) -> np.ndarray:
+    """(T, n): where a spot far outshines all its other cycles, as debris in one image does. A tile with many such spots
+    would take them for that cycle's noise or gain, and doubt the others' plain calls."""
+    contrast = np.ptp(light, axis=1)
+    if len(light) < 3:
+        return np.zeros(contrast.shape, bool)
+    is_flash = contrast > _FLASH * np.partition(contrast, -2, axis=0)[-2]
+    return is_flash & (is_flash.mean(axis=1, keepdims=True) > _MANY_FLASHES)
 
 
 def _draw(
