@@ -13,6 +13,8 @@ from seqodds.errors import InputError
 from seqodds.intensities.read import read_tiles
 from seqodds.intensities.tile import Tile
 from seqodds.io.letters import NO_CALL
+from seqodds.simulate.settings import Settings
+from seqodds.simulate.tile import simulate_tile
 from strand_by_strand import Scene, after, flow_cell
 
 
@@ -133,10 +135,17 @@ def test_late_cycles_of_noise_do_not_spoil_early_ones():
 
 def test_a_second_read_taken_for_the_first_is_refused():
     tile, truth, _ = flow_cell(cycles=58, restart=(25, 33)).photograph()
-    with pytest.raises(InputError, match="looks like 25,I8,25, but a short index read"):
+    with pytest.raises(InputError, match="looks like 25,I8,25, but check"):
         call_tile(tile)
     reads = call_tile(replace(tile, reads="25,I8,25")).reads
     assert np.mean(np.hstack([read.bases for read in reads]) != truth) < 0.03
+
+
+@pytest.mark.parametrize(("reads", "seed"), [("30,I6,30", 9), ("26,I8,60", 8), ("40,I8,I8,40", 1), ("100,I8,100", 1)])
+def test_an_index_of_few_sequences_does_not_hide_the_second_read(reads, seed):
+    tile, _ = simulate_tile(Settings(clusters=3000, reads=reads), seed)
+    with pytest.raises(InputError, match=f"looks like {reads},"):
+        call_tile(replace(tile, reads=None))
 
 
 def test_pooled_tiles_share_a_stall():

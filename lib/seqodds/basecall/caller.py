@@ -91,7 +91,7 @@ def _call_tile(
             raise InputError(
                 f"{tile.identity}: phasing starts afresh at cycle {joined.cycle}, as if a new read began there"
                 f"; give the run's layout in {option('reads')}, or {tile.cycles} if it is one read"
-                f". It looks like {joined.reads}, but a short index read can pass for part of the next read"
+                f". It looks like {joined.reads}, but check that against the run, since index reads are hard to see"
             ) from None
         calls[-1].is_index = is_index
         if any(fault.kind == "published_model" for fault in calls[-1].faults) and _FAILING not in notes:

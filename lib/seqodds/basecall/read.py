@@ -44,12 +44,12 @@ class JoinedReadsError(Exception):
 
     def __init__(self, starts: list[int], cycles: int) -> None:
         lengths = [stop - start for start, stop in pairwise([0, *starts, cycles])]
+        longest = min(_LONGEST_INDEX, lengths[0] / 2)
         super().__init__()
         self.cycle = starts[0] + 1
-        self.reads = ",".join(
-            "I" * (k > 0 and length <= min(_LONGEST_INDEX, lengths[0] / 2)) + str(length)
-            for k, length in enumerate(lengths)
-        )
+        if len(lengths) == 3 and lengths[1] % 2 == 0 and _LONGEST_INDEX < lengths[1] <= 2 * longest:
+            lengths[1:2] = [lengths[1] // 2] * 2  # two indexes, between which too little phasing builds up to be seen
+        self.reads = ",".join("I" * (k > 0 and length <= longest) + str(length) for k, length in enumerate(lengths))
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ _MOST_JUMPS = 8
 _UNEVEN_SD = 0.03  # of the share of strands behind at the end of the read, between clusters
 _LEAST_RESTART = 0.03  # share of the strands that a new primer must put back in step
 _SHORTEST_READ, _MOST_RESTARTS = 4, 3
+_INDEX_WORD, _FEW_WORDS = 4, 5  # cycles, and how many times fewer such words an index has than the other cycles
+_FORETOLD = 0.55  # chance that clusters with the same word of an index also share another cycle's base
 _ANOTHER_READ = 25  # the F statistic that a further restart needs
 
 
@@ -132,17 +134,43 @@ class Screen:
     def restarts(self) -> list[int]:
         """The cycles, from 0, at which the strands are plainly all in step again, as when a new read begins."""
         behind, mass = self._behind_by_cycle()
+        if not (index := self._index_cycles()):
+            return self._restarts_in(behind, mass)
+        # The colours of a few indexes do not average out, and would hide the reads on either side.
+        starts = self._restarts_in(behind, mass * ~np.isin(np.arange(len(mass)), index))
+        starts = starts or self._restarts_in(behind, mass)
+        apart = [t for t in starts if not index.start - _SHORTEST_READ < t < index.stop + _SHORTEST_READ]
+        if len(apart) == len(starts):
+            return starts
+        ends = [t for t in (index.start, index.stop) if _SHORTEST_READ <= t <= len(mass) - _SHORTEST_READ]
+        return sorted(apart + ends)
+
+    def _index_cycles(self) -> range:
+        """The stretch, if any, in which far fewer words are read than elsewhere, as in an index."""
+        words = self._words(_INDEX_WORD)[_INDEX_WORD:]
+        if len(words) < _SHORTEST_READ:
+            return range(0)
+        collisions = np.array([_collisions(row) for row in words])
+        core = int(collisions.argmax())
+        if collisions[core] < _FEW_WORDS * np.median(collisions):
+            return range(0)
+        is_foretold = [_collisions(4 * words[core] + row) > _FORETOLD * collisions[core] for row in self.bases]
+        free = np.r_[-1, np.flatnonzero(np.logical_not(is_foretold)), len(self.bases)]
+        return range(int(free[free < core].max()) + 1, int(free[free > core].min()))
+
+    def _restarts_in(self, behind: np.ndarray, mass: np.ndarray) -> list[int]:
         cycles, noise = len(mass), self._variance() / 3  # that of `behind`, which has fewer terms
         places = np.arange(_SHORTEST_READ, cycles - _SHORTEST_READ + 1)
         if len(places) < _SHORTEST_READ or np.count_nonzero(mass) < cycles / 2:
             return []
-        step, error = _steps(behind * mass, mass, noise)
+        seen, (step, error) = np.flatnonzero(mass), np.zeros((2, cycles))
+        step[seen], error[seen] = _steps((behind * mass)[seen], mass[seen], noise)
         if not (-step > np.maximum(_LEAST_RESTART, _SIGNIFICANT * error))[places].any():
             return []
 
         def sawtooth(starts: list[int]) -> tuple[float, np.ndarray]:
             age = np.arange(cycles) - np.maximum.accumulate(np.arange(cycles) * np.isin(np.arange(cycles), starts))
-            design, root = np.c_[np.vander(age / cycles, 3), np.linspace(0, 1, cycles)], np.sqrt(mass)
+            design, root = np.c_[np.vander(age / cycles, 4), np.linspace(0, 1, cycles)], np.sqrt(mass)
             line = design @ np.linalg.lstsq(design * root[:, None], behind * root)[0]
             return float(mass @ (behind - line) ** 2), line
 
@@ -160,7 +188,7 @@ class Screen:
         starts = with_one_more(starts[1:])
         misfit, line = sawtooth(starts)
         drop = max(line[start - 1] - line[start] for start in starts)
-        is_plain = drop > max(_LEAST_RESTART, np.ptp(line) / 2) and misfit < sawtooth([])[0] / 3
+        is_plain = drop > max(_LEAST_RESTART, np.ptp(line) / 3) and misfit < sawtooth([])[0] / 3
         return sorted(starts) if is_plain else []
 
     def _behind_by_cycle(self) -> tuple[np.ndarray, np.ndarray]:
@@ -184,6 +212,11 @@ class Screen:
 
 def _word(motif: tuple[int, ...]) -> int:
     return sum(base << 2 * k for k, base in enumerate(reversed(motif)))
+
+
+def _collisions(words: np.ndarray) -> float:
+    """The chance that two clusters read the same word."""
+    return float(((np.bincount(words) / len(words)) ** 2).sum())
 
 
 def _by_region(values: np.ndarray, grid: Grid | None) -> np.ndarray:
