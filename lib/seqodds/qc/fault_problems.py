@@ -99,7 +99,7 @@ def _words(fault: TileFault, unit: str) -> _Words | None:
             return _Words(
                 f"Single {unit}s slip suddenly",
                 f"in {share} of the {unit}s, about {size} of the strands slip by a base at once, each {unit} in a cycle"
-                " of its own. The qualities allow for it, unless nearly all strands slip.",
+                " of its own. The qualities allow for it, except where most strands slip.",
             )
         case "channel_step":
             change = f"{fault.size:.1f} times brighter" if fault.size > 1 else f"{1 / fault.size:.1f} times dimmer"
