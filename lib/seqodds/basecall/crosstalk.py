@@ -11,6 +11,12 @@ _EARLY_CYCLES = 48  # enough to hold every base after a fixed linker; phasing bl
 _FEWEST_POINTS = 40
 _SETTLED_SLOPE = 0.01
 _WORST_CONDITION = 50
+_STEEPEST_STEP = 0.9  # of a slope in one round, which keeps the update invertible
+_LEAST_OWN_LIGHT = 0.05  # that a dye must keep in its own channel
+_BRIGHT = (0.6, 0.99)  # quantiles between which a channel is lit, and no outlier
+_FLOOR_AND_TOP = (0.05, 0.25, 0.45, 0.95)  # quantiles: three among a channel's dark points, and one among its lit
+_LEAST_SKEW = 1.5  # of a channel's values, for it to hold more than noise
+_LEAST_WINS = 0.04  # of the points, for a dye's median to mean anything
 
 
 def estimate_crosstalk(intensities: np.ndarray, dyes: np.ndarray | None = None) -> np.ndarray:
@@ -59,8 +65,8 @@ def li_speed(points: np.ndarray) -> np.ndarray:
             unmixed[dye[:, None, None], chosen], unmixed[other[:, None, None], chosen]
         )
         # No dye takes light away: a falling edge comes from clusters that mix two templates.
-        updated = np.maximum(crosstalk @ (np.eye(channels) + np.clip(slopes, -0.9, 0.9)), 0)
-        if np.diag(updated).min() <= 0.05 or np.linalg.cond(updated) > _WORST_CONDITION:
+        updated = np.maximum(crosstalk @ (np.eye(channels) + np.clip(slopes, -_STEEPEST_STEP, _STEEPEST_STEP)), 0)
+        if np.diag(updated).min() <= _LEAST_OWN_LIGHT or np.linalg.cond(updated) > _WORST_CONDITION:
             break  # the channels cannot be told apart, as in a failed tile
         previous, crosstalk = crosstalk, updated / np.diag(updated)
         if np.abs(crosstalk - previous).max() < _SETTLED_SLOPE:
@@ -70,7 +76,7 @@ def li_speed(points: np.ndarray) -> np.ndarray:
 
 def _bright_bins(channel: np.ndarray) -> np.ndarray:
     """Indices of the points between the 60th and 99th centiles, as (bins, points per bin)."""
-    bright = np.argsort(channel)[int(0.6 * len(channel)) : int(0.99 * len(channel))]
+    bright = np.argsort(channel)[slice(*(int(share * len(channel)) for share in _BRIGHT))]
     size = max(4, min(24, len(bright) // 30))
     return bright[len(bright) % size :].reshape(-1, size)
 
@@ -90,8 +96,8 @@ def _lower_edge_slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _dye_brightness(points: np.ndarray) -> np.ndarray:
     """How far each channel rises above its floor. One that holds only noise gets the others' brightness."""
-    low, floor, middle, high = np.quantile(points, [0.05, 0.25, 0.45, 0.95], axis=1)
-    is_lit = high - middle > 1.5 * (middle - low)
+    low, floor, middle, high = np.quantile(points, _FLOOR_AND_TOP, axis=1)
+    is_lit = high - middle > _LEAST_SKEW * (middle - low)
     rise = np.maximum(high - floor, 1e-6 * np.abs(points).max())
     return np.where(is_lit, rise, np.maximum(rise, np.median(rise[is_lit]))) if is_lit.any() else rise
 
@@ -101,7 +107,7 @@ def _polish(crosstalk: np.ndarray, points: np.ndarray) -> np.ndarray:
     rows = np.abs(crosstalk).max(axis=1, keepdims=True)
     for _ in range(3):
         winner = np.linalg.solve(crosstalk, points).argmax(axis=0)
-        is_seen = np.bincount(winner, minlength=len(points)) >= max(3, 0.04 * len(winner))
+        is_seen = np.bincount(winner, minlength=len(points)) >= max(3, _LEAST_WINS * len(winner))
         if not is_seen.any():
             break
         medians = np.stack([np.median(points[:, winner == dye], axis=1) for dye in np.flatnonzero(is_seen)], axis=1)

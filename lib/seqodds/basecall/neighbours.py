@@ -13,6 +13,7 @@ from seqodds.threads import ordered_map, spans
 _MOST_CANDIDATES = 256  # per row of cells, so that a heap of coincident positions cannot take quadratic time
 _MATCHINGS = 3
 _REACH = 6  # cells
+_EXTENT = (0.002, 0.998)  # quantiles of the positions that a grid spans
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Grid:
     @classmethod
     def over(cls, positions: np.ndarray, per_cell: float) -> "Grid":
         # Centiles, so that one stray position does not stretch the grid; strays fall in the outer cells.
-        low, high = np.quantile(positions[:: max(1, len(positions) // 5000)], [0.002, 0.998], axis=0)
+        low, high = np.quantile(positions[:: max(1, len(positions) // 5000)], _EXTENT, axis=0)
         extent, wanted = (high - low).astype(float), max(1, len(positions) / per_cell)
         side = max(np.sqrt(extent.prod() / wanted), extent.max() / wanted, 1e-6)
         columns, rows = np.maximum(np.rint(extent / side), 1).astype(int)

@@ -9,6 +9,7 @@ from seqodds.errors import InputError
 from seqodds.intensities.tile import Tile, TileIdentity
 
 _MOST_CLUSTERS = 50_000
+_PATCH_SPACING = 1.5  # times their size, so that no two tiles' clusters become neighbours
 
 
 def pooled_tile(tiles: Iterable[Tile]) -> Tile:
@@ -27,7 +28,7 @@ def pooled_tile(tiles: Iterable[Tile]) -> Tile:
     positions = None
     if len(places) == len(patches):
         places = [xy - xy.min(axis=0) for xy in places]
-        step = 1.5 * max(float(np.ptp(xy)) for xy in places) + 1
+        step = _PATCH_SPACING * max(float(np.ptp(xy)) for xy in places) + 1
         side = int(np.ceil(np.sqrt(len(places))))
         positions = np.concatenate([xy + step * np.array(divmod(k, side)) for k, xy in enumerate(places)])
         positions = positions.astype(np.float32)

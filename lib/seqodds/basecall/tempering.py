@@ -39,6 +39,7 @@ NOISE_ALONE = (0.8, 1.5)
 SPREAD_POWERS = ((0.2, 0.45), (0.45, 1))
 # And a few templates cannot show which part of a cycle's colour is chemistry and which is sequence:
 CONFOUNDED_POWERS = ((0.36, 0.45), (0, 1))
+_SHORT_READS_POWER = 1.5  # how fast the part for short reads fades as they grow
 
 
 def temper(probabilities: np.ndarray, tempering: float) -> np.ndarray:
@@ -50,4 +51,8 @@ def temper(probabilities: np.ndarray, tempering: float) -> np.ndarray:
 
 def tile_tempering(freedom: int, cycles: int, clusters: int) -> float:
     """The c of the manual, before any cluster's own part."""
-    return _HEAVY_TAILS / freedom + _SHORT_READS / (cycles + 1) ** 1.5 + _SMALL_TILES / (clusters + _SMALL_TILES)
+    return (
+        _HEAVY_TAILS / freedom
+        + _SHORT_READS / (cycles + 1) ** _SHORT_READS_POWER
+        + _SMALL_TILES / (clusters + _SMALL_TILES)
+    )

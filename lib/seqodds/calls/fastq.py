@@ -21,6 +21,7 @@ from seqodds.calls.records import ReadCalls
 from seqodds.errors import InputError, UsageError, option
 from seqodds.intensities.tile import TileIdentity
 from seqodds.outputs import PathLike, atomic_output, path_list
+from seqodds.progress import tracked
 from seqodds.tables import text_output, write_rows
 from seqodds.threads import ordered_map
 
@@ -163,7 +164,7 @@ class FastqExport:
 
     def _pieces(self, tiles: TileCounts) -> Iterator[_Piece]:
         namer = Namer()
-        for tile in stored_tiles(self._calls):
+        for tile in tracked(stored_tiles(self._calls), "exporting", unit="tiles"):
             totals: Counter[str] = Counter()
             tiles.append((tile.identity, totals))
             names = namer.name_tile(tile.identity, tile.clusters, tile.positions())

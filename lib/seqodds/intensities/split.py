@@ -9,6 +9,7 @@ from seqodds.intensities.tile import Tile
 from seqodds.intensities.tilefile import is_tile_file, tile_name, write_tile_file
 from seqodds.io.files import InputFile
 from seqodds.outputs import PathLike, atomic_folder
+from seqodds.progress import tracked
 
 log = logging.getLogger("seqodds")
 
@@ -18,7 +19,7 @@ def split_tiles(tiles: Iterable[Tile], folder: PathLike) -> list[Path]:
     folder, written = Path(folder), []
     with atomic_folder(folder) as staged:
         earlier = set(filter(_holds_tile, folder.glob("[!.]*.tar")))
-        for tile in tiles:
+        for tile in tracked(tiles, "splitting", unit="tiles"):
             path = _free_path(staged, tile_name(tile.identity))
             final = folder / path.name
             if final.exists() and final not in earlier:

@@ -20,6 +20,16 @@ from seqodds.qc.tally import has_low_diversity, model_curve
 from seqodds.qc.totals import Totals, median, ratio
 
 _MISSING_EXCESS = 0.1  # share of the clusters, over that of the read's usual cycle
+_LEVEL_VARIANCE, _SPREAD_VARIANCE, _JITTER_VARIANCE = 0.3, 0.6, 0.1  # for each cluster behind the measure
+# How far a cycle must exceed its neighbours: by a factor, by a difference, and in standard errors.
+_WORSE = {"times": 1.25, "by": 0.003, "z": 3}  # entropy, where the light shows a symptom too
+_FAR_WORSE = {"times": 2, "by": 0.02, "z": 5}  # entropy alone
+_SEVERE = {"times": 3, "by": 0.2, "z": 5}  # entropy in an amplicon
+_DIMMER = {"by": np.log(1.4), "z": 3}  # log signal
+_NOISIER = {"by": np.log(1.5), "z": 3}  # log scatter of the dark channels
+_UNEVEN = {"times": 2.5, "by": 0.12, "z": 3}  # brightness jitter
+_MORE_DIM, _FAR_MORE_DIM = {"times": 1.4, "by": 0.03, "z": 3}, {"times": 2, "by": 0.03, "z": 5}  # share of dim clusters
+_LEAST_DIM_AREA = 0.02  # of the tile, in the model's own map
 
 
 @dataclass(frozen=True)
@@ -107,33 +117,35 @@ class _Evidence:
         decay = min(np.nan_to_num(step), 0)
         spread = np.log(np.fmax(ratio(read["spread"], read["sampled"]), 1e-3))
         # The variances are those of the logarithm of a median, for each cluster behind it.
-        self._darkness = _Series.known(np.arange(len(level)) * decay - level, 0.3, read["sampled"])
-        self._noise = _Series.known(spread, 0.6, read["sampled"])
+        self._darkness = _Series.known(np.arange(len(level)) * decay - level, _LEVEL_VARIANCE, read["sampled"])
+        self._noise = _Series.known(spread, _SPREAD_VARIANCE, read["sampled"])
         # Without positions, the model can describe a dim patch only as brightness that jumps between clusters.
         jitter = model_curve(read, "brightness_jitter")
-        self._jitter = _Series.known(np.zeros(len(level)) if jitter is None else jitter, 0.1, read["sampled"])
+        self._jitter = _Series.known(
+            np.zeros(len(level)) if jitter is None else jitter, _JITTER_VARIANCE, read["sampled"]
+        )
 
     def symptom(self, t: int, neighbours: list[int]) -> Symptom | None:
         """What is wrong with a cycle, if anything."""
-        if not self.is_worse(t, neighbours, times=1.25, by=0.003, z=3):
+        if not self.is_worse(t, neighbours, **_WORSE):
             return None
         # Where all clusters read the same bases, light and errors differ from cycle to cycle with those bases alone.
-        is_severe = self._dim_area[t] > 0 or self._entropy.exceeds(t, neighbours, times=3, by=0.2, z=5)
+        is_severe = self._dim_area[t] > 0 or self._entropy.exceeds(t, neighbours, **_SEVERE)
         if self._has_low_diversity and not is_severe:
             return None
         if self.dim_channel(t, neighbours) is not None:
             return "dim_channel"
-        if self._dim_area[t] >= 0.02:
+        if self._dim_area[t] >= _LEAST_DIM_AREA:
             return "partly_dim"
-        if self._darkness.exceeds(t, neighbours, by=np.log(1.4), z=3):
+        if self._darkness.exceeds(t, neighbours, **_DIMMER):
             return "dim"
-        if self._noise.exceeds(t, neighbours, by=np.log(1.5), z=3):
+        if self._noise.exceeds(t, neighbours, **_NOISIER):
             return "noisy"
-        is_uneven = self._jitter.exceeds(t, neighbours, times=2.5, by=0.12, z=3)
-        times, z = (1.4, 3) if is_uneven else (2, 5)  # a last cycle is uneven anyway, so that alone proves nothing
-        if self._dim.exceeds(t, neighbours, times=times, by=0.03, z=z):
+        is_uneven = self._jitter.exceeds(t, neighbours, **_UNEVEN)
+        # A last cycle is uneven anyway, so that alone proves nothing
+        if self._dim.exceeds(t, neighbours, **(_MORE_DIM if is_uneven else _FAR_MORE_DIM)):
             return "partly_dim"
-        return "uncertain" if self.is_worse(t, neighbours, times=2, by=0.02, z=5) else None
+        return "uncertain" if self.is_worse(t, neighbours, **_FAR_WORSE) else None
 
     def dim_channel(self, t: int, neighbours: list[int]) -> int | None:
         """The channel, if any, that lost over half its gain beside the others."""

@@ -13,6 +13,7 @@ from seqodds.calls.quality import error_probabilities, phred
 from seqodds.calls.records import ReadCalls
 from seqodds.io.letters import NO_CALL
 from seqodds.outputs import PathLike
+from seqodds.progress import tracked
 from seqodds.qc.accuracy import KnownSequence, accuracy, tally_accuracy
 from seqodds.qc.encodings import Encoding
 from seqodds.qc.layout import Layout, filled_tiles
@@ -104,7 +105,7 @@ class Comparison:
 
     def _pieces(self, calls: Sequence[PathLike]) -> Iterator[_Piece]:
         first = 0
-        for number, tile in enumerate(filled_tiles(calls)):
+        for number, tile in enumerate(tracked(filled_tiles(calls), "comparing", unit="tiles")):
             for piece in tile.pieces():
                 reads = tile.reads(piece, parameters=False, raw_odds=False)
                 for label, read in zip(read_labels(tile.is_index), reads, strict=True):

@@ -13,6 +13,8 @@ _NAMED_UNLISTED = 3
 _CONFIDENT_ERROR = 0.01  # Q20
 _TOLERATED_EXCESS = 3  # times the errors that were promised
 _STANDARD_ERRORS = 3  # beyond that, so that a small count proves nothing
+_LOW_RATE, _CLEAR_OF_CHANCE = 0.4, 0.1  # of the reads that match
+_LEAST_SPIKE = 0.002  # the smallest share of a control that anyone adds to a library
 
 
 def control_problems(run: Run) -> Iterator[Problem]:
@@ -21,9 +23,9 @@ def control_problems(run: Run) -> Iterator[Problem]:
         return
     accuracy = control.accuracy
     rate, chance = accuracy.mapping_rate, accuracy.chance_rate
-    if rate < 0.4 or rate < chance + 0.1 or control.remedy:
+    if rate < _LOW_RATE or rate < chance + _CLEAR_OF_CHANCE or control.remedy:
         # A control spiked into another library maps rarely, but well above chance.
-        is_chance = rate - chance <= 0.002 + 3 * np.sqrt(chance / accuracy.chance_reads)
+        is_chance = rate - chance <= _LEAST_SPIKE + _STANDARD_ERRORS * np.sqrt(chance / accuracy.chance_reads)
         cause = f"the wrong {control.kind}, or channels in the wrong order." if is_chance else None
         if control.remedy:
             cause = f"the reads and the library are lined up wrongly: {control.remedy}."

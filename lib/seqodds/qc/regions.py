@@ -9,6 +9,9 @@ from seqodds.qc.totals import ratio
 _CLUSTERS_PER_CELL = 60
 _MOST_CELLS_ACROSS = 24
 _PARTS = [["top left", "top", "top right"], ["left", "middle", "right"], ["bottom left", "bottom", "bottom right"]]
+_OVERDISPERSION = 1.5  # neighbours share errors, so even a sound tile's cells scatter more than chance
+_LEAST_CONTRAST = 2.5  # between a region and the rest
+_MIDDLE = (0.4, 0.6)  # of the tile's width and height
 
 
 @dataclass(frozen=True)
@@ -57,17 +60,19 @@ class Grid:
         rows, columns = np.nonzero(filled)
         counts, means, freedom = counts[filled], means[filled], filled.sum() - 1
         scatter = counts @ (means - np.average(means, weights=counts)) ** 2
-        if scatter <= np.nanvar(values) * (1.5 * freedom + 5 * np.sqrt(2 * freedom)):  # far past chi-squared
+        if scatter <= np.nanvar(values) * (
+            _OVERDISPERSION * freedom + 5 * np.sqrt(2 * freedom)
+        ):  # far past chi-squared
             return None
         is_high = means > (means.min() + means.max()) / 2
         for _ in range(5):  # two means
             low, high = (np.average(means[side], weights=counts[side]) for side in (~is_high, is_high))
             is_high = means > (low + high) / 2
-        if low > high / 2.5 or high - low < least_rise:
+        if low > high / _LEAST_CONTRAST or high - low < least_rise:
             return None
         place = (np.average([columns[is_high], rows[is_high]], axis=1, weights=counts[is_high]) + 0.5) / self.side
         return self.region(self.low + place * (self.high - self.low), float(counts[is_high].sum() / counts.sum()))
 
     def region(self, centre: np.ndarray, share: float) -> Region:
-        column, row = np.digitize((centre - self.low) / (self.high - self.low), [0.4, 0.6])
+        column, row = np.digitize((centre - self.low) / (self.high - self.low), _MIDDLE)
         return Region(share, float(centre[0]), float(centre[1]), _PARTS[row][column])

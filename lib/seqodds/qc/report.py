@@ -12,6 +12,7 @@ from seqodds.calls.barcodes.frame import Frame
 from seqodds.calls.fastq_records import is_index
 from seqodds.errors import UsageError, option
 from seqodds.outputs import PathLike, path_list
+from seqodds.progress import tracked
 from seqodds.qc.comparison import Comparison
 from seqodds.qc.encodings import Encoding
 from seqodds.qc.exhibits import Exhibits
@@ -141,7 +142,7 @@ def assess(
 def _survey(calls: Sequence[PathLike], layout: Layout, threads: int | None) -> tuple[Run, Exhibits]:
     survey, exhibits = Survey(layout), Exhibits()
     seen: Counter[str] = Counter()
-    for place, stored in enumerate(filled_tiles(calls)):
+    for place, stored in enumerate(tracked(filled_tiles(calls), "surveying", unit="tiles")):
         tile = stored.load()
         name = str(tile.identity)
         seen[name] += 1

@@ -20,6 +20,8 @@ _LEAST_SHARE = 0.02
 _CLEAR = 3  # a log likelihood ratio
 _LISTED = 200  # sites of each kind
 _BLOCK = 1 << 14
+_AGREEING = 0.8  # of its reads must match the genome, for a site to teach the usual error rates
+_RISING, _BASELINE = 1.5, 0.9  # times the least error: where a trend counts, and what it is measured from
 
 
 class _Finding(NamedTuple):
@@ -85,7 +87,7 @@ class Pileup:
         for block in blocks:
             counts, reference = self._counts[block].sum(axis=1), self._genome.bases[block]
             seen = counts.sum(axis=1)
-            agrees = seen[np.arange(len(block)), reference] >= 0.8 * seen.sum(axis=1)
+            agrees = seen[np.arange(len(block)), reference] >= _AGREEING * seen.sum(axis=1)
             for base in range(4):
                 sums[base] += counts[(reference == base) & (agrees | (seen.sum(axis=1) < 20))].sum(axis=0)
         return sums / sums.sum(axis=2, keepdims=True)
@@ -109,8 +111,8 @@ def _proneness(errors: np.ndarray) -> list[np.ndarray]:
     """Ways in which an artefact may be shared among cycles: as the run's excess errors are, or as their trend is."""
     shapes = [np.maximum(errors - np.quantile(errors, 0.25), 0) + 1e-9]
     trend = np.median(sliding_window_view(np.pad(errors, 2, mode="edge"), 5), axis=1)
-    if np.median(trend[len(trend) // 2 :]) > 1.5 * trend.min():
-        shapes.append(trend - 0.9 * trend.min())
+    if np.median(trend[len(trend) // 2 :]) > _RISING * trend.min():
+        shapes.append(trend - _BASELINE * trend.min())
     return shapes
 
 

@@ -25,6 +25,9 @@ MODEL_CURVES = (
     "background_base_cycle_effect",
 )
 
+_SOUND_QUANTILE = 0.9  # of a cycle's local gains: that of its sound part
+_LOW_DIVERSITY = 0.6  # share of the commonest base, which no genome reaches
+
 
 def read_metrics(read: ReadCalls) -> dict[str, np.ndarray]:
     """Each cluster's metrics, in units that do not depend on the read's length."""
@@ -82,7 +85,7 @@ def _model_curves(read: ReadCalls) -> dict[str, np.ndarray]:
     dim_area, power = np.zeros(read.cycles), np.ones(read.cycles)
     for cycle, gains in zip(parameters.get("local_gain_cycles", []), parameters.get("local_gain", []), strict=True):
         # Gains are relative to the median, which is itself dim if most of the tile is.
-        dim_area[cycle - 1] = np.mean(gains < _DIM_GAIN * np.quantile(gains, 0.9))
+        dim_area[cycle - 1] = np.mean(gains < _DIM_GAIN * np.quantile(gains, _SOUND_QUANTILE))
         power[cycle - 1] = np.mean(gains**2)
     if "noise_sd" in parameters:
         curves["snr"] = (
@@ -99,7 +102,7 @@ def model_curve(totals: Totals, name: str) -> np.ndarray | None:
 
 def has_low_diversity(totals: Totals) -> bool:
     """Most clusters have the same base in the usual cycle, as in an amplicon."""
-    return bool(median(ratio(totals["composition"].max(axis=1), totals["called"])) > 0.6)
+    return bool(median(ratio(totals["composition"].max(axis=1), totals["called"])) > _LOW_DIVERSITY)
 
 
 def over_cycles(totals: Totals) -> Totals:

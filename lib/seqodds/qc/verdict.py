@@ -32,6 +32,13 @@ _FAILED_SHARE = 0.25  # of the tiles, at which the whole run fails
 _HIGH_ERROR = 0.1
 _HIGH_PHASING = 0.03
 _WORN = 0.3  # of the signal, lost to phasing and decay by the time that quality falls
+_ALL_MISSING = 0.9  # past it, a cycle has no part left to stand out
+_FAR_WORSE, _WORSE = 2.5, 1.5  # times the error of the other tiles, or of the first cycles
+_LEAST_EXCESS = 0.01  # of error, below which a worse tile does no harm
+_BUILD_UP, _BUILD_UP_EXCESS = 0.02, 0.008  # a dye's rate, or that over the others': past what phasing can mimic
+_BUILT_UP = 0.05  # of the signal by the last cycle, from which it biases a plain caller
+_MANY_MISSING = 0.05  # five times what real tiles lack
+_RAREST_BASE, _COMMONEST_BASE = 0.01, 0.7  # beyond any genome's composition
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,7 @@ def _describe(run: Run, bad: BadCycle, names_cycle: bool) -> str:
         return f"In {where}, {what}."
     if bad.symptom == "partly_dim":
         what += f"; some {run.unit}s are far dimmer than in their other cycles"
-    if tile and tile.has_positions and bad.missing < 0.9:
+    if tile and tile.has_positions and bad.missing < _ALL_MISSING:
         what += "; no one part of the tile stands out"
     return f"In {where}, {what}."
 
@@ -142,7 +149,8 @@ def _poor_tiles(run: Run) -> Iterator[Problem]:
     poor = [
         place
         for place, tile in tiles.items()
-        if tile.quality.expected_error > max(2.5 * usual, usual + 0.01 + 5 * np.sqrt(0.5 * usual / tile.clusters))
+        if tile.quality.expected_error
+        > max(_FAR_WORSE * usual, usual + _LEAST_EXCESS + 5 * np.sqrt(0.5 * usual / tile.clusters))
     ]
     if poor:
         poor.sort(key=lambda place: -tiles[place].quality.expected_error)
@@ -191,7 +199,7 @@ def _build_up(read: ReadRow, where: str) -> Iterator[Problem]:
     rates = rates[np.isfinite(rates)]
     final = rates * (read.cycles - 1) / 4  # a dye is used in one cycle of four
     others = np.array([np.median(np.delete(rates, dye)) for dye in range(len(rates))]).clip(0)
-    sticky = np.flatnonzero(((rates - others >= 0.008) | (rates >= 0.02)) & (final >= 0.05))
+    sticky = np.flatnonzero(((rates - others >= _BUILD_UP_EXCESS) | (rates >= _BUILD_UP)) & (final >= _BUILT_UP))
     if sticky.size:
         dyes = ["channel " * (len(rates) != len(BASES)) + channel_names(len(rates))[dye] for dye in sticky]
         yield Problem(
@@ -214,8 +222,8 @@ def _high_error(run: Run, read: ReadRow, where: str, phasing: float) -> Iterator
     if not errors.size:
         return
     start, end = float(median(errors[:5])), float(median(errors[-5:]))
-    if end >= max(1.5 * _HIGH_ERROR, 2.5 * start):
-        late = cycles[np.flatnonzero(errors < max(_HIGH_ERROR, 1.5 * start))[-1] + 1 :].tolist() or [int(cycles[-1])]
+    if end >= max(_WORSE * _HIGH_ERROR, _FAR_WORSE * start):
+        late = cycles[np.flatnonzero(errors < max(_HIGH_ERROR, _WORSE * start))[-1] + 1 :].tolist() or [int(cycles[-1])]
         is_worn = (phasing + max(np.nan_to_num(read.signal_loss), 0)) * late[0] >= _WORN
         loss = f", and the signal falls by {percent(read.signal_loss)}" if read.signal_loss > 0 else ""
         yield Problem(
@@ -237,7 +245,7 @@ def _high_error(run: Run, read: ReadRow, where: str, phasing: float) -> Iterator
 
 def _missing(run: Run) -> Iterator[Problem]:
     share = float(median(run.cycles.quality.percent_missing)) / 100
-    if share >= 0.05 and not all(tile.failed_reads for tile in run.tiles):
+    if share >= _MANY_MISSING and not all(tile.failed_reads for tile in run.tiles):
         yield Problem(
             "missing",
             "Many measurements are missing",
@@ -249,7 +257,11 @@ def _composition(run: Run) -> Iterator[Problem]:
     sample = run.sample
     shares = {base: part / 100 for base, part in zip(BASES, sample.quality.composition, strict=True)}
     unused = {fault.bases for fault in run.faults if fault.kind == "unused_dye"}
-    odd = {base: share for base, share in shares.items() if not 0.01 <= share <= 0.7 and base not in unused}
+    odd = {
+        base: share
+        for base, share in shares.items()
+        if not _RAREST_BASE <= share <= _COMMONEST_BASE and base not in unused
+    }
     if odd and sample.quality.bases >= 100 and len(run.cycles.cycle) >= 8:
         yield Problem(
             "composition",

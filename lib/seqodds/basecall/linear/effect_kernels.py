@@ -18,6 +18,7 @@ from seqodds.basecall.linear.layout import (
     OBSERVED,
     PARTNER_COVARIANCE,
     PARTNER_LEVEL,
+    PINNED,
     SAME_TEMPLATE,
     SLOPE,
     TAPS,
@@ -83,7 +84,7 @@ def build_design(tables: Tables, chunk: Chunk, scratch: Scratch, block: int, mod
             store(
                 chunk.prior_precision,
                 (column, at),
-                where(agreement > SAME_TEMPLATE, maximum(precision, 1e6), precision),
+                where(agreement > SAME_TEMPLATE, maximum(precision, PINNED), precision),
             )
     whiten_calls(tables, chunk, scratch, block, sources)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from seqodds.basecall.linear.layout import LEAST_BRIGHTNESS
 from seqodds.basecall.neighbours import Grid
 from seqodds.basecall.quads import LANES
 from seqodds.kernels.jit import kernel
@@ -10,6 +11,10 @@ from seqodds.threads import ordered_map
 _CLUSTERS_PER_CELL = 20
 _COARSE = 6  # cells to the side of a patch, in which gentler changes show
 _THRESHOLD = 4.5  # standard errors
+_MEDIAN_CHI_SQUARED = 0.455  # on one degree of freedom
+_LEAST_DEPARTURE = 0.1  # of the gain, in two cells or more, for a cycle to get a map
+_NEAR_A_FAULT = 0.003  # a squared departure, in a cell or at its edges
+_LEAST_MIXING = 0.02  # even a cell that is as dim or as bright as any beside it holds a few of the other kind
 
 
 class GainField:
@@ -51,19 +56,19 @@ def _clear_departures(seen: np.ndarray, information: np.ndarray) -> np.ndarray |
     is_known = information > 10
     if is_known.sum() < 4:
         return None
-    departure = seen / max(np.median(seen[is_known]), 0.05) - 1
+    departure = seen / max(np.median(seen[is_known]), LEAST_BRIGHTNESS) - 1
     # Neighbouring cells differ by noise alone, which corrects the model's own idea of it.
     steps = np.diff(departure[is_known]) ** 2 / (1 / information[is_known][1:] + 1 / information[is_known][:-1])
-    information = information / max(1.0, np.median(steps) / 0.455)
+    information = information / max(1.0, np.median(steps) / _MEDIAN_CHI_SQUARED)
     row, column = np.indices(seen.shape) // _COARSE
     patch = row * seen.shape[1] + column
     mass = np.bincount(patch.ravel(), information.ravel()) + 1e-6
     broad = _garrote(np.bincount(patch.ravel(), (information * departure).ravel()) / mass, mass)[patch]
     gain = 1 + broad + _garrote(departure - broad, information)
-    if np.mean(np.abs(gain - 1) > 0.1) * gain.size < 2:
+    if np.mean(np.abs(gain - 1) > _LEAST_DEPARTURE) * gain.size < 2:
         return None
     # Once a cycle is known to be faulty, a cell needs less evidence.
-    is_near = _edge_variance(gain) + (gain - 1) ** 2 > 0.003
+    is_near = _edge_variance(gain) + (gain - 1) ** 2 > _NEAR_A_FAULT
     return np.where(is_near, 1 + departure * information / (information + 10), gain).clip(0, 3)
 
 
@@ -76,7 +81,7 @@ def _edge_variance(gain: np.ndarray) -> np.ndarray:
     padded = np.pad(gain, 1, mode="edge")
     around = np.stack([padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:], gain])
     low, high = around.min(axis=0), around.max(axis=0)
-    return (gain - low) * (high - gain) + 0.02 * (high - low) ** 2
+    return (gain - low) * (high - gain) + _LEAST_MIXING * (high - low) ** 2
 
 
 @kernel

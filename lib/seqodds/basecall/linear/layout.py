@@ -30,6 +30,8 @@ TYPICAL, STRENGTH = range(2)  # of Chunk.noise_prior
 NOISE_RATIO, NOISE_COUNT, EVIDENCE, SKEW, EXPECTED_ERRORS, SUMMARY_ROWS = range(6)
 # Rows of Chunk.trace, the first two a row per channel.
 SIGNAL, RESIDUAL, DRAWN_BASE, AMPLITUDE, SCALE, OTHERS_VARIANCE, LOCAL_VARIANCE, TRACE_ROWS = 0, 4, 8, 9, 10, 11, 12, 13
+PINNED = 1e6  # a prior precision that holds an effect at its mean
+LEAST_BRIGHTNESS = 0.05  # of the typical, so that nothing is divided by the light of a dark cycle or cell
 
 
 class Tables(NamedTuple):

@@ -9,6 +9,7 @@ from seqodds.basecall.linear.layout import BRIGHTNESS, FIRST_OTHER, MIXED, Chunk
 from seqodds.calls import odds
 
 _SUSPECT = 2.5  # standard errors of skew and of excess noise, summed
+_UNSEEN_MIXTURES = 0.02  # share of the clusters whose second template is too faint to be found
 
 
 def find_mixtures(fit: Fit, members: np.ndarray, tables: Tables, rewrites_odds: bool = False) -> None:
@@ -38,4 +39,4 @@ def find_mixtures(fit: Fit, members: np.ndarray, tables: Tables, rewrites_odds: 
     list(fit.run(suspects, Sweep(tables, MIXED, is_last=True, rounds=5), weigh))
     if not rewrites_odds:
         found = np.count_nonzero(clusters.partner_light[members])
-        population.mixed_share = min(0.5, 0.02 + (found + 1) / (len(members) + 20))
+        population.mixed_share = min(0.5, _UNSEEN_MIXTURES + (found + 1) / (len(members) + 20))

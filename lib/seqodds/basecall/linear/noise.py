@@ -13,6 +13,8 @@ _STUDENT_POWERS = (3, 4, 5, 6, 8, 12, 16, 24, 32, 64)
 _POOLED_POINTS = 3000  # a correlation is borrowed from nearby cycles until it rests on about this many
 _LEAST_VARIANCE = 1e-6  # of a typical cluster's light, squared
 _STARTING_SD = 0.2
+_NARROWEST_WINDOW = 1.5  # cycles: the SD of the Gaussian over which noise is pooled
+_WINDOW_AREA = 2.5  # under that Gaussian, in SDs
 
 
 @dataclass
@@ -112,7 +114,7 @@ class Noise:
         gap = np.arange(cycles) - np.arange(cycles)[:, None]
 
         def nearby(wanted: float) -> np.ndarray:
-            return np.exp(-0.5 * (gap / max(1.5, wanted / points / 2.5)) ** 2) + 1e-9
+            return np.exp(-0.5 * (gap / max(_NARROWEST_WINDOW, wanted / points / _WINDOW_AREA)) ** 2) + 1e-9
 
         # A cycle's own variance counts for more as clusters grow many; it can always rise above the others'.
         squares = np.einsum("tii->ti", moments)

@@ -7,7 +7,7 @@ import numpy as np
 from seqodds.basecall.crosstalk import estimate_crosstalk
 from seqodds.basecall.lanes import spread_sample
 from seqodds.basecall.linear import distant, layout
-from seqodds.basecall.linear.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER
+from seqodds.basecall.linear.layout import BACKGROUND, BRIGHTNESS, FIRST_OTHER, LEAST_BRIGHTNESS
 from seqodds.basecall.linear.noise import Noise
 from seqodds.basecall.linear.population import Population
 from seqodds.basecall.optics import RARE, Optics, is_diverse
@@ -47,7 +47,7 @@ class Parameters:
         dyes = np.eye(4) if dyes is None else dyes
         noise = Noise.start(cycles, dyes)
         return cls(
-            Optics.start(crosstalk, offset, brightness.clip(0.05)),
+            Optics.start(crosstalk, offset, brightness.clip(LEAST_BRIGHTNESS)),
             noise,
             Population(),
             dyes,

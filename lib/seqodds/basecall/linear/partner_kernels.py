@@ -6,6 +6,7 @@ from seqodds.basecall.linear.layout import (
     DIMMEST,
     FIRST_OTHER,
     PARTNER_COVARIANCE,
+    PINNED,
     SLOPE,
     TAPS,
     Chunk,
@@ -51,7 +52,7 @@ def decay_together(chunk: Chunk, block: int) -> None:
     store(
         chunk.prior_mean, (SLOPE, at), load(chunk.effects, (BRIGHTNESS, at), LANES) * load(chunk.drift, (0, at), LANES)
     )
-    store(chunk.prior_precision, (SLOPE, at), same(1e6))
+    store(chunk.prior_precision, (SLOPE, at), same(PINNED))
 
 
 @kernel(inner=True)

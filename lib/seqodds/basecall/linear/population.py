@@ -5,11 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from seqodds.basecall.linear.layout import BACKGROUND, BRIGHTNESS, EFFECTS, FIRST_OTHER, SLOPE
+from seqodds.basecall.linear.layout import BACKGROUND, BRIGHTNESS, EFFECTS, FIRST_OTHER, LEAST_BRIGHTNESS, SLOPE
 
 _STEPS = 1000
 _MOST_BLEED = 0.85
 _BLEED_KNOTS = np.array([0, 0.01, 0.03, 0.06, 0.1, 0.16, 0.24, 0.35, 0.5, 0.7, 1.0])  # centiles of distance
+_SHARED_WEIGHT, _OWN_WEIGHT = 0.8, 0.2  # a cluster's own departure enters its prior variance, for heavy tails
+_LEAST_SQUARE = 0.01  # of a brightness or its spread, so that dark or uniform clusters are not pinned
+_PRIOR_SCATTER, _LEAST_SCATTER = 2.5, 0.02  # of log noise among clusters: summed over ten imagined ones, and a floor
+_BLEED_SD_FLOOR = 0.08  # the spread that bleed may have even where its mean is nothing
+_CROWDING_KNOTS = (0, 0.02, 0.06, 0.15, 0.4)  # quantiles of distance, close together where bleed changes fast
+_BLEED_PRIOR_SD = 0.3  # wide enough for any bleed that leaves a tile legible
+_MOST_VARIANCE = 4.0  # of an effect, in squared typical brightness: beyond it the fit has failed
 
 
 @dataclass
@@ -50,9 +57,9 @@ class Population:
         mean, variance = np.zeros((2, EFFECTS, len(brightness)), np.float32)
         mean[BRIGHTNESS], variance[BRIGHTNESS] = (
             self.brightness_mean,
-            0.8 * self.brightness_variance + 0.2 * (brightness - self.brightness_mean) ** 2,
+            _SHARED_WEIGHT * self.brightness_variance + _OWN_WEIGHT * (brightness - self.brightness_mean) ** 2,
         )
-        variance[SLOPE] = self.slope_variance * (brightness**2 + 0.01)
+        variance[SLOPE] = self.slope_variance * (brightness**2 + _LEAST_SQUARE)
         variance[BACKGROUND:FIRST_OTHER] = self.background_variance[:, None] * noise
         mean[FIRST_OTHER:] = self.bleed_by_distance(distances) * neighbour_brightness
         variance[FIRST_OTHER:] = self.bleed_variance_by_distance(distances) * neighbour_brightness**2
@@ -69,8 +76,10 @@ class Population:
         """From each effect's own estimate and its sampling variance, (EFFECTS, n), free of the prior."""
         self.brightness_mean = float(brightness.mean())
         departures = (estimates[BRIGHTNESS] - self.brightness_mean) ** 2
-        self.brightness_variance = _variance_component(departures, errors[BRIGHTNESS], float(departures.mean())) + 0.01
-        level = brightness**2 + 0.01
+        self.brightness_variance = (
+            _variance_component(departures, errors[BRIGHTNESS], float(departures.mean())) + _LEAST_SQUARE
+        )
+        level = brightness**2 + _LEAST_SQUARE
         self.slope_variance = _variance_component(
             estimates[SLOPE] ** 2 / level, errors[SLOPE] / level, self.slope_variance
         )
@@ -88,7 +97,7 @@ class Population:
         bins = np.arange(len(order)) * np.clip(len(order) // 60, 1, 10) // len(order)
         knots, typical = (np.bincount(bins, x) / np.bincount(bins) for x in (brightness, np.log(noise) + 1 / counts))
         scatter = np.minimum((np.log(noise) + 1 / counts - np.interp(brightness, knots, typical)) ** 2, 9) - 2 / counts
-        self.noise_strength = float(2 / max((scatter.sum() + 2.5) / (len(order) + 10), 0.02))
+        self.noise_strength = float(2 / max((scatter.sum() + _PRIOR_SCATTER) / (len(order) + 10), _LEAST_SCATTER))
         typical = np.exp(typical)
         for _ in range(3):  # the likeliest scale of a scaled inverse chi-square prior
             weights = counts / (self.noise_strength * typical[bins] + counts * noise)
@@ -110,7 +119,7 @@ class Population:
             weights = 1 / (variance * np.mean(light[pairs] ** 2) / light[pairs] ** 2 + errors[pairs])
             mean = np.clip(weights @ shares[pairs] / (weights.sum() + 10), -_MOST_BLEED, _MOST_BLEED)
             spread = _variance_component((shares[pairs] - mean) ** 2, errors[pairs], variance)
-            widest = 0.08 + min(abs(mean), 1 - abs(mean)) / 4  # no neighbour gives more light than it keeps
+            widest = _BLEED_SD_FLOOR + min(abs(mean), 1 - abs(mean)) / 4  # no neighbour gives more light than it keeps
             knots.append((middle, mean, min(spread, widest**2)))
         if knots:
             x, means, variances = np.array(knots).T
@@ -118,12 +127,12 @@ class Population:
 
     def learn_bleed_from_brightness(self, totals: np.ndarray, distances: np.ndarray) -> None:
         """Where neighbours read the same bases, their light shows only in that crowded clusters look brighter."""
-        knots = np.unique(np.quantile(distances[np.isfinite(distances)], [0, 0.02, 0.06, 0.15, 0.4]))
+        knots = np.unique(np.quantile(distances[np.isfinite(distances)], _CROWDING_KNOTS))
         near = [np.interp(distances, knots, hat).sum(axis=0) for hat in np.eye(len(knots))[:-1]]
         design = np.array([np.ones(len(totals)), *near])
-        ridge = np.diag([0] + [totals.var() / 0.3**2 + 1e-9] * len(near))
+        ridge = np.diag([0] + [totals.var() / _BLEED_PRIOR_SD**2 + 1e-9] * len(near))
         fitted = np.linalg.solve(design @ design.T + ridge, design @ totals)
-        shares = np.append(fitted[1:] / max(fitted[0], 0.05), 0).clip(-_MOST_BLEED, _MOST_BLEED)
+        shares = np.append(fitted[1:] / max(fitted[0], LEAST_BRIGHTNESS), 0).clip(-_MOST_BLEED, _MOST_BLEED)
         self.bleed_by_distance = Curve(knots, shares)
         self.bleed_variance_by_distance = Curve(knots, (shares / 4) ** 2)
 
@@ -136,4 +145,4 @@ def _variance_component(squares: np.ndarray, errors: np.ndarray, variance: float
         squares_seen = np.minimum(squares, 25 * (variance + errors))
         # The standard error is added, since too tight a prior does more harm than too loose a one.
         variance = max(float(weights @ (squares_seen - errors) / weights.sum()), 0) + 0.5 * float(weights.sum()) ** -0.5
-    return min(variance, 4.0)
+    return min(variance, _MOST_VARIANCE)

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seqodds.basecall.linear.layout import LEAST_BRIGHTNESS
+
 _STARTING_JITTER = 0.005  # relative variance of brightness from cycle to cycle
 _OWN_SD = 0.01  # of the terms that are free for each base
 _FEWEST_FOR_SKEW = 2000
 _LEAST_SKEW, _MOST_SKEW = 0.15, 0.8
 _PRIOR_SD = 0.1  # of each term
+_SKEW_QUANTILES = (0.05, 0.5, 0.95)  # Kelley's measure, which outliers do not move
 
 
 @dataclass
@@ -83,7 +86,7 @@ class SignalNoise:
         self.skew = 0.0
         if np.count_nonzero(is_bright) > _FEWEST_FOR_SKEW:
             light = 1 + np.einsum("tcn,tcn->tn", own, residual)[is_bright] / (length * amplitude)[is_bright]
-            low, middle, high = np.quantile(light, [0.05, 0.5, 0.95]).clip(0.05)
+            low, middle, high = np.quantile(light, _SKEW_QUANTILES).clip(LEAST_BRIGHTNESS)
             if_multiplying = high + low - 2 * np.sqrt(high * low)
             skew = float((high + low - 2 * middle) / (if_multiplying + 0.01))
             self.skew = min(skew, _MOST_SKEW) if skew > _LEAST_SKEW else 0.0

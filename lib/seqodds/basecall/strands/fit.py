@@ -29,6 +29,7 @@ _MOST_MOTIFS = 3
 _GROWING_STEPS, _MOST_STEPS, _TAUGHT_STEPS = 2, 12, 4
 _CONVERGED = 0.03  # nats gained in a step, for each cycle of a spot
 _CONFOUNDED_CYCLES = 4  # all that a fit trusts, where phasing is heavy and templates are few
+_LEAST_TEMPLATE_WEIGHT = 0.15  # so that a table of nearly all junk does not ask for an unbounded sample
 
 
 @dataclass
@@ -124,7 +125,9 @@ class Fitting:
 
     @cached_property
     def _per_template(self) -> float:
-        return 1 / max(self.fit.model.shares[TEMPLATE] ** 2, 0.15)  # the start's sample favoured bright spots
+        return 1 / max(
+            self.fit.model.shares[TEMPLATE] ** 2, _LEAST_TEMPLATE_WEIGHT
+        )  # the start's sample favoured bright spots
 
     def _settle(self, test: Callable[[], Found | None]) -> Found | None:
         """Test for a slip, and again once the steady rates have given up what they had taken of it."""

@@ -35,6 +35,7 @@ _MILD_PHASING = 0.05  # lag plus lead
 _BACKGROUND_JITTER = 0.5  # relative SD of a spot's own background between cycles
 _WIDENING = 1.5  # of the noise variance in cycles not yet learned
 _STARTING_SD = 0.15  # of the noise, and of the background
+_DIMMEST_CYCLE = 0.05  # of the earlier cycles' light: the least at which a later one starts
 
 
 @dataclass
@@ -139,7 +140,7 @@ class StrandModel:
         # Phasing moves light between dyes, and leaves its sum.
         light = (unmix.sum(axis=1) @ values).clip(0, 10 * self.typical) * spots.measured
         light = (light.sum(axis=1) + 1e-3) / (spots.measured.sum(axis=1) + 1e-3)
-        self.optics = self.optics.extended(light.clip(0.05 * light[: self.cycles].mean()))
+        self.optics = self.optics.extended(light.clip(_DIMMEST_CYCLE * light[: self.cycles].mean()))
         self.sigma, self.gamma, self.amplitudes, self.background_gain = (
             np.concatenate([old, np.repeat(old[-3:].mean(axis=0)[None] * widening, more, axis=0)])
             for old, widening in (

@@ -19,6 +19,8 @@ _FLARE_WEIGHT = 0.3  # about the ratio of the steady amplitudes' variance to the
 _SEEN = 2.5  # standard errors
 _BACKGROUND_GAIN_SD = 0.2
 _BACKGROUND_FREEDOM = 4  # so that a few glowing spots do not set the backgrounds' covariance
+_LEAST_PRIOR_VARIANCE = 0.01  # of an amplitude, so that the imaginary points cannot pin it
+_BACKGROUND_GAINS = (0.1, 10)  # beyond any change of exposure
 
 
 def learn_amplitudes(
@@ -47,9 +49,11 @@ def learn_amplitudes(
     # Fisher scoring, with a few imaginary points at the old values.
     _, mean, variance = model.amplitudes[0].T
     variance = variance + (first * (squares - 1)).sum(axis=(1, 2)) / (
-        second.sum(axis=(1, 2)) + 3 / (variance + 0.01) ** 2
+        second.sum(axis=(1, 2)) + 3 / (variance + _LEAST_PRIOR_VARIANCE) ** 2
     )
-    mean = mean + (first * gap).sum(axis=(1, 2)) / (first.sum(axis=(1, 2)) + 3 / (variance.clip(0) + 0.01))
+    mean = mean + (first * gap).sum(axis=(1, 2)) / (
+        first.sum(axis=(1, 2)) + 3 / (variance.clip(0) + _LEAST_PRIOR_VARIANCE)
+    )
     counts += _POOLED_POINTS * np.maximum(counts.sum(axis=1) / counts.sum(), _LEAST_WEIGHTS)[:, None]
     model.amplitudes[..., WEIGHT] = (counts / counts.sum(axis=0)).T
     model.amplitudes[..., MEAN], model.amplitudes[..., VARIANCE] = mean.clip(*_MEANS), variance.clip(*_VARIANCES)
@@ -108,7 +112,9 @@ def learn_background_gain(
     score = np.einsum("tcn,tn->tc", residual * background, weights)
     noise = np.einsum("tcn,tn->tc", residual**2, weights) / weights.shape[1]
     ridge = noise / _BACKGROUND_GAIN_SD**2 + 1e-12
-    gain = (model.background_gain + (score + ridge * (1 - model.background_gain)) / (information + ridge)).clip(0.1, 10)
+    gain = (model.background_gain + (score + ridge * (1 - model.background_gain)) / (information + ridge)).clip(
+        *_BACKGROUND_GAINS
+    )
     model.background_gain = gain / gain.mean(axis=0)
 
 

@@ -28,6 +28,9 @@ _SHORTEST_READ, _MOST_RESTARTS = 4, 3
 _INDEX_WORD, _FEW_WORDS = 4, 5  # cycles, and how many times fewer such words an index has than the other cycles
 _FORETOLD = 0.55  # chance that clusters with the same word of an index also share another cycle's base
 _ANOTHER_READ = 25  # the F statistic that a further restart needs
+_LIT_QUANTILE = 0.65  # of the summed light: typical of the three bases that are not dark
+_CHANCE_VARIANCE = 0.2  # of whether one spot repeats a base, about 1/4 × 3/4
+_SIGNIFICANT_NEARBY = _SIGNIFICANT - 1.5  # once a cycle is suspect, a cell needs less evidence
 
 
 class SuspectJump(NamedTuple):
@@ -58,7 +61,7 @@ class Screen:
         amounts = to_bases.T.astype(np.float32) @ spots.intensities[:, :channels] - floor[:, None]
         if model.is_dark.any():
             lit = amounts.sum(axis=1)
-            amounts[:, model.is_dark] = (np.quantile(lit, 0.65, axis=0) - lit)[:, None]
+            amounts[:, model.is_dark] = (np.quantile(lit, _LIT_QUANTILE, axis=0) - lit)[:, None]
         bases, results = np.empty(spots.state.shape, np.int32), np.zeros((5, *spots.state.shape), np.float32)
         noise = np.sqrt(np.median(model.noise_variance())) * model.typical
         _measure(amounts, spots.measured, float(noise), bases, *results)
@@ -86,7 +89,7 @@ class Screen:
             # Spots of one cell or colony repeat together, which shows in the other cycles.
             others = ((repeats**2).sum(axis=0) - repeats**2) / (cycles - 2)
             repeat_score = np.where(
-                repeats > _LEAST_REPEATS, repeats / np.sqrt(np.maximum(others, 0.2 / (sums[3] + 1))), 0
+                repeats > _LEAST_REPEATS, repeats / np.sqrt(np.maximum(others, _CHANCE_VARIANCE / (sums[3] + 1))), 0
             )
             found.append((grid, np.maximum(step_score, 2 * repeat_score * (repeat_score > _SIGNIFICANT))))
         suspects: list[SuspectJump] = []
@@ -239,12 +242,12 @@ def _steps(totals: np.ndarray, weights: np.ndarray, variance: float) -> tuple[np
 
 def _locate(cycle: int, found: list[tuple[Grid | None, np.ndarray]]) -> SuspectJump:
     for grid, score in found:
-        is_struck = score[cycle] > (_SIGNIFICANT if grid is None else _SIGNIFICANT - 1.5)
+        is_struck = score[cycle] > (_SIGNIFICANT if grid is None else _SIGNIFICANT_NEARBY)
         if grid is None and is_struck.any():
             return SuspectJump(cycle, None, 0)
-    grid, score = max(found[1:], key=lambda each: (each[1][cycle] > _SIGNIFICANT - 1.5).mean())
+    grid, score = max(found[1:], key=lambda each: (each[1][cycle] > _SIGNIFICANT_NEARBY).mean())
     assert grid is not None
-    row, column = np.divmod(np.flatnonzero(score[cycle] > _SIGNIFICANT - 1.5), grid.columns)
+    row, column = np.divmod(np.flatnonzero(score[cycle] > _SIGNIFICANT_NEARBY), grid.columns)
     return SuspectJump(cycle, grid.origin + (np.stack([column, row], axis=1) + 0.5) * grid.side, grid.side)
 
 

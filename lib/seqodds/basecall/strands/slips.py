@@ -35,6 +35,9 @@ _NOTABLE_LAG, _NOTABLE_SHARE = 0.25, 0.03  # of those slips, and of the clusters
 _ALL_TRIED = 400_000  # bases
 _PLAIN, _PLAINLY_LAGGING = 3.0, 0.02  # nats that show a notable lag, and the share of clusters that must show one
 _SUSPECT_LAG = 0.06  # as `Screen.lag_by_cluster` has it
+_COARSE_SIZES = (0, 0.2, 0.5, 0.8, 1)  # enough to choose a slip's cycle and direction by
+_SEARCHED_CELLS = 1.6  # around a struck cell, so that a region's edge is found
+_REGION_QUANTILES = (0.01, 0.99)  # of the struck positions, so that a stray does not stretch the box
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Jump:
         cycles = range(max(suspect.cycle - _REACH, 0), min(suspect.cycle + _REACH + 1, calling.model.cycles))
         # If all strands skip a base, no trace is left; nor if all stall before the first.
         trials = [(direction, cycle) for cycle in cycles for direction in (LAG, LEAD)]
-        coarse = np.array([0, 0.2, 0.5, 0.8, 1])
+        coarse = np.array(_COARSE_SIZES)
         direction, cycle = max(
             trials,
             key=lambda trial: _mixture(
@@ -72,7 +75,7 @@ class Jump:
         suspect, cycle = self.suspect, self.suspect.cycle
         members, likelihood = np.zeros(0, int), np.zeros((len(self.sizes), 0))
         chances = likelihood
-        while len(new := np.setdiff1d(_near(calling, suspect, 1.6), members)):
+        while len(new := np.setdiff1d(_near(calling, suspect, _SEARCHED_CELLS), members)):
             evidence = calling.evidence(new, cases(len(new), self.direction, cycle, self.sizes))
             members, likelihood = (
                 np.r_[members, new],
@@ -86,7 +89,9 @@ class Jump:
         calling.strikes.append(strike)
         is_struck, region = strike.likeliest.size > 0, None
         if calling.positions is not None and 0 < is_struck.mean() < 1 - _LEAST_SHARE:
-            left, top, right, bottom = np.quantile(calling.positions[is_struck], [0.01, 0.99], axis=0).ravel().tolist()
+            left, top, right, bottom = (
+                np.quantile(calling.positions[is_struck], _REGION_QUANTILES, axis=0).ravel().tolist()
+            )
             region = (left, top, right, bottom)
         return replace(
             _fault("lag_jump" if self.direction == LAG else "lead_jump", strike.likeliest.size),

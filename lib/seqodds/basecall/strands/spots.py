@@ -10,6 +10,7 @@ _HIDDEN, _HIDDEN_SD = 0.4, 0.4  # the light that a saturated value hides, over w
 _LEAST_SATURATED = 4  # values that equal the greatest, which chance seldom gives even in 8 bits
 _WILDEST = 1e15  # its square is still a float32
 _MISSING = -1
+_DARK_QUANTILE = 0.1  # of a channel's values: its floor, even if most spots light it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Camera:
         is_clipped = ((values == greatest[:, None]).sum(axis=1) >= _LEAST_SATURATED) & (greatest > 0)
         depth = np.zeros(4, np.float32)
         for channel in np.flatnonzero(is_clipped):
-            depth[channel] = greatest[channel] - np.quantile(values[channel][np.abs(values[channel]) < _WILDEST], 0.1)
+            depth[channel] = greatest[channel] - np.quantile(
+                values[channel][np.abs(values[channel]) < _WILDEST], _DARK_QUANTILE
+            )
         return cls(~is_blank, np.where(depth > 0, greatest, np.inf).astype(np.float32), depth)
 
     def spots(self, rows: np.ndarray) -> Spots:

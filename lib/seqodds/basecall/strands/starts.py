@@ -23,6 +23,7 @@ _DARK_CENTILE = 0.1
 _CLEAR = 0.3  # SD of the noise, in a typical spot's light
 
 Guide = Callable[[StrandModel, Spots], np.ndarray]  # gives each spot's prior, from known sequences
+_COMMON_BASE = 0.1  # share of the calls, from which a dye is surely in use
 
 
 class Unmixing(Enum):
@@ -56,7 +57,7 @@ def _is_plain(model: StrandModel) -> bool:
     """Many templates, in every dye, in step and well above the noise, leave no other reading of the data."""
     return bool(
         model.has_many_templates
-        and model.frequencies.mean(axis=0).min() > 0.1
+        and model.frequencies.mean(axis=0).min() > _COMMON_BASE
         and not model.is_unused.any()
         and model.is_in_step
         and np.median(model.noise_variance(), axis=0).max() < _CLEAR**2
