@@ -1,12 +1,9 @@
 """The inputs, scoring and pairing that `pvalue` and `credibility` share."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from seqodds.cli.arguments import bounded, input_path
-
-if TYPE_CHECKING:
-    from seqodds.boltzmann.pairing import Comparisons
 
 _SCORING = ("alphabet", "matrix", "match", "mismatch", "gap_open", "gap_extend", "mode")
 
@@ -76,11 +73,3 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
 def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `Scoring.of`."""
     return {name: getattr(args, name) for name in _SCORING}
-
-
-def comparisons_from(args: argparse.Namespace) -> "Comparisons":
-    from seqodds.boltzmann.pairing import read_comparisons
-
-    if args.query is None:
-        args.parser.error("give a QUERY file")
-    return read_comparisons(args.query, args.target, args.pairing, **scoring_options(args))
